@@ -1,0 +1,46 @@
+PYTHON ?= python3
+ENGINE ?= builtin
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: quick benchmark setup test test-slow lint perf base-image pins
+
+quick: setup
+	$(BIN)/mlagents-bench run config/studies/quick.yaml --engine $(ENGINE)
+
+benchmark: setup
+	$(BIN)/mlagents-bench run $(sort $(wildcard config/studies/*.yaml)) --engine $(ENGINE)
+
+setup: .venv/driver.done
+
+test: .venv/dev.done
+	$(BIN)/python -m pytest
+
+test-slow: .venv/dev.done
+	$(BIN)/python -m pytest -m slow
+
+lint: .venv/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+
+perf: .venv/dev.done
+	$(BIN)/python tests/perf
+
+base-image:
+	docker/make-base-image
+
+pins: .venv/dev.done
+	$(BIN)/python workflow/envs/update_pins.py
+
+.venv/driver.done: workflow/envs/driver.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(PIP) --require-hashes --requirement workflow/envs/driver.txt
+	$(PIP) --no-deps --editable .
+	touch $@
+
+.venv/dev.done: workflow/envs/dev.txt .venv/driver.done
+	$(PIP) --require-hashes --requirement workflow/envs/dev.txt
+	touch $@

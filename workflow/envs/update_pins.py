@@ -1,0 +1,58 @@
+"""Writes the *.txt pins beside this file from the *.in files and pyproject.toml (`make pins`).
+
+Pins hold names, versions, builds and hashes, and no address, so they work behind any mirror.
+"""
+
+import asyncio
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import rattler
+
+PINS = Path(__file__).parent
+PYPROJECT = PINS.parents[1] / "pyproject.toml"
+OLDEST_HOST = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
+PYPI_NAMES = {"pytorch": "torch"}
+SHARED = {"filelock", "fsspec", "markupsafe", "numpy", "packaging", "setuptools", "typing-extensions"}
+
+
+def compile_pins(output: str, *arguments: str | Path) -> None:
+    uv = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--generate-hashes", "--no-header", "--no-annotate"]
+    subprocess.run([*uv, "--output-file", PINS / output, *arguments], check=True)
+
+
+def pin_stack(stack: str) -> None:
+    lines = (PINS / f"{stack}.conda.in").read_text().splitlines()
+    host = [
+        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
+        for name, version in OLDEST_HOST.items()
+    ]
+    specs = [line for line in lines if not line.startswith("#")]
+    solved = asyncio.run(rattler.solve(["conda-forge"], specs, platforms=["linux-64", "noarch"], virtual_packages=host))
+    pins = sorted(f"{r.subdir}/{r.file_name} {bytes(r.sha256 or b'').hex()}\n" for r in solved)
+    (PINS / f"{stack}.conda.txt").write_text("".join(pins))
+
+    # pip resolves around what conda installs, and installs none of it again.
+    from_conda = {PYPI_NAMES.get(r.name.normalized, r.name.normalized): r.version for r in solved}
+    with tempfile.TemporaryDirectory() as scratch:
+        constraints, excluded = Path(scratch, "constraints"), Path(scratch, "excluded")
+        constraints.write_text("".join(f"{name}=={from_conda[name]}\n" for name in SHARED & from_conda.keys()))
+        excluded.write_text("\n".join(PYPI_NAMES.values()))
+        compile_pins(
+            f"{stack}.pip.txt",
+            PINS / f"{stack}.pip.in",
+            *("--python-version", str(from_conda["python"]), "--python-platform", "x86_64-manylinux_2_28"),
+            *("--constraints", constraints, "--excludes", excluded),
+            *(f"--no-emit-package={name}" for name in SHARED),
+        )
+
+
+if __name__ == "__main__":
+    any_host = ("--universal", "--python-version", "3.11")
+    compile_pins("driver.txt", PYPROJECT, *any_host)
+    compile_pins("dev.txt", PYPROJECT, "--extra", "dev", "--constraints", PINS / "driver.txt", *any_host)
+    compile_pins("installer.txt", PINS / "installer.in", "--constraints", PINS / "driver.txt", *any_host)
+    for source in PINS.glob("*.conda.in"):
+        pin_stack(source.name.removesuffix(".conda.in"))
