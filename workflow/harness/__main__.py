@@ -1,0 +1,28 @@
+"""Usage: python3 -m harness train|probe LAUNCH_JSON, in the job's folder.
+
+LAUNCH_JSON says where things are on this host (see Launch). The job stops when its standard input closes.
+"""
+
+import json
+import os
+import sys
+
+from harness.launch import Launch
+from harness.processes import contained
+
+task, launch = sys.argv[1], Launch(**json.loads(sys.argv[2]))
+if launch.cpus:
+    os.sched_setaffinity(0, launch.cpus)
+# gRPC would send a player's call to the trainer through a configured proxy.
+os.environ["no_proxy"] = ",".join(filter(None, ["localhost", "127.0.0.1", os.environ.get("no_proxy")]))
+with contained():
+    if task == "train":
+        from harness.supervisor import train
+
+        train(launch)
+    else:
+        from harness.probe import probe
+
+        probe(launch)
+sys.stdout.flush()
+os._exit(0)  # a gRPC server thread may still wait for a player that is gone

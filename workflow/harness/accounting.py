@@ -1,0 +1,112 @@
+"""What a run used, and what else the machine was doing meanwhile."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+MB = 1024 * 1024
+SAMPLING_SHARE = 0.002  # of one core, at most: reading memory maps is the costly part
+CGROUPS = Path("/sys/fs/cgroup")
+
+
+def counters(path: Path) -> dict[str, int]:
+    """A kernel file of `name number` lines; empty where the kernel does not offer it."""
+    with suppress(OSError):
+        return {name: int(value) for name, value in map(str.split, path.read_text().splitlines())}
+    return {}
+
+
+def oom_kills() -> int:
+    return counters(Path("/proc/vmstat")).get("oom_kill", 0)
+
+
+def throttled_seconds(membership: str, root: Path = CGROUPS) -> float:
+    """Time that a CPU quota held back our cgroup or one above it, given the text of /proc/self/cgroup."""
+    worst = 0.0
+    for line in membership.splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers == "" or "cpu" in controllers.split(","):
+            relative = Path(group.lstrip("/"))
+            for level in (relative, *relative.parents):  # a container sees its own group as the root
+                stat = counters(root / ("cpu" if controllers else "") / level / "cpu.stat")
+                worst = max(worst, stat.get("throttled_usec", 0) / 1e6, stat.get("throttled_time", 0) / 1e9)
+    return worst
+
+
+def machine_counters() -> dict[str, float]:
+    busy = steal = 0.0
+    ours = {f"cpu{number}" for number in os.sched_getaffinity(0)}
+    for name, *fields in map(str.split, Path("/proc/stat").read_text().splitlines()):
+        if name in ours:
+            user, nice, system, _, _, _, _, stolen = (int(field) / os.sysconf("SC_CLK_TCK") for field in fields[:8])
+            busy, steal = busy + user + nice + system, steal + stolen
+    memory = counters(Path("/proc/vmstat"))
+    return {
+        "busy_seconds": busy,
+        "steal_seconds": steal,
+        "throttled_seconds": throttled_seconds(Path("/proc/self/cgroup").read_text()),
+        "swapped_mb": (memory.get("pswpin", 0) + memory.get("pswpout", 0)) * os.sysconf("SC_PAGE_SIZE") / MB,
+    }
+
+
+class Accountant:
+    """Follows the job's processes from the start of the clock.
+
+    The trainer is its main process and its workers. Everything else counts as players, Xvfb and the Editor too.
+    Memory is the proportional set size, so pages that forked workers share count once.
+    """
+
+    def __init__(self, trainer: int) -> None:
+        self._trainer = trainer
+        self.worker_ended = False
+        self._cpu: dict[psutil.Process, tuple[str, float]] = {}
+        self._peaks = {"trainer": 0.0, "players": 0.0, "all": 0.0}
+        self._next_sample = 0.0
+        self._load = os.getloadavg()[0]
+        self._machine = machine_counters()
+        self._cpu_before = {"trainer": 0.0, "players": 0.0}
+        self.sample()
+        self._cpu_before = self._cpu_seconds()
+
+    def sample_if_due(self) -> None:
+        if time.monotonic() >= self._next_sample:
+            self.sample()
+
+    def sample(self) -> None:
+        began = time.thread_time()
+        memory = {"trainer": 0.0, "players": 0.0}
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error), process.oneshot():
+                side = "trainer" if self._trainer in (process.pid, process.ppid()) else "players"
+                self.worker_ended |= side == "trainer" and process.status() == psutil.STATUS_ZOMBIE
+                times = process.cpu_times()
+                self._cpu[process] = side, times.user + times.system
+                memory[side] += process.memory_full_info().pss / MB
+        for side, used in (*memory.items(), ("all", sum(memory.values()))):
+            self._peaks[side] = max(self._peaks[side], used)
+        self._next_sample = time.monotonic() + max(1.0, (time.thread_time() - began) / SAMPLING_SHARE)
+
+    def _cpu_seconds(self) -> dict[str, float]:
+        return {
+            side: sum(seconds for owner, seconds in self._cpu.values() if owner == side) - before
+            for side, before in self._cpu_before.items()
+        }
+
+    def close(self) -> dict[str, Any]:
+        machine = {name: value - self._machine[name] for name, value in machine_counters().items()}
+        self.sample()
+        cpu = self._cpu_seconds()
+        usage = {
+            "cpu_seconds": sum(cpu.values()),
+            "peak_memory_mb": self._peaks["all"],
+            **{f"{side}_cpu_seconds": cpu[side] for side in cpu},
+            **{f"{side}_peak_memory_mb": self._peaks[side] for side in cpu},
+            "other_cpu_seconds": max(0.0, machine.pop("busy_seconds") - sum(cpu.values())),
+            "load_at_start": self._load,
+            **machine,
+        }
+        return {name: round(value, 2) for name, value in usage.items()}

@@ -1,0 +1,81 @@
+"""How a job starts its player."""
+
+import os
+import shlex
+import socket
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+PORTS = range(15005, 32000)  # below the kernel's range for outgoing connections
+PORTS_PER_CPU = 256  # the most players that a run may have
+
+
+class Failure(Exception):
+    """The job cannot go on. The text is the reason that users read."""
+
+
+@dataclass
+class Launch:
+    player: str
+    cpus: list[int] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)  # the spec's name for a file: its path here
+    editor: list[str] = field(default_factory=list)  # the command that opens the project, for `mode: editor`
+    provenance: dict[str, Any] = field(default_factory=dict)  # copied into run.json
+
+
+def write_launcher(command: str) -> str:
+    """Writes the script that the trainer starts as its player, and returns its path.
+
+    The trainer deletes `.app`, `.exe` and `.x86_64` from anywhere in a player's path, reads the rest as a glob, and
+    discards the player's output. A script with a plain relative name gets round all three.
+    """
+    script = Path("start-player")
+    script.write_text(f"#!/bin/sh\nexec >>player.log 2>&1\n{command}\n")
+    script.chmod(0o755)
+    return f"./{script}"
+
+
+def player_launcher(player: str) -> str:
+    return write_launcher(f'exec {shlex.quote(player)} "$@"')
+
+
+def free_ports(count: int) -> int:
+    """The first of `count` free ports in a row. Jobs on one host hold different CPUs, and so look in other places."""
+    offset = min(os.sched_getaffinity(0)) * PORTS_PER_CPU
+    for skipped in range(0, len(PORTS), count):
+        first = PORTS[(offset + skipped) % len(PORTS)]
+        if all(_is_free(port) for port in range(first, first + count)):
+            return first
+    raise Failure(f"no {count} ports in a row are free from {PORTS.start} to {PORTS.stop}")
+
+
+def _is_free(port: int) -> bool:
+    with socket.socket() as candidate:
+        try:
+            candidate.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True
+
+
+def start_display(width: int, height: int) -> None:
+    """Starts one X server for all of the job's players."""
+    screen = f"{max(width, 640)}x{max(height, 480)}x24"
+    with Path("xvfb.log").open("w") as log:
+        command = ["Xvfb", "-displayfd", "1", "-screen", "0", screen, "-nolisten", "tcp", "-noreset"]
+        server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, text=True)
+    if not (server.stdout and (number := server.stdout.readline().strip())):
+        raise Failure(f"Xvfb did not start: {tail(Path('xvfb.log'))}")
+    os.environ["DISPLAY"] = f":{number}"
+
+
+def tail(*logs: Path, lines: int = 15) -> str:
+    """The last lines of each of the logs that exists."""
+    ends = []
+    for log in filter(Path.is_file, logs):
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - 8192))
+            ends += file.read().decode(errors="replace").strip().splitlines()[-lines:]
+    return "\n".join(ends)

@@ -1,0 +1,26 @@
+"""Turns the ways that a trainer fails into reasons that a user can act on."""
+
+import re
+import signal
+
+PLAYER_QUIT = "the player quit before the run was over"
+
+
+def describe_exit(status: int) -> str:
+    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+
+
+def explain(error: str | None, status: int | None, out_of_memory: bool, timeout_wait: int) -> str:
+    """`error` is the trainer's exception, and `status` its exit status if it ended by itself."""
+    memory_hint = ": the system ran out of memory. Use fewer players or a smaller buffer" if out_of_memory else ""
+    if error is None:
+        # A player that quits in good order makes the trainer save its model and exit 0.
+        return f"the trainer {describe_exit(status)}{memory_hint}" if status else PLAYER_QUIT
+    if exited := re.search(r"shut down with return code (-?\d+)", error):
+        code = int(exited[1])
+        return f"the player crashed: it {describe_exit(code)}{memory_hint}" if code else PLAYER_QUIT
+    if error.startswith("UnityTimeOutException"):
+        return f"the player hung: it did not answer for {timeout_wait} s (timeout_wait)"
+    if broken := re.search(r"The (\w+) provided had (NaN|Infinite) values", error):
+        return f"the player sent {broken[2]} {broken[1]}"
+    return f"the trainer stopped: {error.strip().splitlines()[0]}{memory_hint}"

@@ -1,0 +1,168 @@
+"""Runs one training from outside the trainer's process, so that run.json is written however the trainer ends."""
+
+import json
+import math
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from harness import accounting, reasons
+from harness.editor import Editor
+from harness.launch import Failure, Launch, free_ports, player_launcher, start_display, tail
+from harness.processes import Interrupted, end_descendants
+
+FORMAT = 1
+POLL_SECONDS = 0.25
+AFTER_ERROR_SECONDS = 2  # for the trainer to print its traceback
+DEAD_WORKER_SECONDS = 5  # for the trainer to say why a worker ended
+PLAYER_LOGS = (Path("player.log"), Path("editor.log"), Path("trainer/run_logs/Player-0.log"))
+
+
+class Supervisor:
+    def __init__(self, spec: dict[str, Any], record: dict[str, Any], player: str, port: int, launch: Launch) -> None:
+        self._spec, self._record = spec, record
+        self._error: str | None = None
+        self._accountant: accounting.Accountant | None = None
+        self._oom_kills = accounting.oom_kills()
+        self._worker_dead_since = math.inf
+        self._hard_stop = math.inf
+        self._set_deadline(spec["limits"]["stall_seconds"], "the trainer did not start within {} s")
+        self._channel, theirs = socket.socketpair()
+        self._channel.settimeout(POLL_SECONDS)
+        module = [sys.executable, "-u", "-m", "harness.trainers.mlagents"]
+        with theirs, Path("trainer.log").open("w") as log:
+            self._trainer = subprocess.Popen(
+                [*module, str(theirs.fileno()), player, str(port), json.dumps(launch.files)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs.fileno()],
+            )
+
+    def wait(self) -> None:
+        """Returns when the run has ended well, and raises Failure otherwise."""
+        unread, status = b"", None
+        try:
+            while status is None and time.monotonic() < self._deadline:
+                status = self._trainer.poll()  # before reading, so that its last message is not missed
+                with suppress(TimeoutError, ConnectionResetError):
+                    received = self._channel.recv(1 << 20)
+                    *messages, unread = (unread + received).split(b"\n")
+                    for message in messages:
+                        self._receive(json.loads(message))
+                    if not received:
+                        time.sleep(0.01)
+                if self._accountant and "outcome" not in self._record:
+                    self._accountant.sample_if_due()
+                    self._check_workers()
+        finally:
+            self._close_accounts()
+        if status is None and self._error is None:
+            raise Failure(self._overdue)
+        if self._error or status or "outcome" not in self._record:
+            out_of_memory = accounting.oom_kills() > self._oom_kills
+            timeout_wait = self._spec["trainer"]["env_settings"]["timeout_wait"]
+            raise Failure(reasons.explain(self._error, status, out_of_memory, timeout_wait))
+
+    def _receive(self, message: dict[str, Any]) -> None:
+        event, limits = message.pop("event"), self._spec["limits"]
+        if event == "start":
+            self._record |= message
+            self._accountant = accounting.Accountant(self._trainer.pid)
+            self._hard_stop = time.monotonic() + self._spec["budget"].get("seconds", math.inf) + limits["grace_seconds"]
+        elif event == "progress":
+            with suppress(BrokenPipeError):  # the launcher is gone, and the lifeline is about to say so
+                os.write(1, json.dumps(message).encode() + b"\n")
+        elif event == "stop":
+            self._close_accounts()
+            self._record |= message
+            self._channel.send(b".")
+        else:
+            self._error = message["error"]
+            self._set_deadline(AFTER_ERROR_SECONDS, "")
+        if self._error is None:
+            self._expect_more(stopping=event == "stop")
+
+    def _expect_more(self, stopping: bool) -> None:
+        limits = self._spec["limits"]
+        if stopping:
+            self._set_deadline(limits["grace_seconds"], "the trainer did not save its model and exit within {} s")
+        elif time.monotonic() + limits["stall_seconds"] < self._hard_stop:
+            self._set_deadline(limits["stall_seconds"], "the trainer hung: it made no progress for {} s")
+        else:
+            self._deadline = self._hard_stop
+            self._overdue = f"the trainer hung: it had not stopped {limits['grace_seconds']} s after its budget"
+
+    def _check_workers(self) -> None:
+        """The trainer waits for ever for a worker that was killed, or trains on with one player too few."""
+        if self._error or not (self._accountant and self._accountant.worker_ended):
+            return
+        self._worker_dead_since = min(self._worker_dead_since, time.monotonic())
+        if time.monotonic() - self._worker_dead_since > DEAD_WORKER_SECONDS:
+            self._receive({"event": "error", "error": "one of its workers was killed"})
+
+    def _set_deadline(self, seconds: float, overdue: str) -> None:
+        self._deadline, self._overdue = time.monotonic() + seconds, overdue.format(seconds)
+
+    def _close_accounts(self) -> None:
+        if self._accountant and "usage" not in self._record:
+            self._record["usage"] = self._accountant.close()
+
+
+def train(launch: Launch) -> None:
+    began = time.time()
+    spec = json.loads(Path("spec.json").read_text())
+    record = {"format": FORMAT, **launch.provenance, "cpu_set": sorted(os.sched_getaffinity(0))}
+    if "image" in record:
+        query = ["dpkg-query", "--show", "--showformat=${Package}=${Version} "]
+        record["system_packages"] = subprocess.run(query, capture_output=True, text=True).stdout.split()
+    try:
+        _train(spec, record, launch)
+    except Failure as failure:
+        record |= {"outcome": "failed", "reason": str(failure), "log_end": tail(Path("trainer.log"), *PLAYER_LOGS)}
+    except Interrupted:
+        record |= {"outcome": "failed", "reason": "the command was interrupted"}
+    end_descendants()
+    record["job_seconds"] = time.time() - began
+    if "clock_start" in record:
+        record["import_seconds"] = record["clock_start"] - began
+    if "launched" in record:
+        record["launch_seconds"] = began - record["launched"]
+    with Path("run.json.part").open("w") as part:
+        json.dump(record, part, indent=2)
+        part.flush()
+        os.fsync(part.fileno())
+    Path(part.name).replace("run.json")
+
+
+def _train(spec: dict[str, Any], record: dict[str, Any], launch: Launch) -> None:
+    factors, engine = spec["factors"], spec["trainer"]["engine_settings"]
+    players, areas = (spec["trainer"]["env_settings"][key] for key in ("num_envs", "num_areas"))
+    port = free_ports(players)
+    if not engine["no_graphics"]:
+        start_display(engine["width"], engine["height"])
+    editor = Editor(launch.editor, spec, port) if factors["mode"] == "editor" else None
+    Supervisor(spec, record, editor.launcher if editor else player_launcher(launch.player), port, launch).wait()
+
+    if areas > 1 and record["agents"] < players * areas:
+        raise Failure(f"{areas} areas in {players} player(s) gave {record['agents']} agent(s): the scene ignores areas")
+    for name, measured in record["behaviors"].items():
+        measured["model"] = f"trainer/{name}.onnx"
+        if not Path(measured["model"]).is_file():
+            raise Failure(f"the trainer saved no model for {name}")
+    if not engine["no_graphics"]:
+        record["renderer"] = _renderer()
+
+
+def _renderer() -> str | None:
+    for log in filter(Path.is_file, PLAYER_LOGS):
+        with log.open(errors="replace") as file:
+            if named := re.search(r"^\s*Renderer: +(.+)", file.read(1 << 20), re.MULTILINE):
+                return named[1]
+    return None

@@ -1,0 +1,104 @@
+"""Usage: python3 -m harness.trainers.mlagents CHANNEL_FD PLAYER PORT FILES_JSON
+
+Runs `mlagents-learn` as released. It has no stop at a reward and no view of its step count from outside, so a
+subclass of its controller watches the training loop and ends it the way that max_steps does.
+"""
+
+import json
+import os
+import sys
+import threading
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import yaml
+from mlagents.torch_utils import torch
+from mlagents.trainers import learn
+from mlagents.trainers.stats import ConsoleWriter, StatsReporter, StatsWriter
+from mlagents.trainers.trainer_controller import TrainerController
+
+from harness.loopback import listen_on_loopback
+from harness.watch import Watch
+
+UPDATE_STAT = "Losses/Policy Loss"  # PPO, SAC and POCA report it once at the end of each update
+CENSUS_STEPS = 20  # agents are counted over each player's first steps, since they need not all decide at once
+
+
+class Listener(StatsWriter):
+    def __init__(self, watch: Watch, trainers: dict[str, Any]) -> None:
+        self._watch, self._trainers = watch, trainers
+
+    def on_add_stat(self, category: str, key: str, *_: object) -> None:
+        if key == UPDATE_STAT:
+            self._watch.updated(category, int(self._trainers[category].get_step))
+
+    def write_stats(self, category: str, values: dict[str, Any], step: int) -> None:
+        self._watch.summary(category, step, {tag: float(stat.aggregated_value) for tag, stat in values.items()})
+
+
+class WatchedController(TrainerController):
+    watch: Watch
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._agents: set[tuple[int, str, int]] = set()
+        self._census: Counter[int] = Counter()
+        console = next(writer for writer in StatsReporter.writers if isinstance(writer, ConsoleWriter))
+        self.watch.start(console.training_start_time, torch_threads=torch.get_num_threads())
+        StatsReporter.add_writer(Listener(self.watch, self.trainers))
+
+    def start_learning(self, env_manager: Any) -> None:
+        try:
+            super().start_learning(env_manager)
+        except Exception as error:  # said here, since closing a hung player takes the trainer a long time
+            self.watch.fail(f"{type(error).__name__}: {error}")
+            raise
+
+    def _register_new_behaviors(self, env_manager: Any, step_infos: list[Any]) -> None:
+        super()._register_new_behaviors(env_manager, step_infos)
+        for info in step_infos:
+            if self._census[info.worker_id] < CENSUS_STEPS:
+                self._census[info.worker_id] += 1
+                for name, (asking, _) in info.current_all_step_result.items():
+                    self._agents.update((info.worker_id, name, agent) for agent in asking.agent_id)
+
+    def _not_done_training(self) -> bool:
+        self.watch.connected()
+        steps = {name: int(trainer.get_step) for name, trainer in self.trainers.items()}
+        return self.watch.carry_on(steps, len(self._agents), trainer_done=not super()._not_done_training())
+
+    def join_threads(self, timeout_seconds: float = 30.0) -> None:
+        """The trainer waits one second for an update in progress, and would then export a half-updated model."""
+        super().join_threads(timeout_seconds)
+
+
+def located(value: Any, files: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: located(item, files) for key, item in value.items()}
+    return files.get(value, value) if isinstance(value, str) else value
+
+
+def main(channel: str, player: str, port: str, files: str) -> None:
+    spec = json.loads(Path("spec.json").read_text())
+    config = located(spec["trainer"], json.loads(files))
+    config["env_settings"] |= {"env_path": player, "base_port": int(port), "seed": spec["seed"]}
+    config["checkpoint_settings"] = {"results_dir": ".", "run_id": "trainer"}
+    Path("trainer.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+
+    # The trainer's own rule (half the CPUs, from 1 to 4), but on the CPUs that this job has and not on the host's.
+    torch.set_num_threads(spec["factors"].get("torch_threads") or max(1, min(4, len(os.sched_getaffinity(0)) // 2)))
+    listen_on_loopback()
+    watch = WatchedController.watch = Watch(spec, int(channel))
+    learn.TrainerController = WatchedController
+
+    def thread_died(event: threading.ExceptHookArgs) -> None:  # the main loop would wait for it for ever
+        threading.__excepthook__(event)
+        watch.fail(f"{event.exc_type.__name__}: {event.exc_value}")
+
+    threading.excepthook = thread_died
+    learn.run_cli(learn.parse_command_line(["trainer.yaml"]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
