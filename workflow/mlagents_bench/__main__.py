@@ -1,0 +1,3 @@
+from mlagents_bench.cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""A configuration's finished runs, and how two configurations are compared."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from mlagents_bench.analysis import stats
+from mlagents_bench.analysis.stats import Estimate, Sample
+
+
+def per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
+    """One row for each run. Where the goal names no behavior, the behaviors' steps add up."""
+    if behavior:
+        rows = rows[rows["behavior"].eq(behavior).fillna(False) | rows["outcome"].eq("failed")]
+    grouped = rows.groupby("path", sort=False)
+    added = grouped[["steps", "steps_per_second"]].sum(min_count=1)
+    return grouped.first().assign(**added, cycles=grouped["cycles"].min()).reset_index()
+
+
+@dataclass(frozen=True)
+class Arm:
+    runs: list[dict[Any, Any]]
+
+    def numbers(self, column: str) -> npt.NDArray[np.float64]:
+        return np.array([np.nan if run[column] is None else run[column] for run in self.runs], float)
+
+    def known(self, column: str) -> npt.NDArray[np.float64]:
+        values = self.numbers(column)
+        return values[~np.isnan(values)]
+
+    def to_goal(self, unit: str) -> Sample:
+        """`unit` is seconds or steps."""
+        reached = np.array([run["outcome"] == "reached" for run in self.runs], bool)
+        spent = np.where(reached, self.numbers(f"{unit}_to_goal"), self.numbers(unit))
+        return Sample(spent[~np.isnan(spent)], reached[~np.isnan(spent)])
+
+    @property
+    def blocks(self) -> dict[int, dict[Any, Any]]:
+        return {run["seed"]: run for run in self.runs if run["batch"]}
+
+
+def crosses_batches(one: Arm, other: Arm) -> bool:
+    """A machine drifts between commands, so runs of one seed make a pair only if one command trained both."""
+    ours, theirs = one.blocks, other.blocks
+    common = ours.keys() & theirs.keys()
+    return not common or any(ours[seed]["batch"] != theirs[seed]["batch"] for seed in common)
+
+
+def rate_ratio(one: Arm, other: Arm) -> Estimate:
+    """Above 1 where `one` takes more steps per second."""
+    if crosses_batches(one, other):
+        rates = [arm.known("steps_per_second") for arm in (one, other)]
+        return stats.ratio_of_all_pairs(*(Sample(rate, np.ones(len(rate), bool)) for rate in rates))
+    ours, theirs = one.blocks, other.blocks
+    common = sorted(ours.keys() & theirs.keys())
+    return stats.ratio_in_blocks(*([blocks[seed]["steps_per_second"] for seed in common] for blocks in (ours, theirs)))
+
+
+def goal_ratio(one: Arm, other: Arm, unit: str = "seconds") -> Estimate:
+    """Above 1 where `one` needs less to reach the goal."""
+    return stats.ratio_of_all_pairs(other.to_goal(unit), one.to_goal(unit))

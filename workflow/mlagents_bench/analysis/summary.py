@@ -1,0 +1,121 @@
+"""summary.csv: a row for each configuration."""
+
+import math
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from mlagents_bench import store
+from mlagents_bench.analysis import arms, stats
+from mlagents_bench.analysis.arms import Arm
+from mlagents_bench.analysis.stats import Estimate
+from mlagents_bench.wording import count
+
+INTERVALS = ("median_seconds", "median_steps", "steps_per_second", "rate_ratio", "steps_ratio")
+MEDIANS = ("final_reward", "cpu_seconds", "peak_memory_mb")
+COLUMNS = [
+    *("study", "configuration", "runs", "reached", "median_seconds", "median_steps", "steps_per_second"),
+    *("speedup", "speedup_low", "speedup_high", "verdict", "reason", "failed", "rate_ratio", "steps_ratio"),
+    *(f"{name}_{end}" for name in INTERVALS for end in ("low", "high")),
+    *("crosses_batches", "hours_to_max_steps", *MEDIANS, "engine"),
+]
+
+
+def _columns(name: str, estimate: Estimate) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+
+
+class Summary:
+    def __init__(self, manifest: store.Manifest, rows: pd.DataFrame) -> None:
+        self.manifest = manifest
+        self.runs = arms.per_run(rows, (manifest.goal or {}).get("behavior"))
+        finished = self.runs[self.runs["outcome"] != "failed"]
+        # Runs from unlike hosts are never pooled: those of the newest batch's host count.
+        hosts = finished.sort_values("batch")["host"].dropna()
+        like = finished["host"].eq(hosts.iloc[-1]).fillna(False) if len(hosts) else finished["host"].isna()
+        self.counted, self.set_aside = finished[like], finished[~like]
+        self.failed = self.runs[self.runs["outcome"] == "failed"]
+        grouped = defaultdict(list)
+        for run in self.counted.to_dict("records"):
+            grouped[run["configuration"]].append(run)
+        self.arms = {configuration.name: Arm(grouped[configuration.name]) for configuration in manifest.configurations}
+        self._failures = self.failed["configuration"].value_counts().to_dict()
+        self._rates: dict[str, dict[str, float]] = defaultdict(dict)
+        counted_rows = rows[rows["path"].isin(self.counted["path"])]
+        medians = counted_rows.groupby(["configuration", "behavior"], as_index=False)[["steps_per_second"]].median()
+        for name, behavior, rate in medians.itertuples(index=False):
+            self._rates[name][behavior] = rate
+        self.rows = {configuration.name: self._row(configuration) for configuration in manifest.configurations}
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        table = pd.DataFrame(self.rows.values(), columns=COLUMNS)
+        return table.astype({"reached": "Int64", "crosses_batches": "boolean"})
+
+    def speedup(self, name: str, over: str) -> Estimate:
+        return (arms.goal_ratio if self.manifest.goal else arms.rate_ratio)(self.arms[name], self.arms[over])
+
+    @cached_property
+    def ranked(self) -> list[str]:
+        """The configurations that have a figure, the fastest first."""
+        figure = "median_seconds" if self.manifest.goal else "steps_per_second"
+        rows = [row for row in self.rows.values() if not math.isnan(row.get(figure, math.nan))]
+        if self.manifest.goal:
+            rows.sort(key=lambda row: (row[figure], -row["reached"] / row["runs"]))
+        else:
+            rows.sort(key=lambda row: -row[figure])
+        return [row["configuration"] for row in rows]
+
+    @cached_property
+    def leaders(self) -> list[str]:
+        return stats.not_clearly_behind(self.ranked, self.speedup)
+
+    def _row(self, configuration: store.Configuration) -> dict[str, Any]:
+        arm, failed = self.arms[configuration.name], self._failures.get(configuration.name, 0)
+        row: dict[str, Any] = {"study": self.manifest.name, "configuration": configuration.name}
+        row |= {"runs": len(arm.runs), "failed": failed, "engine": configuration.engine}
+        if self.manifest.goal:
+            row["reached"] = sum(run["outcome"] == "reached" for run in arm.runs)
+        if not arm.runs and not failed:
+            return row | {"verdict": "not run", "reason": configuration.not_run or "not trained on this host yet"}
+
+        row |= _columns("steps_per_second", stats.median(arm.known("steps_per_second")))
+        row |= {name: stats.median(arm.known(name)).value for name in MEDIANS}
+        if self.manifest.goal:
+            for unit in ("seconds", "steps"):
+                row |= _columns(f"median_{unit}", stats.median(arm.to_goal(unit).to_goal))
+        else:
+            row["hours_to_max_steps"] = self._hours_to_max_steps(configuration)
+        row, reasons = row | self._against_baseline(configuration.name), []
+        reasons += [row["reason"]] if row.get("reason") else []
+        reasons += ["compared across batches"] if row.get("crosses_batches") else []
+        reasons += [f"{count(failed, 'run')} failed"] if failed else []
+        return row | {"reason": "; ".join(reasons) or None}
+
+    def _hours_to_max_steps(self, configuration: store.Configuration) -> float:
+        """Training goes on until the last behavior has come to its own max_steps."""
+        hours = [
+            settings["max_steps"] / rate / 3600
+            for behavior, rate in self._rates.get(configuration.name, {}).items()
+            for settings in store.behaviors(configuration.trainer, behavior)
+            if rate > 0 and "max_steps" in settings
+        ]
+        return float(max(hours, default=math.nan))
+
+    def _against_baseline(self, name: str) -> dict[str, Any]:
+        arm, baseline = self.arms[name], self.arms[self.manifest.baseline]
+        if name == self.manifest.baseline:
+            return {"verdict": "baseline", **(_columns("speedup", Estimate(1, 1, 1)) if arm.runs else {})}
+        if not arm.runs or not baseline.runs:
+            return {"verdict": "unclear", "reason": "the baseline has no finished run" if arm.runs else None}
+        speedup = self.speedup(name, self.manifest.baseline)
+        row: dict[str, Any] = {"verdict": speedup.verdict, **_columns("speedup", speedup)}
+        row |= _columns("rate_ratio", arms.rate_ratio(arm, baseline))
+        row["crosses_batches"] = bool(arm.blocks) and arms.crosses_batches(arm, baseline)
+        if self.manifest.goal:
+            row |= _columns("steps_ratio", arms.goal_ratio(arm, baseline, "steps"))
+        if speedup.verdict == "unclear":
+            row["reason"] = "no clear difference" + ": too few seeds for an interval" * math.isnan(speedup.low)
+        return row

@@ -1,0 +1,24 @@
+"""Where the project's own files are, in a checkout or in an installed wheel, and where built things are kept."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
+
+SNAKEFILE = ROOT / "workflow" / "Snakefile"
+PINS = ROOT / "workflow" / "envs"
+HARNESS = ROOT / "workflow" / "harness"
+DOCKERFILE = ROOT / "docker" / "Dockerfile"
+WITH_LICENCE = ROOT / "docker" / "with-unity-licence"
+CONFIG = ROOT / "config"
+BUILTIN_PLAYER = ROOT / "envs" / "builtin"
+UNITY_PROJECT = ROOT / "envs" / "unity"
+SCENES = UNITY_PROJECT / "Assets" / "Resources"
+
+
+def cache() -> Path:
+    """Holds the local stack, built players and Unity's working copies. Everything in it can be made again."""
+    if chosen := os.environ.get("MLAGENTS_BENCH_CACHE"):
+        return Path(chosen).resolve()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "mlagents-bench"

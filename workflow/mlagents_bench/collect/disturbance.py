@@ -1,0 +1,32 @@
+"""Signs that something else had a hand in a run's time. Such a run gets a warning, and is never dropped."""
+
+from collections.abc import Iterator
+from typing import Any
+
+# Shares of the run's CPU time (its seconds times its CPUs). Below these, the effect is under a run's own variation.
+OTHER_SHARE, STEAL_SHARE, THROTTLED_SHARE = 0.10, 0.05, 0.02
+LEAST_SECONDS = 1.0  # the container engine's own work for a run comes to about this
+SWAPPED_MB = 20
+
+
+def warnings(record: dict[str, Any]) -> Iterator[str]:
+    """Each is `symptom; the likely cause; what to try`, with no figure after the symptom, so that like ones group."""
+    usage, seconds = record.get("usage"), record.get("seconds")
+    if not usage or not seconds:
+        return
+    available = seconds * len(record["cpu_set"])
+
+    def above(name: str, share: float, of: float) -> bool:
+        return bool(usage[name] > max(share * of, LEAST_SECONDS))
+
+    if above("other_cpu_seconds", OTHER_SHARE, available):
+        symptom = f"other processes took {usage['other_cpu_seconds'] / available:.0%} of its cores"
+        yield f"{symptom}; likely another program or user on this host; close it and use --again"
+    if above("steal_seconds", STEAL_SHARE, available):
+        symptom = f"the hypervisor withheld {usage['steal_seconds'] / available:.0%} of its CPU time"
+        yield f"{symptom}; likely a busy neighbour or a burstable instance; use dedicated cores, or more seeds"
+    if above("throttled_seconds", THROTTLED_SHARE, seconds):
+        symptom = f"it was throttled for {usage['throttled_seconds']:.1f} s"
+        yield f"{symptom}; likely a CPU quota on its cgroup; lift the quota, or set cpus within it"
+    if usage["swapped_mb"] > SWAPPED_MB:
+        yield f"the host swapped {usage['swapped_mb']:,.0f} MB; likely too little memory; use fewer players"

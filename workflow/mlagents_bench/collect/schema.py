@@ -1,0 +1,74 @@
+"""The columns of the two collected tables. Programs rely on these: add to them, and rename none."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+TEXT, WHOLE, REAL, FLAG = "string", "Int64", "float64", "boolean"
+SPLIT = ("environment_seconds", "inference_seconds", "update_seconds")
+USAGE = (
+    *("trainer_cpu_seconds", "players_cpu_seconds", "trainer_peak_memory_mb", "players_peak_memory_mb"),
+    *("other_cpu_seconds", "steal_seconds", "throttled_seconds", "swapped_mb", "load_at_start"),
+)
+FACTORS = {
+    **{"mode": TEXT, "graphics": FLAG, "envs": WHOLE, "areas": WHOLE, "cpus": WHOLE, "smt": FLAG, "threaded": FLAG},
+    **{"torch_threads": WHOLE, "time_scale": REAL, "width": WHOLE, "height": WHOLE, "timeout_wait": WHOLE},
+    **dict.fromkeys(("player_args", "environment_parameters", "trainer", "environment"), TEXT),
+}
+RUNS = {
+    **{"study": TEXT, "configuration": TEXT, "seed": WHOLE, "behavior": TEXT, "outcome": TEXT, "reason": TEXT},
+    **{"steps_to_goal": WHOLE, "seconds_to_goal": REAL, "steps": WHOLE},
+    **dict.fromkeys(("seconds", "startup_seconds", "steps_per_second", "final_reward", "best_reward"), REAL),
+    **{"cpu_seconds": REAL, "peak_memory_mb": REAL, "agents": WHOLE},
+    **dict.fromkeys(("runtime", "engine", "host", "batch", "path", "model"), TEXT),
+    **FACTORS,
+    **{"order": WHOLE, "cycles": WHOLE, "cpu_set": TEXT, "launch_seconds": REAL, "import_seconds": REAL},
+    **dict.fromkeys((*SPLIT, *USAGE), REAL),
+    **{"warnings": TEXT, "provenance": TEXT},
+}
+NOT_IN_CSV = ["provenance"]
+
+
+class Series(NamedTuple):
+    """The scalars of one behavior in one run, as parallel columns."""
+
+    tag: Sequence[str]
+    step: npt.NDArray[np.int64]
+    seconds: npt.NDArray[np.float64]
+    value: npt.NDArray[np.float64]
+
+    def of(self, tag: str) -> "Series":
+        chosen = np.fromiter((name == tag for name in self.tag), bool, len(self.tag))
+        return Series([tag] * int(chosen.sum()), self.step[chosen], self.seconds[chosen], self.value[chosen])
+
+
+NO_SCALARS = Series([], np.empty(0, np.int64), np.empty(0), np.empty(0))
+
+
+def joined(parts: Sequence[Series]) -> Series:
+    steps, seconds, values = (np.concatenate([part[column] for part in (NO_SCALARS, *parts)]) for column in (1, 2, 3))
+    return Series([tag for part in parts for tag in part.tag], steps, seconds, values)
+
+
+def typed_runs(table: pd.DataFrame) -> pd.DataFrame:
+    """Every known column, in order and with its type, so that a table stored before a column existed still opens."""
+    return table.reindex(columns=[*RUNS, *(column for column in table if column not in RUNS)]).astype(RUNS)
+
+
+def runs_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    return typed_runs(pd.DataFrame(rows))
+
+
+def scalars_table(rows: list[dict[str, Any]], series: list[Series]) -> pd.DataFrame:
+    """`series` holds each row's scalars."""
+    repeats = np.repeat(np.arange(len(rows)), [len(part.tag) for part in series])
+    labels = pd.DataFrame(rows, columns=["configuration", "seed", "behavior", "engine"])
+    labels = labels.astype({name: RUNS[str(name)] for name in labels}).take(repeats).reset_index(drop=True)
+    whole = joined(series)
+    scalars = labels.assign(
+        tag=pd.Series(whole.tag, dtype="string"), step=whole.step, seconds=whole.seconds, value=whole.value
+    )
+    return scalars[["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine"]]

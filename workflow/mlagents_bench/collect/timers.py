@@ -1,0 +1,29 @@
+"""The trainer's own account of where its time went, from timers.json."""
+
+from pathlib import Path
+from typing import Any
+
+from mlagents_bench import files
+from mlagents_bench.collect.schema import SPLIT
+
+
+def _total(node: dict[str, Any], *endings: str) -> float:
+    """The seconds of the outermost timers with such a name. Before 0.14 the children were a list."""
+    children = node.get("children", {})
+    named = children.items() if isinstance(children, dict) else ((child["name"], child) for child in children)
+    return float(sum(child["total"] if name.endswith(endings) else _total(child, *endings) for name, child in named))
+
+
+def split(path: Path) -> dict[str, float]:
+    """Seconds waiting for players, choosing actions, and learning; nothing if the file is missing or unreadable.
+
+    With a trainer thread the update overlaps the other two, so the three can add up to more than the run.
+    """
+    try:
+        root = files.read_json(path)
+        stepping = _total(root, "env_step")
+        inference = _total(root, "SubprocessEnvManager._take_step")
+        update = _total(root, "update_policy") or _total(root, "trainer_advance")
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return {}
+    return dict(zip(SPLIT, (stepping - inference, inference, update), strict=True)) if stepping else {}

@@ -1,0 +1,76 @@
+"""The machine: its cores as far as we may use them, and a description that names no host or user."""
+
+import os
+import platform
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+SYS_CPUS = Path("/sys/devices/system/cpu")
+MIXED_CORES = 0.8  # a core whose top speed is below this share of the best one's is of another kind
+
+
+@dataclass(frozen=True)
+class Core:
+    number: int  # its first hardware thread, whether or not we may use that one
+    threads: tuple[int, ...]
+    speed: int = 0  # on the kernel's own scale; 0 where it does not say
+
+
+def parse_cpu_list(text: str) -> list[int]:
+    spans = [[int(end) for end in span.split("-")] for span in text.strip().split(",")]
+    return [cpu for span in spans for cpu in range(span[0], span[-1] + 1)]
+
+
+def read_cores(allowed: Iterable[int], root: Path = SYS_CPUS) -> list[Core]:
+    """The physical cores that hold an allowed CPU, the fastest first."""
+    threads: dict[int, list[int]] = {}
+    for cpu in sorted(allowed):
+        siblings = _first_of(root / f"cpu{cpu}", "topology/thread_siblings_list") or str(cpu)
+        threads.setdefault(min(parse_cpu_list(siblings)), []).append(cpu)
+    found = [
+        Core(
+            number, tuple(cpus), int(_first_of(root / f"cpu{cpus[0]}", "cpufreq/cpuinfo_max_freq", "cpu_capacity") or 0)
+        )
+        for number, cpus in threads.items()
+    ]
+    best = max(core.speed for core in found)
+    return sorted(found, key=lambda core: (core.speed < MIXED_CORES * best, core.number))
+
+
+def _first_of(folder: Path, *names: str) -> str | None:
+    return next(((folder / name).read_text() for name in names if (folder / name).exists()), None)
+
+
+@cache
+def cores() -> list[Core]:
+    return read_cores(os.sched_getaffinity(0))
+
+
+def is_mixed(found: list[Core]) -> bool:
+    speeds = [core.speed for core in found]
+    return len({len(core.threads) for core in found}) > 1 or min(speeds) < MIXED_CORES * max(speeds)
+
+
+def describe() -> dict[str, Any]:
+    """Runs whose `label` differs are never pooled."""
+    info = _fields(Path("/proc/cpuinfo"))
+    cpu, threads = info.get("model name", platform.machine()), sum(len(core.threads) for core in cores())
+    return {
+        "label": f"{cpu}, {len(cores())} cores, {threads} threads",
+        "cpu": cpu,
+        "cores": len(cores()),
+        "threads": threads,
+        "mixed_cores": is_mixed(cores()),
+        "virtual": "hypervisor" in info.get("flags", "").split(),
+        "memory_gb": round(int(_fields(Path("/proc/meminfo"))["MemTotal"].split()[0]) / 2**20, 1),
+        "kernel": f"Linux {platform.release().split('-')[0]}",
+    }
+
+
+def _fields(path: Path) -> dict[str, str]:
+    return {
+        key.strip(): value.strip() for key, _, value in (line.partition(":") for line in path.read_text().splitlines())
+    }

@@ -1,0 +1,139 @@
+"""Usage: python -m mlagents_bench.jobs STAGE RECEIPT PARENT_PID
+
+What each Snakemake rule runs. A stage reads its work from the receipt's folder, and imports only what it needs.
+"""
+
+import errno
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from mlagents_bench import files, lifetime, locks, store, terminal
+from mlagents_bench.errors import BadInput, Stop
+from mlagents_bench.planning.load import Setup
+from mlagents_bench.planning.plan import Request
+from mlagents_bench.runtimes import RUNTIMES
+from mlagents_bench.training import disk
+
+WORK = "work.json"
+# The CLI hides Snakemake's own account of a failure, and passes on the lines that start with one of these.
+PREFIXES = {Stop.status: "stopped | ", BadInput.status: "refused | "}
+
+
+class Work(BaseModel):
+    request: Request
+    manifests: list[store.Manifest]
+    setups: list[Setup]
+    runs: int
+
+    @classmethod
+    def beside(cls, receipt: Path) -> "Work":
+        return cls.model_validate_json(receipt.with_name(WORK).read_bytes())
+
+
+class Task(BaseModel):
+    spec: dict[str, Any]
+    setup: Setup
+    results: Path
+    number: int
+    of: int
+
+
+def image(receipt: Path) -> None:
+    work = Work.beside(receipt)
+    editors = {
+        s.player.unity.version for s in work.setups if s.player.unity and s.identity["factors"]["mode"] == "editor"
+    }
+    with locks.no_timed_run():
+        RUNTIMES[work.request.runtime].prepare(sorted(editors))
+
+
+def player(receipt: Path) -> None:
+    from mlagents_bench.players.build import build
+
+    work = Work.beside(receipt)
+    with locks.no_timed_run():
+        build(next(setup.player for setup in work.setups if setup.player.digest in receipt.name), work.request.results)
+
+
+def probe(receipt: Path) -> None:
+    from mlagents_bench.training.probe import check
+
+    work = Work.beside(receipt)
+    with locks.no_timed_run():
+        check(work.setups, work.request.runtime, work.request.results / store.WORK, work.request.results)
+    _record_studies(work)  # only now: a study that is refused leaves the stored one as it was
+
+
+def _record_studies(work: Work) -> None:
+    for manifest in work.manifests:
+        store.write_manifest(work.request.results, manifest)
+
+
+def train(receipt: Path) -> None:
+    from mlagents_bench.training.progress import Progress
+    from mlagents_bench.training.train import train
+
+    task = Task.model_validate_json(receipt.with_suffix(".json").read_bytes())
+    earlier = [float(done.read_text()) for done in receipt.parent.glob("run-*.done")]
+    train(
+        task.spec, task.setup.player, task.setup.files, task.results, Progress(task.spec, task.number, task.of, earlier)
+    )
+
+
+def tables(receipt: Path) -> None:
+    work = Work.beside(receipt)
+    with locks.no_timed_run():
+        from mlagents_bench.tables import rebuild
+
+        _record_studies(work)
+        for manifest in work.manifests:
+            rebuild(work.request.results / manifest.name)
+
+
+def report(receipt: Path) -> None:
+    with locks.no_timed_run():
+        from mlagents_bench.report import write_report
+
+        write_report(Work.beside(receipt).request.results)
+
+
+def verdict(receipt: Path) -> None:
+    work = Work.beside(receipt)
+    terminal.conclude(work.request.results, [manifest.name for manifest in work.manifests])
+
+
+STAGES: dict[str, Callable[[Path], None]] = {
+    stage.__name__: stage for stage in (image, player, probe, train, tables, report, verdict)
+}
+
+
+def announce(stop: Stop) -> int:
+    print("\n".join(PREFIXES[stop.status] + line for line in str(stop).splitlines()), file=sys.stderr, flush=True)
+    return stop.status
+
+
+def run(stage: str, receipt: Path) -> int:
+    began = time.monotonic()
+    try:
+        STAGES[stage](receipt)
+        files.write_text(receipt, f"{time.monotonic() - began:.1f}")
+    except Stop as stop:
+        return announce(stop)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        return announce(disk.full(Path(error.filename or receipt.resolve()).parent))
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    lifetime.stop_on_sigterm()
+    lifetime.die_with_parent()
+    sys.exit(130 if lifetime.is_orphan(int(sys.argv[3])) else run(sys.argv[1], Path(sys.argv[2])))

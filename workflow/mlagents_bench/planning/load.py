@@ -1,0 +1,173 @@
+"""Loads a study: checks it, and works out what each of its configurations comes to on this host."""
+
+import itertools
+import shutil
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from mlagents_bench import files, host, stack, store, yamlfile
+from mlagents_bench.errors import choose_from
+from mlagents_bench.planning import checks, named_files, trainer_file
+from mlagents_bench.planning.configurations import Entry, expand
+from mlagents_bench.planning.resolve import JOB_FACTORS, Resolved, resolve, resolve_goal
+from mlagents_bench.planning.study import Environment, Study
+from mlagents_bench.players.find import Finder
+from mlagents_bench.players.player import Player
+
+SEEDS_FOR_INTERVALS = 6
+
+
+class Setup(BaseModel):
+    """A configuration that can run here."""
+
+    identity: dict[str, Any]  # all that decides a run's result, but for the seed
+    player: Player
+    files: dict[str, Path]
+    place: str  # in the study file
+
+
+@dataclass(frozen=True)
+class Loaded:
+    manifest: store.Manifest
+    seeds: list[int]
+    setups: dict[str, Setup]
+    notices: list[str]
+
+
+def load(path: Path, runtime: str, engine: str, results: Path) -> Loaded:
+    document = yamlfile.read(path)
+    store.check_name(path.stem, path, "rename the file.")
+    study = checks.check(Study, document.data, document)
+    entries = expand(study, document, host.cores())
+    if not (trainer_path := path.parent / study.trainer).is_file():
+        raise document.error(["trainer"], f"there is no file {trainer_path}", "give a path relative to the study.")
+    trainer = trainer_file.read(trainer_path)
+    finder = Finder(document, runtime, engine, not_the_player=[results, path, trainer_path])
+    budget = study.budget.model_dump(exclude_none=True) if study.budget else {}
+    published = study.published.model_dump()["figures"] if study.published else {}
+
+    configurations, setups = [], {}
+    for entry in entries:
+        resolved = resolve(entry, study, trainer, document)
+        player = finder.find(Environment(**resolved.factors["environment"]))
+        _check_parameters(entry, resolved, player, document)
+        named: dict[str, Path] = {}
+        settings = named_files.by_content(resolved.trainer, trainer_path, path, named)
+        not_run = _cannot_run(resolved.factors, player, runtime)
+        shown = named_files.by_content(resolved.factors, trainer_path, path, {}) | {"environment": player.label}
+        configurations.append(
+            store.Configuration(
+                name=entry.name,
+                factors=shown,
+                engine=player.engine,
+                not_run=not_run,
+                trainer=settings,
+                published=published.get(entry.name, {}),
+            )
+        )
+        identity = {
+            "runtime": runtime,
+            "engine": player.engine,
+            "stack": stack.digest(),
+            "player": player.digest,
+            **({"goal": resolve_goal(study.goal, settings, document)} if study.goal else {}),
+            "budget": budget,
+            "factors": {name: resolved.factors[name] for name in JOB_FACTORS if name in resolved.factors},
+            "trainer": settings,
+        }
+        if not not_run:
+            place = f"{document.place(entry.keys)}: {entry.name}"
+            setups[entry.name] = Setup(identity=identity, player=player, files=named, place=place)
+
+    manifest = store.Manifest(
+        name=path.stem,
+        title=study.title or path.stem,
+        goal=study.goal.model_dump(exclude_none=True) if study.goal else None,
+        budget=budget,
+        baseline=study.baseline or entries[0].name,
+        configurations=configurations,
+        scaling=study.scaling,
+        published_source=study.published.source if study.published else "",
+        notes=_goal_notes(study, configurations, document) if study.goal else [],
+    )
+    notices = [*trainer.notices, *finder.notices, *_notices(study, entries, configurations), *manifest.notes]
+    return Loaded(manifest, study.seed_list, setups, notices)
+
+
+def _check_parameters(entry: Entry, resolved: Resolved, player: Player, document: yamlfile.Document) -> None:
+    if player.example:
+        known = _scene_parameters(player.example)
+        for name in resolved.factors["environment_parameters"].keys() - set(known):
+            cause = f"the {player.example} scene reads no such parameter"
+            raise document.error((*entry.keys, "environment_parameters", name), cause, choose_from(name, known))
+
+
+@cache
+def _scene_parameters(example: str) -> list[str]:
+    return list(files.read_json(Player.scene_file(example))["parameters"])
+
+
+@cache
+def _has_xvfb() -> bool:
+    return shutil.which("Xvfb") is not None
+
+
+def _cannot_run(factors: dict[str, Any], player: Player, runtime: str) -> str | None:
+    cores = host.cores()
+    if factors["mode"] == "editor" and player.no_editor:
+        return player.no_editor
+    if factors.get("cpus", 0) > len(cores):
+        return f"needs {factors['cpus']} cores, and this host allows {len(cores)}"
+    if factors.get("smt") and all(len(core.threads) == 1 for core in cores):
+        return "needs SMT, and this host allows one thread of each core"
+    if factors["graphics"] and runtime == "local" and not _has_xvfb():
+        return "needs Xvfb and Mesa on this host, or the Docker runtime"
+    return None
+
+
+def _goal_notes(study: Study, configurations: list[store.Configuration], document: yamlfile.Document) -> list[str]:
+    assert study.goal
+    followed = [
+        (configuration.name, settings)
+        for configuration in configurations
+        for settings in store.behaviors(configuration.trainer, study.goal.behavior)
+    ]
+    first = {name: settings["summary_freq"] for name, settings in reversed(followed)}
+    if len(periods := {period: name for name, period in first.items()}) > 1:
+        listed = " and ".join(f"{period:,} in {name}" for period, name in sorted(periods.items())[:2])
+        cause = f"times to a goal cannot be compared across unequal summary_freq ({listed})"
+        raise document.error(["goal"], cause, "give every configuration the same summary_freq, or remove the goal.")
+    notes = []
+    if study.goal.tag == store.REWARD_TAG and any("self_play" in settings for _, settings in followed):
+        notes.append(
+            "Under self-play the opponent improves too, so mean reward says little about skill. "
+            "Try goal: {tag: Self-play/ELO, reward: ...}."
+        )
+    if study.goal.tag == store.REWARD_TAG and any(settings["trainer_type"] == "poca" for _, settings in followed):
+        notes.append(
+            "Mean reward leaves out group rewards. "
+            "If the game gives them, try goal: {tag: Environment/Group Cumulative Reward, reward: ...}."
+        )
+    return notes
+
+
+def _notices(study: Study, entries: list[Entry], configurations: list[store.Configuration]) -> list[str]:
+    notices = []
+    seeds, players = sorted(study.seed_list), max(configuration.factors["envs"] for configuration in configurations)
+    if len(seeds) < SEEDS_FOR_INTERVALS:
+        notices.append(f"{len(seeds)} seed(s) are too few for 95% intervals on medians. Use {SEEDS_FOR_INTERVALS}.")
+    if any(later - earlier < players for earlier, later in itertools.pairwise(seeds)):
+        notices.append(f"Player i gets seed + i, so seeds less than {players} apart share players' random numbers.")
+    unseen = [
+        entry.name
+        for entry, resolved in zip(entries, configurations, strict=True)
+        if (entry.factors.width or entry.factors.height)
+        and (not resolved.factors["graphics"] or resolved.factors["mode"] == "editor")
+    ]
+    if unseen:
+        notices.append(f"width and height change nothing in {unseen[0]}: only a player with graphics has a window.")
+    return notices

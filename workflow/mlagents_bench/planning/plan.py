@@ -1,0 +1,123 @@
+"""Decides which runs are still to train, why, and in what order."""
+
+import random
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from mlagents_bench import files, store
+from mlagents_bench.errors import bad_input
+from mlagents_bench.planning.checks import Model
+from mlagents_bench.planning.load import Loaded, Setup, load
+from mlagents_bench.planning.study import MOST_RUNS
+
+METHOD = 1  # rises when the way of measuring changes, which retrains every run
+STALL_SECONDS = 600
+STOP_SECONDS = 60
+WHAT_CHANGED = {"stack": "the stack's pins", "player": "the player", "method": "the method of measuring"}
+
+
+class Request(Model):
+    """One command's arguments. This is also the workflow's config."""
+
+    studies: list[Path] = Field(min_length=1)
+    results: Path = Path("results")
+    runtime: Literal["auto", "docker", "apptainer", "local"] = "auto"
+    engine: Literal["builtin", "unity"] = "builtin"
+    again: bool = False
+    batch: str = ""
+
+
+@dataclass(frozen=True)
+class Run:
+    spec: dict[str, Any]
+    setup: Setup
+    why: str
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    loaded: Loaded
+    manifest: store.Manifest
+    to_train: list[Run]
+    current: bool  # whether the tables and the report already show this study as it is
+
+
+def new_batch() -> str:
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%dT%H%M%S}{now.microsecond // 1000:03}-{secrets.token_hex(2)}"
+
+
+def plan(request: Request) -> list[StudyPlan]:
+    """`request` must name its runtime and its batch."""
+    paths: dict[str, Path] = {}
+    for path in request.studies:
+        if paths.setdefault(path.stem.casefold(), path).resolve() != path.resolve():
+            raise bad_input(path, "", f"has the same name as {paths[path.stem.casefold()]}", "rename one of them.")
+    loaded = [load(path, request.runtime, request.engine, request.results) for path in paths.values()]
+    if (runs := sum(len(study.setups) * len(study.seeds) for study in loaded)) > MOST_RUNS:
+        cause = f"together the studies have {runs:,} runs, above the limit of {MOST_RUNS:,}"
+        raise bad_input(request.studies[-1], "", cause, "run them one at a time.")
+    return [_plan_study(study, request) for study in loaded]
+
+
+def _plan_study(study: Loaded, request: Request) -> StudyPlan:
+    folder = request.results / study.manifest.name
+    before, stored = store.read_manifest(folder), store.attempts(folder)
+    since = request.batch if request.again else before.since if before else ""
+    identities = {name: {"method": METHOD, **setup.identity} for name, setup in study.setups.items()}
+    digests = {name: files.digest(identity) for name, identity in identities.items()}
+    slots = [
+        store.Slot(configuration=name, seed=seed, key=files.digest([digests[name], seed]))
+        for seed in study.seeds
+        for name in study.setups
+    ]
+    manifest = study.manifest.model_copy(update={"runs": slots, "since": since})
+    matched = store.match(slots, stored, since)
+    last_tried = {(attempt.spec["configuration"], attempt.spec["seed"]): attempt for attempt in stored}
+
+    blocks: dict[int, list[tuple[store.Slot, str]]] = defaultdict(list)
+    for slot, attempt in zip(slots, matched, strict=True):
+        if not (attempt and attempt.finished):
+            earlier = last_tried.get((slot.configuration, slot.seed))
+            blocks[slot.seed].append((slot, _why(identities[slot.configuration], attempt, earlier)))
+    shuffler, to_train = random.Random(request.batch), list[Run]()
+    for block in blocks.values():
+        shuffler.shuffle(block)
+        for slot, why in block:
+            identity = identities[slot.configuration]
+            label = {"format": store.FORMAT, "study": manifest.name, **slot.model_dump()}
+            place = {"batch": request.batch, "order": len(to_train) + 1, "limits": _limits(identity)}
+            to_train.append(Run(label | place | identity, study.setups[slot.configuration], why))
+    current = not to_train and store.is_current(request.results, manifest.name, store.state(manifest, matched))
+    return StudyPlan(study, manifest, to_train, current)
+
+
+def _limits(identity: dict[str, Any]) -> dict[str, int]:
+    """When the harness gives up on a trainer. Each leaves the trainer time to give up on its player first."""
+    timeout_wait = identity["trainer"]["env_settings"]["timeout_wait"]
+    return {"stall_seconds": STALL_SECONDS + 2 * timeout_wait, "grace_seconds": STOP_SECONDS + 2 * timeout_wait}
+
+
+def _why(identity: dict[str, Any], attempt: store.Attempt | None, earlier: store.Attempt | None) -> str:
+    if attempt:
+        return f"failed before: {attempt.record['reason']}"
+    if not earlier:
+        return "new"
+    was = {key: earlier.spec.get(key) for key in (*identity, "goal")}
+    changes = [WHAT_CHANGED.get(key, key) for key in _differences(identity, was)]
+    return f"changed: {', '.join(changes[:4])}{', ...' if len(changes) > 4 else ''}" if changes else "--again"
+
+
+def _differences(now: dict[str, Any], was: dict[str, Any]) -> Iterator[str]:
+    for key in now | was:
+        if isinstance(now.get(key), dict) and isinstance(was.get(key), dict):
+            yield from (f"{key}.{inner}" for inner in _differences(now[key], was[key]))
+        elif now.get(key) != was.get(key):
+            yield key

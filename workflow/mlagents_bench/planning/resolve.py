@@ -1,0 +1,142 @@
+"""Resolves a configuration's factors, and writes them into the trainer's settings.
+
+A factor comes from the configuration, else `defaults`, else the trainer file, else mlagents-learn's own default.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mlagents_bench.errors import choose_from
+from mlagents_bench.planning.configurations import Entry
+from mlagents_bench.planning.study import Factors, Goal, Study, merge
+from mlagents_bench.planning.trainer_file import Trainer
+from mlagents_bench.planning.trainer_schema import HYPERPARAMETERS
+from mlagents_bench.store import behaviors
+from mlagents_bench.yamlfile import Document
+
+# The factors that are one setting of the trainer file: its section, its key, and mlagents-learn's default.
+SETTINGS: dict[str, tuple[str, str, object]] = {
+    "envs": ("env_settings", "num_envs", 1),
+    "areas": ("env_settings", "num_areas", 1),
+    "timeout_wait": ("env_settings", "timeout_wait", 60),
+    "player_args": ("env_settings", "env_args", []),
+    "time_scale": ("engine_settings", "time_scale", 20.0),
+    "width": ("engine_settings", "width", 84),
+    "height": ("engine_settings", "height", 84),
+}
+JOB_FACTORS = ("mode", "cpus", "smt", "torch_threads")  # those that the trainer file cannot express
+BEHAVIOR_DEFAULTS: dict[str, Any] = {
+    "trainer_type": "ppo",
+    "threaded": False,
+    "summary_freq": 50_000,
+    "max_steps": 500_000,
+}
+EDITOR_TIME_SCALE = 100  # the Editor caps it there
+OWN_ARGUMENTS = ("--mlagents-port", "-nographics", "-logfile")
+
+
+@dataclass(frozen=True)
+class Resolved:
+    factors: dict[str, Any]
+    trainer: dict[str, Any]
+
+
+def resolve(entry: Entry, study: Study, trainer: Trainer, document: Document) -> Resolved:
+    defaults, own = _given(study.defaults), _given(entry.factors)
+    given = defaults | own
+    given["trainer"] = merge(defaults.get("trainer", {}), own.get("trainer", {}))
+    given["environment_parameters"] = defaults.get("environment_parameters", {}) | own.get("environment_parameters", {})
+    factors = {"mode": "player", "graphics": False, "environment": study.environment.model_dump(exclude_none=True)}
+    factors |= given
+
+    config = merge(
+        trainer.settings, {"env_settings": {"max_lifetime_restarts": 0}, "torch_settings": {"device": "cpu"}}
+    )
+    config = merge(config, {"engine_settings": {"no_graphics": not factors["graphics"]}})
+    for factor, (section, key, default) in SETTINGS.items():
+        factors[factor] = config[section][key] = given.get(factor, config[section].get(key, default))
+    if parameters := config.pop("environment_parameters", {}) | given["environment_parameters"]:
+        config["environment_parameters"] = parameters
+
+    def settle(settings: dict[str, Any]) -> dict[str, Any]:
+        merged = merge(merge(BEHAVIOR_DEFAULTS, trainer.settings.get("default_settings", {})), settings)
+        return _with_factor(merged, given["trainer"], entry, trainer, document)
+
+    config["behaviors"] = {name: settle(settings) for name, settings in config.get("behaviors", {}).items()}
+    if "default_settings" in config:
+        config["default_settings"] = settle({})
+    factors["threaded"] = any(settings["threaded"] for settings in behaviors(config))
+    _check_effect(factors, entry, document)
+    return Resolved(factors, config)
+
+
+def _given(factors: Factors) -> dict[str, Any]:
+    given = {key: value for key, value in factors.model_dump(exclude_unset=True).items() if value is not None}
+    if "threaded" in given:
+        given["trainer"] = given.get("trainer", {}) | {"threaded": given["threaded"]}
+    return given
+
+
+def _with_factor(
+    settings: dict[str, Any], factor: dict[str, Any], entry: Entry, trainer: Trainer, document: Document
+) -> dict[str, Any]:
+    """One behavior's settings under the `trainer` factor, in which null removes a setting."""
+    merged = _without_nulls(merge(settings, factor))
+    merged = BEHAVIOR_DEFAULTS | merged
+    kind, inherited = merged["trainer_type"], settings["trainer_type"]
+    for key in [key for key in merged.get("hyperparameters", {}) if key not in HYPERPARAMETERS[kind]]:
+        cause, fix = f"{kind} has no such hyperparameter", choose_from(key, sorted(HYPERPARAMETERS[kind]))
+        if key in (factor.get("hyperparameters") or {}):
+            raise document.error((*entry.keys, "trainer", "hyperparameters", key), cause, fix)
+        if kind == inherited:
+            raise trainer.document.error(("hyperparameters", key), cause, fix)
+        del merged["hyperparameters"][key]  # the factor changed the algorithm, and this belongs to the file's
+    return merged
+
+
+def _without_nulls(settings: dict[str, Any]) -> dict[str, Any]:
+    return {k: _without_nulls(v) if isinstance(v, dict) else v for k, v in settings.items() if v is not None}
+
+
+def _check_effect(factors: dict[str, Any], entry: Entry, document: Document) -> None:
+    if factors["mode"] == "editor" and factors["envs"] > 1:
+        cause = f"the Editor is one player, and cannot be {factors['envs']}"
+        raise document.error((*entry.keys, "envs"), cause, "set envs to 1 and use areas, or use mode: player.")
+    if factors["mode"] == "editor" and factors["time_scale"] > EDITOR_TIME_SCALE:
+        cause = f"the Editor caps the time scale at {EDITOR_TIME_SCALE}"
+        raise document.error((*entry.keys, "time_scale"), cause, "lower it, or use mode: player.")
+    if factors["mode"] == "editor" and "build" in factors["environment"]:
+        fix = "use environment: {unity_project: DIR}, or mode: player."
+        raise document.error((*entry.keys, "mode"), "the Editor cannot open a built player", fix)
+    for argument in factors["player_args"]:
+        if argument.lower() in OWN_ARGUMENTS or "\0" in argument:
+            fix = "remove it. The factor `graphics` decides -nographics."
+            raise document.error(
+                (*entry.keys, "player_args"), f"{argument!r} is an argument that the trainer sets itself", fix
+            )
+
+
+def resolve_goal(goal: Goal, trainer: dict[str, Any], document: Document) -> dict[str, Any]:
+    """The goal as the harness reads it, with the lesson that each curriculum must be in."""
+    if goal.behavior and "default_settings" not in trainer and goal.behavior not in trainer["behaviors"]:
+        cause = f"the trainer file has no behavior {goal.behavior!r}"
+        raise document.error(("goal", "behavior"), cause, choose_from(goal.behavior, trainer["behaviors"]))
+    curricula = {
+        parameter: [str(lesson.get("name")) for lesson in settings["curriculum"] if isinstance(lesson, dict)]
+        for parameter, settings in trainer.get("environment_parameters", {}).items()
+        if isinstance(settings, dict) and isinstance(settings.get("curriculum"), list)
+    }
+    lessons = {parameter: len(names) - 1 for parameter, names in curricula.items()}
+    if goal.lesson is not None:
+        chosen = {
+            parameter: number
+            for parameter, names in curricula.items()
+            for number, name in enumerate(names)
+            if goal.lesson in (name, str(number))
+        }
+        if not chosen:
+            known = [name for names in curricula.values() for name in names]
+            fix = choose_from(goal.lesson, known) if known else "remove it: the trainer file has no curriculum."
+            raise document.error(("goal", "lesson"), f"there is no lesson {goal.lesson!r}", fix)
+        lessons |= chosen
+    return goal.model_dump(exclude_none=True, exclude={"lesson"}) | {"lessons": lessons}

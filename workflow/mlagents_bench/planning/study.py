@@ -1,0 +1,185 @@
+"""The study file. This one model gives the checks, the defaults and the JSON schema."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from mlagents_bench.planning.checks import NOT_BOOLEAN, Model
+from mlagents_bench.planning.trainer_schema import Areas, Behavior, Count, Pixels, Players, TimeScale
+from mlagents_bench.store import REWARD_TAG
+
+MOST_RUNS = 10_000
+SEED_SPACING = 1000  # player i gets seed + i, and a run has at most 256 players
+
+
+def _printable(name: str) -> str:
+    if not name.strip() or any(character < " " or "\x7f" <= character <= "\x9f" for character in name):
+        raise ValueError("a name should be one line of text")
+    return name
+
+
+def _distinct(seeds: list[int]) -> list[int]:
+    if len(set(seeds)) < len(seeds):
+        raise ValueError("should hold each seed once, since a repeat is no new evidence")
+    return seeds
+
+
+Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
+Seed = Annotated[int, Field(ge=0, le=2_000_000_000), NOT_BOOLEAN]
+Seeds = Annotated[
+    Annotated[int, Field(ge=1, le=MOST_RUNS), NOT_BOOLEAN, Tag("[count]")]
+    | Annotated[list[Seed], Field(min_length=1), AfterValidator(_distinct), Tag("[list]")],
+    Discriminator(lambda value: "[list]" if isinstance(value, list) else "[count]"),
+]
+Positive = Annotated[float, Field(gt=0), NOT_BOOLEAN]
+
+
+class Environment(Model):
+    example: Literal["rollerball", "sidescroller"] | None = None
+    """A scene that comes with mlagents-bench."""
+    build: str | None = None
+    """A Linux player: its executable or its folder."""
+    unity_project: str | None = None
+    """A Unity project's folder, which is built headlessly."""
+    scene: str | None = None
+    """With unity_project: the scene to build, such as Assets/Main.unity. By default, those of its build settings."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if [self.example, self.build, self.unity_project].count(None) != 2:
+            raise ValueError("should hold exactly one of example, build and unity_project")
+        if self.scene and not self.unity_project:
+            raise ValueError("should hold a scene only beside unity_project")
+        return self
+
+
+class Factors(Model):
+    mode: Literal["player", "editor"] | None = None
+    """Train against a built player, or against a batch-mode Editor in play mode."""
+    graphics: bool | None = None
+    """Whether the players draw, under Xvfb."""
+    envs: Players | None = None
+    """The number of players (--num-envs)."""
+    areas: Areas | None = None
+    """The number of training areas in each player (--num-areas)."""
+    cpus: Count | None = None
+    """The number of physical cores that a run gets."""
+    smt: bool | None = None
+    """Whether a run gets every hardware thread of its cores, or one of each."""
+    threaded: bool | None = None
+    """Whether the trainer updates the model in a thread of its own."""
+    torch_threads: Annotated[int, Field(ge=1, le=1024), NOT_BOOLEAN] | None = None
+    """The number of threads that PyTorch uses."""
+    time_scale: TimeScale | None = None
+    """Unity's time scale."""
+    width: Pixels | None = None
+    """The window's width in pixels."""
+    height: Pixels | None = None
+    """The window's height in pixels."""
+    timeout_wait: Count | None = None
+    """The seconds that the trainer waits for a player."""
+    player_args: list[str] | None = None
+    """A list of arguments for the player, such as [--level, 3]."""
+    environment_parameters: dict[str, Any] | None = None
+    """Environment parameters, written as in a trainer file. Each replaces the trainer file's of the same name."""
+    trainer: Behavior | None = None
+    """Settings that are merged into each behavior's."""
+    environment: Environment | None = None
+    """Another environment than the study's, to compare two builds of a game."""
+
+
+def nest(flat: object) -> object:
+    """Turns `trainer.hyperparameters.batch_size: 64` into nested mappings, and an empty entry into no factors."""
+    if not isinstance(flat, dict):
+        return {} if flat is None else flat
+    nested: dict[str, Any] = {}
+    for key, value in flat.items():
+        first, *rest = str(key).split(".", 1 if str(key).startswith("environment_parameters.") else -1)
+        for inner in reversed(rest):
+            value = {inner: value}
+        nested = merge(nested, {first: value})
+    return nested
+
+
+def merge(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge(base[key], value) if both else value
+    return merged
+
+
+NestedFactors = Annotated[Factors, BeforeValidator(nest)]
+
+
+class Goal(Model):
+    reward: Annotated[float, Field(ge=-3.4e38, le=3.4e38), NOT_BOOLEAN]
+    """The mean reward, or the value of `tag`, that ends a run."""
+    behavior: str | None = None
+    """The behavior that must reach it. Needed where the game has several."""
+    hold: Count = 1
+    """The number of summaries in a row that must be at or above it."""
+    tag: str = REWARD_TAG
+    """The TensorBoard tag to follow, such as Self-play/ELO."""
+    lesson: Annotated[str, BeforeValidator(str, json_schema_input_type=int | str)] | None = None
+    """The first lesson of the curriculum in which it counts: a name, or a number from 0. By default, the last."""
+
+
+class Budget(Model):
+    steps: Count | None = None
+    """The most steps of a run."""
+    seconds: Positive | None = None
+    """The most seconds of a run, on the trainer's clock."""
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if self.steps is None and self.seconds is None:
+            raise ValueError("should hold steps, seconds or both")
+        return self
+
+
+class Figures(Model):
+    steps: Positive
+    """The published steps to the goal."""
+    seconds: Positive
+    """The published seconds to the goal."""
+
+
+class Published(Model):
+    source: str
+    """Where the figures come from, and how they were measured."""
+    figures: dict[str, Figures]
+    """The figures, under the name of each configuration that has some."""
+
+
+class Study(Model):
+    """One question: an environment, a trainer file, a budget, seeds and configurations."""
+
+    title: str | None = None
+    """The question that the study answers. By default, the file's name."""
+    environment: Environment
+    """What to train in, such as {example: rollerball} or {build: PATH}."""
+    trainer: str
+    """The path of an ordinary mlagents-learn file, relative to the study."""
+    goal: Goal | None = None
+    """With a goal, such as {reward: 1.0}, configurations are ranked by time to it; without, by steps per second."""
+    budget: Budget | None = None
+    """What ends a run short of its goal, such as {steps: 60000, seconds: 600}. By default, only max_steps does."""
+    seeds: Seeds = 6
+    """A count, or a list. Six is the least that gives every 95% interval."""
+    baseline: str | None = None
+    """The configuration that the others are compared with. By default, the first."""
+    configurations: dict[Name, NestedFactors] = {}  # noqa: RUF012
+    """Each configuration's name and factors, such as `nine-areas: {areas: 9}`."""
+    matrix: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}  # noqa: RUF012
+    """Factors with lists of levels, such as {envs: [1, 2, 4]}. Each combination is one more configuration."""
+    scaling: bool = False
+    """Adds configurations over numbers of players, cores and SMT, sized to this host, and looks for the knee."""
+    defaults: NestedFactors = Field(default_factory=Factors)
+    """Factors for every configuration that does not set them itself."""
+    published: Published | None = None
+    """Figures from elsewhere, which the report sets beside the measured ones."""
+
+    @property
+    def seed_list(self) -> list[int]:
+        return self.seeds if isinstance(self.seeds, list) else [SEED_SPACING * (n + 1) for n in range(self.seeds)]

@@ -1,0 +1,26 @@
+"""Builds a player into the cache, whole or not at all."""
+
+import shutil
+from pathlib import Path
+
+from mlagents_bench import locks
+from mlagents_bench.players import builtin
+from mlagents_bench.players.player import Player
+from mlagents_bench.unity import build as unity
+
+
+def build(player: Player, owner: Path) -> None:
+    if player.is_built:
+        return
+    player.folder.parent.mkdir(parents=True, exist_ok=True)
+    with locks.locked(player.folder.with_suffix(".lock")):
+        if player.is_built:
+            return
+        part = player.folder.with_suffix(".part")
+        for stale in (part, player.folder):
+            shutil.rmtree(stale, ignore_errors=True)
+        if player.unity:
+            unity.build(player.unity, part, owner)
+        elif player.example:
+            builtin.build(player.example, part)
+        part.rename(player.folder)

@@ -1,0 +1,84 @@
+"""The look that all figures share, and their way into files."""
+
+import base64
+import io
+import unicodedata
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distribution
+
+import matplotlib as mpl
+import seaborn as sns
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+
+WIDTH = 6.4  # inches: narrow enough to be read on a phone
+INK, MUTED = "#222222", "#6b6b6b"
+PALETTE = [sns.color_palette("colorblind")[index] for index in (0, 1, 2, 3, 4, 5, 9, 6, 7, 8)]
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    title: str
+    caption: str
+    files: dict[str, bytes]
+
+    @property
+    def uri(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.files["svg"]).decode()
+
+
+@cache
+def _set_style() -> None:
+    japanese = next(file for file in distribution("matplotlib-fontja").files or () if file.suffix == ".ttf")
+    font_manager.fontManager.addfont(str(japanese.locate()))
+    sns.set_theme(context="notebook", style="whitegrid", font_scale=0.9)
+    mpl.rcParams.update(
+        {
+            "font.family": ["DejaVu Sans", "IPAexGothic"],
+            "text.parse_math": False,  # a dollar sign in a name is a dollar sign
+            "svg.hashsalt": "mlagents-bench",  # the same results give the same file
+            "grid.color": "#e6e6e6",
+            "axes.edgecolor": "#cccccc",
+        }
+    )
+
+
+def wrap(text: str, columns: int, lines: int = 3) -> str:
+    """Breaks at a space or a hyphen where it can. Japanese characters take two columns."""
+    wrapped, line = [], ""
+    for character in text:
+        if sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in line + character) > columns:
+            cut = max(line.rfind(" "), line.rfind("-"), line.rfind("."), line.rfind("/")) + 1 or len(line)
+            wrapped.append(line[:cut].rstrip())
+            line = line[cut:]
+        line += character
+    wrapped.append(line)
+    if len(wrapped) > lines:  # names that are made from factors differ at their ends
+        wrapped = [wrapped[0] + "…", *wrapped[1 - lines :]]
+    return "\n".join(wrapped)
+
+
+def picture(
+    name: str, title: str, caption: str, labels: list[str], height: float, draw: Callable[[Figure], None]
+) -> Picture:
+    """`labels` say what limits the figure's meaning. They are drawn into it, so they stay when it is copied."""
+    _set_style()
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    heading = wrap(title, 64)
+    figure.suptitle(heading, x=0.01, ha="left", fontweight="bold", fontsize=11)
+    if labels:
+        figure.supxlabel(wrap(" ".join(labels), 100), x=0.01, ha="left", fontsize=8.5, color=MUTED)
+    draw(figure)
+    saved = {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables still have such a name in full
+        for suffix, metadata in (("png", {"Software": None}), ("svg", {"Date": None, "Creator": None})):
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=suffix, dpi=150, metadata=metadata)
+            figure.set_layout_engine("none")  # laid out once
+            saved[suffix] = buffer.getvalue()
+    return Picture(name, title, " ".join([caption, *labels]), saved)

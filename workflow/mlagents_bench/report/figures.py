@@ -1,0 +1,272 @@
+"""A study's figures. To add one, write a function and list it in FIGURES; it returns None where it has no data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mlagents_bench.analysis import scaling, stats
+from mlagents_bench.analysis.findings import goal_words
+from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.collect.schema import SPLIT
+from mlagents_bench.report.canvas import INK, MUTED, PALETTE, Picture, picture, wrap
+
+MOST_ROWS, MOST_PANELS, MOST_POINTS = 60, 12, 200
+NAME_COLUMNS = 24
+PLAIN = ticker.FuncFormatter(lambda value, _: f"{value / 1000:g}k" if abs(value) >= 10_000 else f"{value:,g}")
+
+
+@dataclass
+class Data:
+    summary: Summary
+    curve: pd.DataFrame  # the scalars of the tag that the study follows
+    curve_name: str
+
+    def best(self, most: int) -> list[str]:
+        """The fastest configurations, always with the baseline."""
+        ranked, baseline = self.summary.ranked, self.summary.manifest.baseline
+        return [*ranked[: most - 1], baseline] if baseline in ranked[most:] else ranked[:most]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.best(MOST_ROWS)
+
+    @cached_property
+    def colours(self) -> dict[str, tuple[float, float, float]]:
+        return {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(self.summary.rows)}
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return self.summary.counted[self.summary.counted["configuration"].isin(self.names)]
+
+    @property
+    def height(self) -> float:
+        lines = max(wrap(name, NAME_COLUMNS).count("\n") + 1 for name in self.names)
+        return 1.7 + len(self.names) * max(0.3, 0.19 * lines)
+
+    def labels(self, shown: int | None = None) -> list[str]:
+        shown, total = shown or len(self.names), len(self.summary.ranked)
+        possible = {
+            "Built-in player, not Unity.": (self.runs["engine"] == "builtin").any(),
+            "Graphics were drawn in software, with no GPU.": (
+                self.runs["graphics"] & self.runs["runtime"].notna()
+            ).any(),
+            "Some comparisons cross batches.": any(row.get("crosses_batches") for row in self.summary.rows.values()),
+            f"Shows {shown} of {total} configurations: the fastest, and the baseline.": shown < total,
+        }
+        return [label for label, applies in possible.items() if applies]
+
+
+def _rows(axes: Axes, names: list[str], unit: str) -> None:
+    axes.set_yticks(range(len(names)), [wrap(name, NAME_COLUMNS) for name in names])
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=unit, ylabel="")
+    axes.xaxis.set_major_formatter(PLAIN)
+    axes.grid(False, axis="y")
+
+
+def _dots(axes: Axes, data: Data, runs: pd.DataFrame, column: str, marker: str = "o") -> None:
+    """Each seed is a dot. Within a row they are spread evenly, so that none hides another."""
+    if len(runs := runs.dropna(subset=column)):
+        within = runs.groupby("configuration")[column]
+        spread = (within.cumcount() + 0.5) / within.transform("size") - 0.5
+        row = runs["configuration"].map({name: index for index, name in enumerate(data.names)}).astype(float)
+        sns.scatterplot(
+            x=runs[column].astype(float),
+            y=row + 0.55 * spread,
+            hue=runs["configuration"],
+            palette=data.colours,
+            marker=marker,
+            s=38,
+            legend=False,
+            clip_on=False,
+            zorder=3,
+            ax=axes,
+        )
+
+
+def ranking(data: Data) -> Picture:
+    goal = data.summary.manifest.goal
+    figure_name = "median_seconds" if goal else "steps_per_second"
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        _dots(axes, data, data.runs, "seconds_to_goal" if goal else "steps_per_second")
+        if goal:
+            _dots(axes, data, data.runs[data.runs["outcome"] == "budget"], "seconds", marker=">")
+        axes.set_xlim(0, axes.get_xlim()[1] * 1.03)
+        edge = axes.get_xlim()[1]
+        for position, name in enumerate(data.names):
+            value, low, high = (data.summary.rows[name][figure_name + end] for end in ("", "_low", "_high"))
+            axes.hlines(position, min(low, edge), min(high, edge), color=INK, linewidth=1)
+            axes.vlines(value, position - 0.36, position + 0.36, color=INK, linewidth=2, zorder=4)
+        _rows(axes, data.names, "seconds (less is better)" if goal else "steps per second (more is better)")
+
+    caption = "Each dot is a run. The bar is the median, and the line its 95% interval."
+    if goal and (data.runs["outcome"] == "budget").any():
+        caption += " A triangle is a run that was stopped there, short of the goal: it counts as infinite."
+    title = f"Time to {goal_words(goal)}" if goal else "Steps per second"
+    return picture("ranking", title, caption, data.labels(), data.height, draw)
+
+
+def speedups(data: Data) -> Picture | None:
+    rows, baseline = [data.summary.rows[name] for name in data.names], data.summary.manifest.baseline
+    ends = np.array([[row.get(f"speedup{end}", np.nan) for end in ("", "_low", "_high")] for row in rows], float)
+    finite = ends[np.isfinite(ends) & (ends > 0)]
+    if not (finite != 1).any():
+        return None
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        limits = min(finite.min(), 1) / 1.25, max(finite.max(), 1) * 1.25
+        axes.set(xscale="log", xlim=limits)
+        axes.axvline(1, color=MUTED, linewidth=1)
+        for position, (name, (value, low, high)) in enumerate(zip(data.names, np.clip(ends, *limits), strict=True)):
+            axes.hlines(position, low, high, color=data.colours[name], linewidth=3)
+            marker = ">" if value == limits[1] else "<" if value == limits[0] else "o"
+            axes.plot(value, position, marker, color=data.colours[name], markeredgecolor=INK, clip_on=False)
+        _rows(axes, data.names, "times as fast as the baseline (log scale)")
+        wide = limits[1] / limits[0]
+        steps = (
+            (1,)
+            if wide > 300
+            else (1, 2, 5)
+            if wide > 8
+            else (1, 1.5, 2, 3, 5, 7)
+            if wide > 2.5
+            else (1, 1.2, 1.5, 2, 6, 7, 8, 9)
+        )
+        axes.xaxis.set(major_locator=ticker.LogLocator(subs=steps), minor_locator=ticker.NullLocator())
+        axes.xaxis.set_major_formatter("{x:g}×")
+
+    caption = "The lines are 95% intervals. One that touches 1× is no clear difference."
+    caption += (
+        " One that runs off the edge is unbounded, because of misses."
+        if np.isinf(ends).any() or (ends == 0).any()
+        else ""
+    )
+    return picture("speedups", f"Speed-up over {baseline}", caption, data.labels(), data.height, draw)
+
+
+def learning(data: Data, against: str) -> Picture | None:
+    curve, goal = data.curve.dropna(subset=[against, "value"]), data.summary.manifest.goal
+    having = set(curve["configuration"])
+    if not (
+        names := [name for name in data.best(MOST_PANELS) or list(data.summary.rows)[:MOST_PANELS] if name in having]
+    ):
+        return None
+    columns = min(len(names), 2 if len(names) == 4 else 3)
+    lines = math.ceil(len(names) / columns)
+
+    def draw(figure: Figure) -> None:
+        panels = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
+        for index, (name, axes) in enumerate(zip(names, panels, strict=False)):
+            for _, run in curve[curve["configuration"] == name].groupby(["seed", "behavior"], dropna=False):
+                thinned = run.iloc[np.unique(np.linspace(0, len(run) - 1, MOST_POINTS).astype(int))]
+                marker = "." if len(run) < 5 else ""
+                axes.plot(thinned[against], thinned["value"], color=data.colours[name], linewidth=1, marker=marker)
+            if goal:
+                axes.axhline(goal["reward"], color=INK, linewidth=0.8, linestyle="--")
+            axes.set_title(wrap(name, 70 // columns), fontsize=9)
+            if index + columns >= len(names):
+                axes.set_xlabel("steps" if against == "step" else against)
+                axes.tick_params(labelbottom=True)
+        panels[0].set_xlim(left=0)
+        panels[0].xaxis.set(major_locator=ticker.MaxNLocator(3 if columns == 3 else 4), major_formatter=PLAIN)
+        panels[lines // 2 * columns].set_ylabel(wrap(data.curve_name, 20 * lines + 8))
+        for unused in panels[len(names) :]:
+            unused.set_visible(False)
+
+    title = f"{data.curve_name[0].upper()}{data.curve_name[1:]} against {'steps' if against == 'step' else against}"
+    caption = "Each line is a run." + " The dashed line is the goal." * bool(goal)
+    return picture(f"reward-{against}", title, caption, data.labels(len(names)), 1.3 + 1.6 * lines, draw)
+
+
+def time_split(data: Data) -> Picture | None:
+    parts = data.runs.groupby("configuration")[list(SPLIT)].mean().reindex(data.names)
+    if parts.isna().all(axis=None):
+        return None
+
+    def draw(figure: Figure) -> None:
+        axes, left = figure.subplots(), np.zeros(len(parts))
+        shares = 100 * parts.div(parts.sum(axis=1), axis=0).fillna(0)
+        for column, shade in zip(SPLIT, ("#30475e", "#8fa6bb", "#d5dde5"), strict=True):
+            axes.barh(range(len(parts)), shares[column], 0.7, left, color=shade, label=column.removesuffix("_seconds"))
+            left += shares[column].to_numpy()
+        _rows(axes, data.names, "share of the trainer's time (%)")
+        axes.set_xlim(0, 100)
+        axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
+
+    caption = "By the trainer's own timers: waiting for the players, choosing actions, and updating the model."
+    return picture("time", "Where the time went", caption, data.labels(), data.height + 0.3, draw)
+
+
+def side_by_side(data: Data, name: str, title: str, units: dict[str, str]) -> Picture | None:
+    if data.runs[list(units)].isna().all().any():
+        return None
+
+    def draw(figure: Figure) -> None:
+        for axes, (column, unit) in zip(figure.subplots(1, len(units), sharey=True), units.items(), strict=True):
+            _dots(axes, data, data.runs, column)
+            _rows(axes, data.names, unit)
+            axes.xaxis.set_major_locator(ticker.MaxNLocator(4))
+            if column != "final_reward":
+                axes.set_xlim(0, axes.get_xlim()[1] * 1.05)
+
+    return picture(name, title, "Each dot is a run.", data.labels(), data.height, draw)
+
+
+def scaling_curves(data: Data) -> Picture | None:
+    if not data.summary.manifest.scaling or not (curves := scaling.curves(data.summary.arms)):
+        return None
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        for curve, (shade, marker) in zip(curves, (("#111111", "o"), ("#30709e", "s"), ("#999999", "^")), strict=False):
+            medians = {
+                players: stats.median(arm.known("steps_per_second")).value for players, arm in curve.levels.items()
+            }
+            axes.plot(list(medians), list(medians.values()), color=shade, marker=marker, label=curve.label)
+            for arm in curve.levels.values():
+                axes.plot(arm.numbers("envs"), arm.numbers("steps_per_second"), ".", color=shade, alpha=0.4)
+            knee = scaling.knee(curve.levels).players
+            axes.plot(knee, medians[knee], "o", markersize=15, fillstyle="none", color=shade)
+            if law := scaling.fit(curve.levels):
+                players = np.geomspace(min(medians), max(medians))
+                axes.plot(players, law.rate(players), ":", color=shade)
+        levels = sorted({players for curve in curves for players in curve.levels})
+        axes.set(xscale="log", xlabel="players (log scale)", ylabel="steps per second", ylim=(0, None))
+        axes.set_xticks(levels, [str(level) for level in levels])
+        axes.minorticks_off()
+        axes.legend()
+
+    caption = "Small dots are runs, and lines join medians. A ring marks the knee; a dotted line is a fitted law."
+    return picture("scaling", "Steps per second against the number of players", caption, data.labels(), 4.2, draw)
+
+
+FIGURES: list[Callable[[Data], Picture | None]] = [
+    scaling_curves,
+    ranking,
+    speedups,
+    partial(learning, against="seconds"),
+    partial(learning, against="step"),
+    time_split,
+    partial(
+        side_by_side,
+        name="resources",
+        title="CPU and memory, trainer and players together",
+        units={"cpu_seconds": "CPU seconds", "peak_memory_mb": "peak memory (MB)"},
+    ),
+    partial(
+        side_by_side,
+        name="final-reward",
+        title="Final reward beside speed",
+        units={"steps_per_second": "steps per second", "final_reward": "last mean reward"},
+    ),
+]

@@ -1,0 +1,157 @@
+"""Everything that the report shows of one study."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mlagents_bench import store
+from mlagents_bench.analysis import stats
+from mlagents_bench.analysis.findings import cell, goal_words, host_of
+from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.collect import schema
+from mlagents_bench.report import advice
+from mlagents_bench.report.figures import FIGURES, Data
+from mlagents_bench.wording import count, listing, number
+
+Table = list[list[str]]  # a header, then rows
+MOST_LISTED = 200
+
+
+class Section:
+    def __init__(self, study: Path) -> None:
+        manifest = store.read_manifest(study)
+        assert manifest
+        self.manifest, self.anchor = manifest, store.slug(study.name)
+        self.findings = store.read_versioned(study / store.ANALYSIS)
+        self.summary = Summary(manifest, schema.typed_runs(pd.read_parquet(study / "runs.parquet")))
+        self.configurations = {configuration.name: configuration for configuration in manifest.configurations}
+        self.leader = next(iter(self.summary.ranked), None)
+        self.builtin = bool((self.summary.runs["engine"] == "builtin").any())
+        data = Data(self.summary, *self._curve(study))
+        drawn = (draw(data) for draw in FIGURES if self.leader)
+        self.figures = {figure.name: figure for figure in drawn if figure}
+
+    def _curve(self, study: Path) -> tuple[pd.DataFrame, str]:
+        goal = self.manifest.goal or {}
+        tag = goal.get("tag", store.REWARD_TAG)
+        wanted = [("tag", "==", tag), *([("behavior", "==", goal["behavior"])] if "behavior" in goal else [])]
+        curve = pd.read_parquet(study / "scalars.parquet", filters=wanted)
+        counted = self.summary.counted[["configuration", "seed"]].drop_duplicates()
+        return curve.merge(counted), "mean reward" if tag == store.REWARD_TAG else tag
+
+    @cached_property
+    def recipe(self) -> advice.Recipe | None:
+        return advice.recipe(self.configurations[self.leader], self.summary.arms[self.leader]) if self.leader else None
+
+    @property
+    def next_steps(self) -> list[str]:
+        names = dict.fromkeys(filter(None, [self.leader, self.manifest.baseline]))
+        return [text for name in names if (text := advice.bottleneck(name, self.summary.arms[name]))]
+
+    @property
+    def ratios(self) -> Table:
+        """A speed-up to a goal is about the product of these two."""
+        rows = [self.summary.rows[name] for name in self.summary.ranked] if self.manifest.goal else []
+        header = ["Configuration", "Steps to goal", "Steps/s", "Rate over the baseline's", "Baseline's steps over its"]
+        cells = [
+            [row["configuration"], cell(row, "median_steps"), number(row["steps_per_second"])]
+            + [cell(row, name, "×") for name in ("rate_ratio", "steps_ratio")]
+            for row in rows
+        ]
+        return [header, *cells] if cells else []
+
+    @property
+    def resources(self) -> Table:
+        columns = ("trainer_cpu_seconds", "players_cpu_seconds", "trainer_peak_memory_mb", "players_peak_memory_mb")
+        rows = [
+            [name, *(number(stats.median(self.summary.arms[name].known(column)).value) for column in columns)]
+            for name in self.summary.ranked
+            if len(self.summary.arms[name].known(columns[0]))
+        ]
+        return [["Configuration", "Trainer CPU s", "Players CPU s", "Trainer MB", "Players MB"], *rows] if rows else []
+
+    @property
+    def published(self) -> Table:
+        rows = []
+        for name, configuration in self.configurations.items():
+            if theirs := configuration.published:
+                ours = self.summary.rows[name]
+                measured = [
+                    number(ours.get(f"median_{unit}")) if ours["runs"] else "not run" for unit in ("steps", "seconds")
+                ]
+                rows.append([name, number(theirs["steps"]), measured[0], f"{theirs['seconds']:g}", measured[1]])
+        return (
+            [["Configuration", "Published steps", "Our steps", "Published seconds", "Our seconds"], *rows]
+            if rows
+            else []
+        )
+
+    @property
+    def shortfalls(self) -> Table:
+        """The failed runs, and under a goal the misses."""
+        runs = self.summary.runs
+        short = runs[runs["outcome"].isin(["failed", "budget"] if self.manifest.goal else ["failed"])]
+        rows = [
+            [
+                run["configuration"] + ("" if run["seed"] is None else f", seed {run['seed']}"),
+                "failed" if run["outcome"] == "failed" else "missed",
+                run["reason"] or "",
+                number(run["best_reward"]),
+                run["path"],
+            ]
+            for run in short.sort_values("outcome", ascending=False, kind="stable").head(MOST_LISTED).to_dict("records")
+        ]
+        rows += [[f"and {len(short) - MOST_LISTED:,} more", "", "see runs.csv", "", ""]] * (len(short) > MOST_LISTED)
+        return [["Run", "Outcome", "Reason", "Best reward", "Folder"], *rows] if rows else []
+
+    @property
+    def factors(self) -> Table:
+        """Only the factors in which the configurations differ."""
+        shown = [{key: _text(value) for key, value in c.factors.items()} for c in self.manifest.configurations]
+        keys = [
+            key for key in dict.fromkeys(key for row in shown for key in row) if len({r.get(key) for r in shown}) > 1
+        ]
+        rows = [
+            [name, *(row.get(key, "") for key in keys)] for name, row in zip(self.configurations, shown, strict=True)
+        ]
+        return [["Configuration", *keys], *rows] if keys else []
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        runs, manifest = self.summary.counted, self.manifest
+        recorded = [json.loads(text) for text in runs["provenance"].dropna().unique()]
+
+        def all_of(key: str) -> str:
+            return listing(sorted({str(entry[key]) for entry in recorded if entry.get(key)}))
+
+        def column(name: str) -> str:
+            return listing([str(value) for value in sorted(runs[name].dropna().unique())], 12)
+
+        host = host_of(self.summary)
+        facts = {
+            "Host": host
+            and f"{host['label']}, {host['memory_gb']:g} GB, {host['kernel']}{', a virtual machine' * host['virtual']}",
+            "Runtime": column("runtime"),
+            "Engine": column("engine").replace("builtin", "the built-in player (not Unity)"),
+            "Environment": column("environment"),
+            "Renderer": all_of("renderer"),
+            "Goal": manifest.goal and goal_words(manifest.goal),
+            "Budget": " or ".join(f"{amount:,.10g} {unit}" for unit, amount in manifest.budget.items()),
+            "Runs": f"{count(len(runs), 'run')} counted, {len(self.summary.failed)} failed",
+            "Seeds": column("seed"),
+            "Batches (UTC)": column("batch"),
+            "Image": all_of("image"),
+            "Pins": all_of("stack"),
+            "Player": all_of("player"),
+            "Method version": all_of("method"),
+        }
+        return {name: str(fact) for name, fact in facts.items() if fact}
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return (json.dumps(value, ensure_ascii=False) if value else "") if isinstance(value, dict | list) else str(value)

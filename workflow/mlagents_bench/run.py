@@ -1,0 +1,92 @@
+"""`mlagents-bench run`: checks and plans at once, and hands what there is to do to Snakemake."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from mlagents_bench import assets, files, jobs, lifetime, runtimes, store, terminal, yamlfile
+from mlagents_bench.errors import BadInput, Stop, bad_input, quoted_log
+from mlagents_bench.planning import checks, describe
+from mlagents_bench.planning.plan import Request, new_batch, plan
+from mlagents_bench.runtimes.base import LOG_LINES
+from mlagents_bench.training import disk
+
+CONFIG = Path("config", "config.yaml")
+
+
+def request_from(studies: list[Path], **options: object) -> Request:
+    """With no study named, config/config.yaml names them, and gives the options that the command line does not."""
+    given = {key: value for key, value in options.items() if value}
+    if studies:
+        return Request.model_validate({"studies": studies, **given})
+    if not CONFIG.exists():
+        fix = "name a study file, or run `mlagents-bench init` here first."
+        raise bad_input(CONFIG, "", "no study is named, and this file, which would list them, is missing", fix)
+    document = yamlfile.read(CONFIG)
+    return checks.check(Request, document.data | given, document)
+
+
+def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None:
+    if any(folder.exists() and not folder.is_dir() for folder in (request.results, *request.results.parents)):
+        raise bad_input(request.results, "--results", "is not a folder", "name a folder, new or existing.")
+    runtime, notice = runtimes.choose(request.runtime, may_pull=not dry_run)
+    request = request.model_copy(update={"runtime": runtime, "batch": new_batch()})
+    plans = plan(request)
+    print("\n".join(describe.notices(plans, notice)), flush=True)
+    if dry_run:
+        print("\n".join(describe.dry_run(plans, runtime)))
+        return
+    if snakemake_arguments or not all(study.current for study in plans):
+        settled = {"studies": [path.absolute() for path in request.studies], "results": request.results.resolve()}
+        if not _snakemake(request.model_copy(update=settled), snakemake_arguments) and snakemake_arguments:
+            return  # they asked Snakemake for something else, such as -n or --dag
+    terminal.conclude(request.results, [study.manifest.name for study in plans])
+
+
+def _snakemake(request: Request, arguments: list[str]) -> bool:
+    """Returns whether the workflow ran."""
+    work = request.results / store.WORK
+    work.mkdir(parents=True, exist_ok=True)
+    disk.check(request.results)
+    config = work / f"{request.batch}.json"
+    files.write_text(config, request.model_dump_json())
+    command: list[str | Path] = [
+        *(sys.executable, "-m", "snakemake", "results"),
+        *("--snakefile", assets.SNAKEFILE),
+        *("--directory", work),
+        *("--configfile", config),
+        *("--cores", "all"),
+        *("--scheduler", "greedy"),
+        "--drop-metadata",
+        *arguments,
+    ]
+    lifetime.stop_on_sigterm()
+    process = subprocess.Popen(
+        command, stderr=subprocess.PIPE, errors="replace", start_new_session=True, preexec_fn=lifetime.die_with_parent
+    )
+    said = []
+    try:
+        for line in process.stderr or ():
+            said.append(line.rstrip("\n"))
+            if arguments and not line.startswith(tuple(jobs.PREFIXES.values())):
+                sys.stderr.write(line)
+    except KeyboardInterrupt:
+        process.terminate()
+        process.communicate()  # the jobs hold this pipe too, so it closes only once they have stopped their containers
+        print("\nStopped. The same command carries on from here.", file=sys.stderr)
+        raise
+    finally:
+        config.unlink(missing_ok=True)
+        shutil.rmtree(work / ".batches" / request.batch, ignore_errors=True)
+    if process.wait():
+        raise _failure(said)
+    return any(line.startswith("Finished job") or "Nothing to be done" in line for line in said)
+
+
+def _failure(said: list[str]) -> Stop:
+    for kind in (BadInput, Stop):
+        prefix = jobs.PREFIXES[kind.status]
+        if ours := [line.removeprefix(prefix) for line in said if line.startswith(prefix)]:
+            return kind("\n".join(ours))
+    return Stop("The workflow failed." + quoted_log("\n".join(said[-3 * LOG_LINES :])))

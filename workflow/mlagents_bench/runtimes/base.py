@@ -1,0 +1,91 @@
+"""What the runtimes have in common. A runtime is where a job executes."""
+
+import json
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from mlagents_bench import files
+from mlagents_bench.errors import Stop, quoted_log
+from mlagents_bench.lifetime import die_with_parent
+
+LOG_LINES = 20
+
+
+@dataclass(frozen=True)
+class Editor:
+    """What a job needs for `mode: editor`."""
+
+    version: str
+    project: Path  # a working copy, which the Editor may change
+    arguments: list[str]
+    executable: Path | None  # of the local Editor
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Literal["train", "probe"]
+    folder: Path  # the one place where it writes
+    owner: Path  # the results folder: a later command there removes what this job leaves
+    player_folder: Path
+    executable: str
+    files: dict[str, Path] = field(default_factory=dict)
+    cpus: Sequence[int] = ()
+    editor: Editor | None = None
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    def harness(self, place: Callable[[Path, str], str], editor: Sequence[str], **provenance: object) -> list[str]:
+        """The harness's command. `place` gives the path that the job sees for a path here and a name for it."""
+        launch = {
+            "player": f"{place(self.player_folder, 'player')}/{self.executable}",
+            "files": {name: place(path, name) for name, path in self.files.items()},
+            "cpus": list(self.cpus),
+            "editor": list(editor),
+            "provenance": self.provenance | provenance,
+        }
+        return ["python3", "-m", "harness", self.task, json.dumps(launch)]
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: list[str]
+    environment: dict[str, str]
+
+
+class Runtime(ABC):
+    @abstractmethod
+    def prepare(self, editor_versions: Sequence[str] = ()) -> None:
+        """Builds the stack, if it is not there."""
+
+    @abstractmethod
+    def command(self, job: Job) -> Command: ...
+
+    @abstractmethod
+    def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
+        """Ends the owner's jobs, or only the one in `folder`, if they did not end themselves."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raises Stop if the runtime itself has failed."""
+
+
+def mark(path: Path) -> str:
+    """Stands for a results folder or a job's folder in labels, which every user of the host can read."""
+    return files.digest(str(path))
+
+
+def run_logged(arguments: Sequence[str | Path], log: Path, failure: str) -> None:
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("w") as output:
+        process = subprocess.run(
+            arguments, stdin=subprocess.DEVNULL, stdout=output, stderr=output, preexec_fn=die_with_parent
+        )
+    if process.returncode:
+        raise Stop(f"{failure} The whole log is {log}.{quoted_log(log_end(log))}")
+
+
+def log_end(log: Path) -> str:
+    return "\n".join(log.read_text(errors="replace").strip().splitlines()[-LOG_LINES:]) if log.exists() else ""

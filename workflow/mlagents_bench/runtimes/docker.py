@@ -1,0 +1,188 @@
+"""Runs each job in a container of its own: as the calling user, with no network, no capabilities, a read-only root."""
+
+import csv
+import io
+import json
+import os
+import platform
+import re
+import shutil
+import ssl
+import subprocess
+import tempfile
+import uuid
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mlagents_bench import assets, files, stack
+from mlagents_bench.errors import Stop
+from mlagents_bench.runtimes.base import Command, Job, Runtime, mark, run_logged
+from mlagents_bench.unity import gameci, licence
+
+LABEL = "mlagents-bench"
+ANSWER_SECONDS = 20
+INSIDE = "/bench"
+CONTEXT = {
+    **stack.PINS,
+    "Dockerfile": assets.DOCKERFILE,
+    "installer.txt": assets.PINS / "installer.txt",
+    stack.INSTALLER.name: stack.INSTALLER,
+}
+BUILD_VARIABLES = ("PIP_INDEX_URL", "MLAGENTS_BENCH_CONDA_CHANNEL", "http_proxy", "https_proxy", "no_proxy")
+NO_BASE_FIX = "Where no registry can be reached, `make base-image` makes it with debootstrap."
+
+
+class Unreachable(Stop):
+    pass
+
+
+def ask(*arguments: str, seconds: float | None = ANSWER_SECONDS) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(["docker", *arguments], capture_output=True, text=True, timeout=seconds)
+    except FileNotFoundError as error:
+        raise Unreachable("Docker is not installed") from error
+    except subprocess.TimeoutExpired as error:
+        raise Unreachable(f"the Docker daemon did not answer within {seconds} s") from error
+
+
+def _answer(*arguments: str) -> str:
+    if (done := ask(*arguments)).returncode:
+        raise Unreachable(f"the Docker daemon does not answer ({done.stderr.strip()[-300:]})")
+    return done.stdout
+
+
+@cache
+def engine() -> dict[str, Any]:
+    """The daemon's account of itself. Raises Unreachable if it is of no use to us."""
+    info: dict[str, Any] = json.loads(_answer("info", "--format", "{{json .}}"))
+    if errors := info.get("ServerErrors"):
+        raise Unreachable(f"the Docker daemon does not answer ({errors[0]})")
+    if info.get("KernelVersion") != platform.release():
+        raise Unreachable("the Docker engine runs in another machine, whose cores we can neither pin nor describe")
+    return info
+
+
+def image_id(name: str) -> str | None:
+    return _answer("images", "--quiet", "--no-trunc", name).strip() or None
+
+
+def base_image() -> str:
+    return str(re.findall(r"^ARG BASE=(.+)", assets.DOCKERFILE.read_text(), re.MULTILINE)[0])
+
+
+def image(editor_version: str | None = None) -> str:
+    """The tag changes with everything that goes into the image."""
+    editor = image_id(gameci.image(editor_version)) if editor_version else None
+    return f"{LABEL}:{files.digest([files.digest_files(CONTEXT), editor])}"
+
+
+def fetch(name: str) -> None:
+    """An image that is already there is used as it is, with no pull."""
+    if not image_id(name):
+        print(f"Pulling {name}.", flush=True)
+        if (done := ask("pull", "--quiet", name, seconds=None)).returncode:
+            hint = f" {NO_BASE_FIX}" if name == base_image() else ""
+            raise Unreachable(f"the image {name} cannot be pulled ({done.stderr.strip()}).{hint}")
+
+
+def mount(source: Path, target: str, writable: bool = False) -> list[str]:
+    """--mount is read as CSV, which can quote any path; --volume cannot."""
+    text = io.StringIO()
+    csv.writer(text).writerow(
+        ["type=bind", f"source={source}", f"target={target}", *([] if writable else ["readonly"])]
+    )
+    return ["--mount", text.getvalue().removesuffix("\r\n")]
+
+
+def container(owner: Path, folder: Path) -> list[str]:
+    """The start of every `docker run`."""
+    # A rootless engine maps the container's root to the calling user.
+    rootless = any("rootless" in option for option in engine().get("SecurityOptions") or ())
+    return [
+        *("docker", "run", "--rm", "--init", "--interactive", "--pull", "never", "--log-driver", "none"),
+        *("--label", f"{LABEL}={mark(owner)}", "--label", f"{LABEL}.job={mark(folder)}"),
+        *("--user", "0:0" if rootless else f"{os.getuid()}:{os.getgid()}", "--hostname", "bench"),
+        *("--cap-drop", "ALL", "--security-opt", "no-new-privileges"),
+        *("--tmpfs", "/tmp:exec,mode=1777", "--env", "HOME=/tmp", "--env", "USER=bench"),
+    ]
+
+
+def licensed(project: Path) -> list[str]:
+    """What a container with an Editor adds. Secrets are passed by name, which keeps them out of `docker run`'s line."""
+    # Unity looks its user up, and GameCI's image has one machine id for everybody, which a personal licence refuses.
+    passwd, machine_id = project.with_name("passwd"), project.with_name("machine-id")
+    passwd.write_text(f"bench:x:{os.getuid()}:{os.getgid()}::/tmp:/bin/bash\nroot:x:0:0::/tmp:/bin/bash\n")
+    machine_id.write_text(f"{uuid.uuid4().hex}\n")
+    return [
+        *mount(passwd, "/etc/passwd"),
+        *(mount(machine_id, "/etc/machine-id") if licence.is_personal() else ()),
+        *("--stop-timeout", str(licence.RETURN_SECONDS)),
+        *mount(project, f"{INSIDE}/project", writable=True),
+        *mount(assets.WITH_LICENCE, f"{INSIDE}/{assets.WITH_LICENCE.name}"),
+        *("--tmpfs", f"{gameci.SERVICES_CONFIG}:mode=1777", "--env", f"UNITY_SERVICES_CONFIG={gameci.SERVICES_CONFIG}"),
+        *(part for name in licence.variables() for part in ("--env", name)),
+    ]
+
+
+WITH_LICENCE = ["bash", f"{INSIDE}/{assets.WITH_LICENCE.name}", gameci.EDITOR]
+
+
+class Docker(Runtime):
+    def prepare(self, editor_versions: Sequence[str] = ()) -> None:
+        for version in (None, *editor_versions):
+            if version:
+                fetch(gameci.image(version))
+            if not image_id(image(version)):
+                fetch(base_image())
+                self._build(version)
+
+    def _build(self, editor_version: str | None) -> None:
+        tag = image(editor_version)
+        print(f"Building the image {tag} (once; 1.6 GB, a few minutes).", flush=True)
+        with tempfile.TemporaryDirectory() as context:
+            for name, path in CONTEXT.items():
+                shutil.copyfile(path, Path(context, name))
+            trusted = ssl.create_default_context().get_ca_certs(binary_form=True)
+            Path(context, "ca.pem").write_text("".join(sorted(map(ssl.DER_cert_to_PEM_cert, trusted))))
+            variables = [name for known in BUILD_VARIABLES for name in {known, known.upper()} if name in os.environ]
+            if editor_version:
+                variables.append(f"JOB_BASE={gameci.image(editor_version)}")
+            build = ["docker", "build", "--network", "host", "--force-rm", "--tag", tag]
+            arguments = [*build, *(f"--build-arg={variable}" for variable in variables), context]
+            run_logged(arguments, assets.cache() / "image.log", "The image could not be built.")
+
+    def command(self, job: Job) -> Command:
+        options = [*container(job.owner, job.folder), "--workdir", f"{INSIDE}/run"]
+        options += [
+            *mount(job.folder, f"{INSIDE}/run", writable=True),
+            *mount(assets.HARNESS, f"{INSIDE}/code/harness"),
+        ]
+        options += ["--env", f"PYTHONPATH={INSIDE}/code"]
+        if job.cpus and engine().get("CPUSet"):  # the harness pins itself too, which is all that a rootless engine has
+            options += ["--cpuset-cpus", ",".join(map(str, job.cpus))]
+
+        def place(path: Path, name: str) -> str:
+            options.extend(mount(path, f"{INSIDE}/{name}"))
+            return f"{INSIDE}/{name}"
+
+        editor, wrapper = [], []
+        if job.editor:  # the one kind of job with a network: the Editor must reach Unity's licence service
+            options += licensed(job.editor.project)
+            editor = [gameci.EDITOR, "-batchmode", "-projectPath", f"{INSIDE}/project", *job.editor.arguments]
+            wrapper = WITH_LICENCE
+        else:
+            options += ["--network", "none", "--read-only"]
+        tag = image(job.editor and job.editor.version)
+        harness = job.harness(place, editor, image=image_id(tag))
+        return Command([*options, tag, *wrapper, *harness], licence.without_secrets() | licence.variables())
+
+    def check(self) -> None:
+        _answer("version", "--format", "{{.Server.Version}}")
+
+    def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
+        label = f"{LABEL}.job={mark(folder)}" if folder else f"{LABEL}={mark(owner)}"
+        if left := _answer("ps", "--all", "--quiet", "--filter", f"label={label}").split():
+            ask("stop", *left, seconds=None)  # first a signal, so that an Editor's seat is given back
+            ask("rm", "--force", *left)

@@ -1,0 +1,88 @@
+"""Runs jobs as plain processes, on the same pins as the image."""
+
+import os
+import re
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from mlagents_bench import assets, locks, stack
+from mlagents_bench.runtimes.base import Command, Job, Runtime, mark, run_logged
+from mlagents_bench.unity import licence
+
+# These would make a run differ from one in a container. Snakemake sets the thread counts for every job.
+NOT_INHERITED = re.compile(r"PYTHON.*|.*_NUM_THREADS|VECLIB_MAXIMUM_THREADS|VIRTUAL_ENV|DISPLAY|WAYLAND_DISPLAY")
+OWNER, JOB = "MLAGENTS_BENCH_OWNER", "MLAGENTS_BENCH_JOB"  # every process of a job inherits these
+PATIENCE_SECONDS = 10
+
+
+def prefix() -> Path:
+    return assets.cache() / "stacks" / stack.digest()
+
+
+def is_installed() -> bool:
+    return (prefix() / ".complete").exists()
+
+
+class Local(Runtime):
+    def prepare(self, editor_versions: Sequence[str] = ()) -> None:
+        prefix().parent.mkdir(parents=True, exist_ok=True)
+        with locks.locked(prefix().with_suffix(".lock")):
+            if not is_installed():
+                print(f"Installing the trainer stack in {prefix()} (once; 1.2 GB, about a minute).", flush=True)
+                shutil.rmtree(prefix(), ignore_errors=True)
+                command: list[str | Path] = [sys.executable, stack.INSTALLER, stack.NAME, prefix()]
+                run_logged(command, prefix().with_suffix(".log"), "The trainer stack could not be installed.")
+                (prefix() / ".complete").touch()
+
+    def command(self, job: Job) -> Command:
+        environment = {
+            name: value for name, value in licence.without_secrets().items() if not NOT_INHERITED.fullmatch(name)
+        }
+        environment |= {
+            "PATH": f"{prefix() / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+            "PYTHONPATH": str(assets.HARNESS.parent),
+            "PYTHONNOUSERSITE": "1",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONUTF8": "1",
+            OWNER: mark(job.owner),
+            JOB: mark(job.folder),
+        }
+        editor, wrapper = [], []
+        if job.editor:
+            editor = [
+                str(job.editor.executable),
+                "-batchmode",
+                "-projectPath",
+                str(job.editor.project),
+                *job.editor.arguments,
+            ]
+            wrapper = ["bash", str(assets.WITH_LICENCE), str(job.editor.executable)]
+            environment |= licence.variables()
+        return Command([*wrapper, *job.harness(lambda path, _: str(path), editor)], environment)
+
+    def check(self) -> None:
+        """Plain processes depend on no daemon."""
+
+    def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
+        variable = f"{JOB}={mark(folder)}" if folder else f"{OWNER}={mark(owner)}"
+        for stop in (signal.SIGTERM, signal.SIGKILL):
+            for process in _marked(variable):
+                with suppress(ProcessLookupError):
+                    os.kill(process, stop)
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while _marked(variable) and time.monotonic() < deadline:
+                time.sleep(0.1)
+
+
+def _marked(variable: str) -> list[int]:
+    found = []
+    for process in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError):
+            if variable.encode() in Path("/proc", process, "environ").read_bytes().split(b"\0"):
+                found.append(int(process))
+    return found

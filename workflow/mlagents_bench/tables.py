@@ -1,0 +1,46 @@
+"""Rebuilds one study's tables: collect, then analyse."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from mlagents_bench import files, store
+from mlagents_bench.analysis.findings import findings
+from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.collect import schema
+from mlagents_bench.collect.runs import collect
+from mlagents_bench.errors import bad_input
+
+
+def rebuild(study: Path) -> None:
+    manifest = store.read_manifest(study)
+    assert manifest
+    matched = store.match(manifest.runs, store.attempts(study), manifest.since)
+    # Results that travel without their run folders, such as imported or published ones, stand on their tables.
+    if (study / "runs").is_dir() or not (study / "runs.parquet").exists():
+        runs, scalars = collect(manifest, matched, study.parent)
+        write_collected(study, runs, scalars)
+    try:
+        runs = schema.typed_runs(pd.read_parquet(study / "runs.parquet"))
+    except ValueError as error:
+        raise bad_input(study / "runs.parquet", "", "is damaged", "restore it.") from error
+    summary = Summary(manifest, runs)
+    write_csv(study / "runs.csv", runs.drop(columns=schema.NOT_IN_CSV))
+    write_csv(study / "summary.csv", summary.table)
+    files.write_json(
+        study / store.ANALYSIS, {"format": store.FORMAT, "state": store.state(manifest, matched), **findings(summary)}
+    )
+
+
+def write_collected(study: Path, runs: pd.DataFrame, scalars: pd.DataFrame) -> None:
+    for name, table in (("scalars.parquet", scalars), ("runs.parquet", runs)):
+        with files.whole(study / name) as part:
+            table.to_parquet(part, index=False, compression="zstd")
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """A spreadsheet would run text that starts like a formula, so that gets a leading apostrophe."""
+    safe = table.copy()
+    for column in safe.select_dtypes(["string", "object"]):
+        safe[column] = safe[column].astype("string").str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
+    files.write_text(path, safe.to_csv(index=False, lineterminator="\n"))

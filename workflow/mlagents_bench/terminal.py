@@ -1,0 +1,52 @@
+"""The end of a command: each study's ranking, and the report's path. It reads the stored analysis, without pandas."""
+
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from mlagents_bench import store
+from mlagents_bench.errors import Stop
+from mlagents_bench.wording import count
+
+LOG_WIDTH = 160
+
+
+def console() -> Console:
+    """Users' names are text, never markup."""
+    made = Console(highlight=False, markup=False, emoji=False)
+    if not made.is_terminal:
+        made.width = LOG_WIDTH
+    return made
+
+
+def table(header: list[str], rows: list[list[str]]) -> Table:
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for title in header:
+        made.add_column(title, overflow="fold")
+    for row in rows:
+        made.add_row(*row)
+    return made
+
+
+def show(results: Path, names: list[str]) -> int:
+    """Returns the number of failed runs."""
+    out, failed = console(), 0
+    for name in names:
+        analysis = store.read_versioned(results / name / store.ANALYSIS)
+        out.print(f"\n{analysis['title']}", style="bold", soft_wrap=True)
+        out.print(table(analysis["ranking"][0], analysis["ranking"][1:]))
+        out.print(f"\n{analysis['answer']}", style="bold", soft_wrap=True)
+        for line in (*analysis["notes"], *(f"Warning: {warning}" for warning in analysis["warnings"])):
+            out.print(line, soft_wrap=True)
+        failed += analysis["failed"]
+    out.print(f"\nReport: {results / store.REPORT}", soft_wrap=True)
+    return failed
+
+
+def conclude(results: Path, names: list[str]) -> None:
+    if failed := show(results, names):
+        raise Stop(
+            f"{count(failed, 'run')} failed; the report has the reasons. The same command tries only those again."
+        )

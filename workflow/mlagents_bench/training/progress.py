@@ -1,0 +1,71 @@
+"""Live progress: one line that is redrawn on a terminal, and a line now and then in a log."""
+
+import math
+import statistics
+from types import TracebackType
+from typing import Any, Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from mlagents_bench import store
+from mlagents_bench.wording import duration
+
+LOG_EVERY_SECONDS = 10
+
+
+class Progress:
+    def __init__(self, spec: dict[str, Any], number: int, total: int, earlier: list[float]) -> None:
+        """`earlier` holds how long each finished run of this command took."""
+        self._spec, self._later, self._earlier = spec, total - number, earlier
+        self._title = f"run {number} of {total}  {spec['configuration']}, seed {spec['seed']}"
+        self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._next_line = float(LOG_EVERY_SECONDS) if number > 1 else 0.0
+        self._first: dict[str, Any] | None = None
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+            self._live.update(Text(f"{self._title}  starting"), refresh=True)
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if self._console.is_terminal:
+            self._live.stop()
+
+    def update(self, now: dict[str, Any]) -> None:
+        self._first = self._first or now
+        reward = "-" if now["reward"] is None else f"{now['reward']:.3f}"
+        line = f"{self._title}  step {now['step']:,}  reward {reward}  time left {self._time_left(now, self._first)}"
+        if self._console.is_terminal:
+            self._live.update(Text(line), refresh=True)
+        elif now["step"] and now["seconds"] >= self._next_line:
+            self._next_line = now["seconds"] + LOG_EVERY_SECONDS
+            self._console.print(line)
+
+    def _time_left(self, now: dict[str, Any], first: dict[str, Any]) -> str:
+        if not now["step"] or now is first:
+            return "-"
+        rate = now["step"] / (now["seconds"] - first["seconds"])
+        by_steps = (store.most_steps(self._spec) - now["step"]) / rate
+        this_run = max(0.0, min(by_steps, self._spec["budget"].get("seconds", math.inf) - now["seconds"]))
+        if not self._earlier:
+            return f"up to {duration(this_run + self._later * (now['seconds'] + this_run))}"
+        usual = statistics.fmean(self._earlier)
+        if "goal" in self._spec and usual > now["seconds"]:
+            this_run = min(this_run, usual - now["seconds"])
+        return f"about {duration(this_run + self._later * usual)}"
+
+    def finish(self, record: dict[str, Any], folder: str) -> None:
+        if record["outcome"] == "failed":
+            self._console.print(f"{self._title}  FAILED: {record['reason']}. Logs: {folder}")
+            return
+        measured = record["behaviors"].values()
+        rate = f"{sum(behavior['steps_per_second'] for behavior in measured):,.0f} steps/s"
+        if reached := next((behavior for behavior in measured if "steps_to_goal" in behavior), None):
+            result = f"reached the goal in {reached['seconds_to_goal']:.1f} s, at step {reached['steps_to_goal']:,}"
+        else:
+            result = f"{'missed the goal: ' if 'goal' in self._spec else ''}{record['reason']}"
+        self._console.print(f"{self._title}  {result} ({rate})")

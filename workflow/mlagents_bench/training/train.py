@@ -1,0 +1,68 @@
+"""Trains one run. A run that fails is recorded, and is no error here: the rest of the study goes on."""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from mlagents_bench import files, host, locks, store
+from mlagents_bench.players import existing
+from mlagents_bench.players.player import Player
+from mlagents_bench.runtimes import RUNTIMES
+from mlagents_bench.runtimes.base import Editor, Job, log_end
+from mlagents_bench.training import disk, launcher
+from mlagents_bench.training.progress import Progress
+from mlagents_bench.unity import licence, project
+
+EDITOR_OPEN_SECONDS = 1800
+
+
+def train(spec: dict[str, Any], player: Player, named: dict[str, Path], results: Path, progress: Progress) -> None:
+    runtime, factors = RUNTIMES[spec["runtime"]], spec["factors"]
+    folder = store.attempt_folder(results, spec)
+    with ExitStack() as held:
+        cores = held.enter_context(locks.lease_cores(factors.get("cpus")))
+        disk.check(results)
+        runtime.check()
+        existing.check_unchanged(player)
+        editor = _open_project(player, held) if factors["mode"] == "editor" else None
+        cpus = [cpu for core in cores.values() for cpu in core.threads[: 1 if factors.get("smt") is False else None]]
+        provenance = {"host": host.describe(), "cores": len(cores), "launched": time.time()}
+        job = Job("train", folder, results, player.folder, player.executable, named, cpus, editor, provenance)
+        files.write_json(folder / store.SPEC, spec)
+        silence_limit = sum(spec["limits"].values()) + (EDITOR_OPEN_SECONDS if editor else 0)
+        if editor:
+            held.callback(_redact, folder)
+        with progress:
+            status = launcher.run_job(runtime, job, silence_limit, progress.update, locks=cores)
+
+    attempt = store.Attempt(folder, spec)
+    if not (folder / store.RECORD).exists():
+        disk.check(results)
+        runtime.check()
+        reason = (
+            "Unity refused the licence"
+            if editor and status == licence.REFUSED
+            else f"the job ended with status {status} before it wrote run.json"
+        )
+        record = {"outcome": "failed", "reason": reason, "log_end": log_end(folder / launcher.LOG)}
+        files.write_json(folder / store.RECORD, {"format": store.FORMAT, **provenance, **record})
+    progress.finish(attempt.record, str(folder))
+    if not attempt.finished:
+        disk.check(results)
+
+
+def _open_project(player: Player, held: ExitStack) -> Editor:
+    assert player.unity
+    copy = project.working_copy(player.unity)
+    held.enter_context(locks.locked(copy))  # Unity opens a project only once
+    project.refresh(player.unity)
+    return Editor(player.unity.version, copy, player.unity.arguments, player.unity.editor)
+
+
+def _redact(folder: Path) -> None:
+    """The Editor's log names the account and the serial that it runs under."""
+    for path in (*folder.glob("*.log"), *folder.glob(store.RECORD)):
+        text = path.read_text(errors="replace")
+        if (clean := licence.redact(text)) != text:
+            files.write_text(path, clean)

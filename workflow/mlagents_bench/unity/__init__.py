@@ -1,0 +1,1 @@
+"""Unity projects: their sources, the licence, and the headless build."""

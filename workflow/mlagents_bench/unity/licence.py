@@ -1,0 +1,57 @@
+"""Unity's licence, from the same environment variables that GameCI reads. docker/with-unity-licence uses it."""
+
+import base64
+import binascii
+import os
+import re
+
+from mlagents_bench.errors import bad_input
+
+ACCOUNT = ("UNITY_EMAIL", "UNITY_PASSWORD")
+SECRETS = ("UNITY_LICENSE", "UNITY_SERIAL", *ACCOUNT, "UNITY_LICENSING_SERVER")
+REFUSED = 77  # the script's exit status when it gets no seat
+RETURN_SECONDS = 120  # how long the script gets, after a signal, to give the seat back
+HOW = (
+    "set UNITY_EMAIL and UNITY_PASSWORD with UNITY_LICENSE (the text of a personal Unity_lic.ulf) or UNITY_SERIAL, "
+    "or else set UNITY_LICENSING_SERVER."
+)
+
+
+def variables() -> dict[str, str]:
+    """What the script needs; nothing if no licence is given, as for an Editor that Unity Hub has activated."""
+    if serial := os.environ.get("UNITY_SERIAL", "").strip() or _serial_in_file():
+        if missing := [name for name in ACCOUNT if not os.environ.get(name)]:
+            raise bad_input(missing[0], "", "is not set, and Unity needs it beside a serial or a personal licence", HOW)
+        return {"UNITY_SERIAL": serial} | {name: os.environ[name] for name in ACCOUNT}
+    server = os.environ.get("UNITY_LICENSING_SERVER", "").strip()
+    if re.search(r'["\\\s]', server):
+        raise bad_input("UNITY_LICENSING_SERVER", "", "is not a URL", "give it as http://HOST:PORT.")
+    return {"UNITY_LICENSING_SERVER": server} if server else {}
+
+
+def _serial_in_file() -> str:
+    if not (text := os.environ.get("UNITY_LICENSE")):
+        return ""
+    try:
+        (encoded,) = re.findall(r'<DeveloperData Value="([^"]+)"', text)
+        return base64.b64decode(encoded)[4:].decode("ascii")
+    except (ValueError, binascii.Error):
+        fix = 'set it to the text of the file, and not to its path: UNITY_LICENSE="$(cat Unity_lic.ulf)".'
+        raise bad_input("UNITY_LICENSE", "", "holds no serial", fix) from None
+
+
+def is_personal() -> bool:
+    return variables().get("UNITY_SERIAL", "").startswith("F")
+
+
+def without_secrets() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in SECRETS}
+
+
+def redact(text: str) -> str:
+    secrets = set(variables().values())
+    if serial := variables().get("UNITY_SERIAL"):
+        secrets.add(serial[:-4] or serial)  # Unity's log hides only the last four characters
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text

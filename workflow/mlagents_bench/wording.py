@@ -1,0 +1,41 @@
+"""Numbers as the terminal and the report write them."""
+
+import math
+
+ENGINE_NOTE = (
+    "These runs used the built-in player, which is not Unity. They measure the real trainer, "
+    "and say nothing of what Unity's Editor or renderer costs."
+)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:,.1f} h"
+
+
+def number(value: float | None, unit: str = "") -> str:
+    """About three significant figures."""
+    if value is None or math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞"
+    digits = 0 if abs(value) >= 100 or value == 0 else 1 if abs(value) >= 10 else 2
+    return f"{value:,.{digits}f}{unit}" if abs(value) >= 0.1 or value == 0 else f"{value:.2g}{unit}"
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return "" if low is None or high is None or math.isnan(low) else f"{number(low)} to {number(high)}"
+
+
+def estimate(value: float | None, low: float | None, high: float | None, unit: str = "") -> str:
+    return f"{number(value, unit)} ({interval(low, high)})" if interval(low, high) else number(value, unit)
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def listing(names: list[str], most: int = 6) -> str:
+    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,0 +1,31 @@
+"""Needs the pins and the players' sources. Makes the image and the players, and tries each player once."""
+
+
+rule image:
+    output:
+        ".batches/{batch}/image.done",
+    localrule: True
+    threads: workflow.cores
+    shell:
+        "{JOB} image {output:q} $PPID"
+
+
+rule player:
+    output:
+        ".batches/{batch}/player-{digest}.done",
+    localrule: True
+    threads: workflow.cores
+    priority: 1
+    shell:
+        "{JOB} player {output:q} $PPID"
+
+
+rule probe:
+    input:
+        image=rules.image.output,
+        players=expand(rules.player.output, digest=batch.players, allow_missing=True),
+    output:
+        ".batches/{batch}/probe.done",
+    localrule: True
+    shell:
+        "{JOB} probe {output:q} $PPID"

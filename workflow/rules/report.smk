@@ -1,0 +1,21 @@
+"""Needs the runs, failed ones too. Makes each study's tables, and the report on the whole results folder."""
+
+
+rule tables:
+    input:
+        runs=expand(rules.train.output, number=batch.runs, allow_missing=True),
+    output:
+        ".batches/{batch}/tables.done",
+    localrule: True
+    shell:
+        "{JOB} tables {output:q} $PPID"
+
+
+rule report:
+    input:
+        tables=rules.tables.output,
+    output:
+        ".batches/{batch}/report.done",
+    localrule: True
+    shell:
+        "{JOB} report {output:q} $PPID"
