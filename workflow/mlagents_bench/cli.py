@@ -1,7 +1,9 @@
 """The command line. Each command imports its own stage, so start-up is quick, and `report` needs nothing of Linux."""
 
 import errno
+import io
 import json
+import shlex
 import sys
 from enum import StrEnum
 from importlib.metadata import version
@@ -51,6 +53,22 @@ def _need_linux() -> None:
 
 
 @app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the config folder.")] = Path(),
+    build: Annotated[Path | None, typer.Option(metavar="PATH", help="Your Linux player, or its folder.")] = None,
+    trainer: Annotated[Path | None, typer.Option(metavar="FILE", help="Its mlagents-learn file.")] = None,
+) -> None:
+    """Write the example studies, or with --build and --trainer a study of your own game."""
+    _need_linux()
+    from mlagents_bench.init import init
+
+    written = init(folder, build, trainer)
+    print("\n".join(f"Wrote {path}" for path in written))
+    study = f" {shlex.quote(str(written[0].relative_to(folder)))}" if build else ""
+    print(f"Next: {'' if folder == Path() else f'cd {shlex.quote(str(folder))} && '}mlagents-bench run{study}")
+
+
+@app.command()
 def run(
     context: typer.Context,
     studies: Annotated[list[Path] | None, typer.Argument(help="By default, those in config/config.yaml.")] = None,
@@ -66,6 +84,44 @@ def run(
 
     options = {"results": results, "runtime": runtime and runtime.value, "engine": engine and engine.value}
     run(request_from(studies or [], again=again, **options), dry_run, context.obj)
+
+
+@app.command("import")
+def import_(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders of runs, or console logs.")],
+    name: Annotated[str, typer.Option(help="The name of the study that they become.")],
+    goal: Annotated[float | None, typer.Option(metavar="REWARD", help="Rank by time to this reward.")] = None,
+    tag: Annotated[str | None, typer.Option(help="The tag to follow. By default, the trainer's reward.")] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="REGEX", help=r"Runs whose names share its group are repeats: '(.+)_\d+'.")
+    ] = None,
+    results: Results = Path("results"),
+) -> None:
+    """Report on runs that were trained elsewhere. Nothing is changed where they lie."""
+    from mlagents_bench import terminal
+    from mlagents_bench.importing import import_runs
+    from mlagents_bench.report import write_report
+    from mlagents_bench.tables import rebuild
+
+    import_runs(paths, name, goal, tag, group, results)
+    rebuild(results / name)
+    write_report(results)
+    if terminal.show(results, [name]):
+        raise Stop("Some runs have damaged files. The others were imported.")
+
+
+@app.command()
+def publish(
+    results: Results = Path("results"),
+    to: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the site into this folder.")] = None,
+    remote: Annotated[str | None, typer.Option(help="Commit the site for this git remote: a name or a URL.")] = None,
+    branch: Annotated[str, typer.Option(help="The remote's Pages branch.")] = "gh-pages",
+    push: Annotated[bool, typer.Option("--push", help="Push that commit.")] = False,
+) -> None:
+    """Make a static site of the report, the tables, and all that it takes to run the studies again."""
+    from mlagents_bench.publish import publish
+
+    print("\n".join(publish(results, to, remote, branch, push)))
 
 
 @app.command()
@@ -84,6 +140,34 @@ def report(results: Results = Path("results")) -> None:
 
 
 @app.command()
+def inspect(
+    study: Path,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    runtime: Annotated[Runtime, typer.Option(help=RUNTIME_HELP)] = Runtime.auto,
+    engine: Annotated[Engine, typer.Option(help=ENGINE_HELP)] = Engine.builtin,
+) -> None:
+    """Start a study's player, and print each behavior's observations and actions."""
+    _need_linux()
+    from mlagents_bench import inspection
+
+    inspected = inspection.inspect(study, runtime.value, engine.value)
+    if as_json:
+        print(json.dumps(inspected, indent=2))
+    else:
+        inspection.show(inspected)
+
+
+@app.command()
+def doctor(results: Results = Path("results")) -> None:
+    """Check Docker, the base image, the disk, the cores, Unity and its licence."""
+    _need_linux()
+    from mlagents_bench.doctor import doctor
+
+    if not doctor(results):
+        raise typer.Exit(1)
+
+
+@app.command()
 def schema() -> None:
     """Print the JSON schema of a study file, for editors."""
     from mlagents_bench.planning.study import Study
@@ -92,6 +176,8 @@ def schema() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a redirected stream on Windows may lack some of a name's characters
     ours = sys.argv[1:]
     passed_on: list[str] = []
     if ours[:1] == ["run"] and "--" in ours:

@@ -24,7 +24,7 @@ TABLES = ("runs.csv", "runs.parquet", "scalars.parquet", "summary.csv")
 ANALYSIS = "analysis.json"
 REPORT = Path("report", "index.html")
 WORK = ".workflow"
-RESERVED_NAMES = ("report", "reference")
+RESERVED_NAMES = ("report", "reference", "config", "figures", "pins")  # beside the studies, here or in a published site
 
 
 class Configuration(BaseModel):
@@ -55,9 +55,10 @@ class Manifest(BaseModel):
     runs: list[Slot] = []
     since: str = ""  # attempts from batches before this one were set aside by --again
     scaling: bool = False
+    imported: bool = False
     published_source: str = ""
     notes: list[str] = []
-    source: dict[str, Any] = {}  # the study and its trainer file, with no path of the host in them
+    source: dict[str, Any] = {}  # the study, its trainer file and the options, for running it again
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,8 @@ def studies(results: Path) -> list[Path]:
 
 def check_name(name: str, where: Path | str, fix: str) -> None:
     if name.casefold() in RESERVED_NAMES or not re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,79}", name):
-        taken = " or ".join(RESERVED_NAMES)
-        rule = f"it has 1 to 80 characters, no slash and no leading dot, and is not {taken}"
+        taken = ", ".join(RESERVED_NAMES)
+        rule = f"it has 1 to 80 characters, no slash and no leading dot, and is none of {taken}"
         raise bad_input(where, "", f"{name!r} cannot name a study's folder: {rule}", fix)
 
 

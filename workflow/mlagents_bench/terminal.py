@@ -11,6 +11,7 @@ from mlagents_bench.errors import Stop
 from mlagents_bench.wording import count
 
 LOG_WIDTH = 160
+MOST_ROWS = 60
 
 
 def console() -> Console:
@@ -36,7 +37,9 @@ def show(results: Path, names: list[str]) -> int:
     for name in names:
         analysis = store.read_versioned(results / name / store.ANALYSIS)
         out.print(f"\n{analysis['title']}", style="bold", soft_wrap=True)
-        out.print(table(analysis["ranking"][0], analysis["ranking"][1:]))
+        out.print(table(analysis["ranking"][0], analysis["ranking"][1 : MOST_ROWS + 1]))
+        if (more := len(analysis["ranking"]) - 1 - MOST_ROWS) > 0:
+            out.print(f"and {more:,} more in the report")
         out.print(f"\n{analysis['answer']}", style="bold", soft_wrap=True)
         for line in (*analysis["notes"], *(f"Warning: {warning}" for warning in analysis["warnings"])):
             out.print(line, soft_wrap=True)

@@ -68,7 +68,9 @@ def _prepare(node: Node, sizes: dict[int, int], as_text: bool = False) -> int:
     """Counts the values that a node expands to without expanding it, and marks keys, dates and TEXT_KEYS as text."""
     if isinstance(node, ScalarNode):
         kind = str(node.tag)
-        if kind == f"{CORE}timestamp" or (as_text and kind not in (f"{CORE}merge", f"{CORE}null")):
+        if kind.startswith((f"{CORE}timestamp", f"{CORE}python/")) or (
+            as_text and kind not in (f"{CORE}merge", f"{CORE}null")
+        ):
             node.tag = f"{CORE}str"
         return 1
     if id(node) not in sizes:

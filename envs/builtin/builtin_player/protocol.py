@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 class Reply(NamedTuple):
     reset: bool
-    actions: list[Sequence[float]]  # one for each step that was not done, in order
+    actions: Sequence[Sequence[float]]  # one for each step that was not done, in order
     side_channel: bytes
 
 

@@ -12,12 +12,19 @@ from mlagents_bench.analysis.stats import Estimate, Sample
 
 
 def per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
-    """One row for each run. Where the goal names no behavior, the behaviors' steps add up."""
+    """One row for each run. Where the goal names no behavior, their steps add up, and the slowest one decides."""
     if behavior:
-        rows = rows[rows["behavior"].eq(behavior).fillna(False) | rows["outcome"].eq("failed")]
-    grouped = rows.groupby("path", sort=False)
-    added = grouped[["steps", "steps_per_second"]].sum(min_count=1)
-    return grouped.first().assign(**added, cycles=grouped["cycles"].min()).reset_index()
+        rows = rows[rows["behavior"].eq(behavior).fillna(False) | rows["outcome"].isin(["failed"])]
+    worst_first = rows["outcome"].map({"failed": 0, "budget": 1, "reached": 2}).astype(float)
+    grouped = rows.loc[worst_first.sort_values(kind="stable").index].groupby("run")
+    runs: pd.DataFrame = grouped.first().assign(
+        **grouped[["steps", "steps_per_second"]].sum(min_count=1),
+        **grouped[["steps_to_goal", "seconds_to_goal", "seconds"]].max(),
+        cycles=grouped["cycles"].min(),
+        warnings=rows["warnings"].dropna().groupby(rows["run"]).agg("\n".join),
+    )
+    runs.loc[runs["outcome"].isin(["reached"]), "reason"] = None
+    return runs.loc[rows["run"].unique()].rename_axis("run").reset_index()
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.wording import ENGINE_NOTE, count, duration, estimate, interval, listing, number
 
 LEAST_CYCLES = 3
+MOST_LINES = 20
 
 
 def findings(summary: Summary) -> dict[str, Any]:
@@ -126,12 +127,15 @@ def warnings(summary: Summary) -> Iterator[str]:
     """Runs with the same trouble share one line."""
     alike = defaultdict(list)
     for run in summary.runs[summary.runs["warnings"].notna()].to_dict("records"):
-        for warning in run["warnings"].splitlines():
+        for warning in dict.fromkeys(run["warnings"].splitlines()):
             symptom, _, advice = warning.partition("; ")
-            seed = "" if run["seed"] is None else f", seed {run['seed']}"
-            alike[advice or symptom].append(f"{run['configuration']}{seed}: {warning}")
-    for lines in alike.values():
+            alike[advice or symptom].append(f"{run['run']}: {warning}")
+    for run in summary.failed.head(MOST_LINES).to_dict("records") if summary.manifest.imported else ():
+        yield f"{run['run']}: {run['reason']}."
+    for lines in list(alike.values())[:MOST_LINES]:
         yield f"{lines[0]}." + (f" Likewise {count(len(lines) - 1, 'more run')}: see runs.csv." if lines[1:] else "")
+    for run in summary.counted[summary.counted["tag"].isna()].head(MOST_LINES).to_dict("records"):
+        yield f"{run['run']}: {run['reason']}."
     short = summary.counted[summary.counted["cycles"].lt(LEAST_CYCLES).fillna(False)]
     if len(short) and not summary.manifest.goal:
         yield (

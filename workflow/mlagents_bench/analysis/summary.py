@@ -31,19 +31,21 @@ class Summary:
     def __init__(self, manifest: store.Manifest, rows: pd.DataFrame) -> None:
         self.manifest = manifest
         self.runs = arms.per_run(rows, (manifest.goal or {}).get("behavior"))
-        finished = self.runs[self.runs["outcome"] != "failed"]
+        finished = self.runs[self.runs["outcome"].isin(["reached", "budget"])]
         # Runs from unlike hosts are never pooled: those of the newest batch's host count.
         hosts = finished.sort_values("batch")["host"].dropna()
         like = finished["host"].eq(hosts.iloc[-1]).fillna(False) if len(hosts) else finished["host"].isna()
         self.counted, self.set_aside = finished[like], finished[~like]
-        self.failed = self.runs[self.runs["outcome"] == "failed"]
+        self.failed = self.runs[self.runs["outcome"].isin(["failed"])]
+        # An imported run whose files say nothing of the goal is neither a miss nor a failure.
+        self._silent = dict(self.runs.loc[self.runs["outcome"].isna(), ["configuration", "reason"]].to_numpy())
         grouped = defaultdict(list)
         for run in self.counted.to_dict("records"):
             grouped[run["configuration"]].append(run)
         self.arms = {configuration.name: Arm(grouped[configuration.name]) for configuration in manifest.configurations}
         self._failures = self.failed["configuration"].value_counts().to_dict()
         self._rates: dict[str, dict[str, float]] = defaultdict(dict)
-        counted_rows = rows[rows["path"].isin(self.counted["path"])]
+        counted_rows = rows[rows["run"].isin(self.counted["run"])]
         medians = counted_rows.groupby(["configuration", "behavior"], as_index=False)[["steps_per_second"]].median()
         for name, behavior, rate in medians.itertuples(index=False):
             self._rates[name][behavior] = rate
@@ -78,6 +80,8 @@ class Summary:
         row |= {"runs": len(arm.runs), "failed": failed, "engine": configuration.engine}
         if self.manifest.goal:
             row["reached"] = sum(run["outcome"] == "reached" for run in arm.runs)
+        if not arm.runs and configuration.name in self._silent:
+            return row | {"verdict": "unclear", "reason": self._silent[configuration.name]}
         if not arm.runs and not failed:
             return row | {"verdict": "not run", "reason": configuration.not_run or "not trained on this host yet"}
 
@@ -116,6 +120,8 @@ class Summary:
         row["crosses_batches"] = bool(arm.blocks) and arms.crosses_batches(arm, baseline)
         if self.manifest.goal:
             row |= _columns("steps_ratio", arms.goal_ratio(arm, baseline, "steps"))
-        if speedup.verdict == "unclear":
+        if math.isnan(speedup.value) and self.manifest.imported and math.isnan(speedup.low):
+            row["reason"] = "there is no time to compare"
+        elif speedup.verdict == "unclear":
             row["reason"] = "no clear difference" + ": too few seeds for an interval" * math.isnan(speedup.low)
         return row

@@ -34,6 +34,10 @@ def collect(
         if attempt:
             path = attempt.folder.relative_to(results).as_posix()
             label = {"study": manifest.name, "configuration": slot.configuration, "seed": slot.seed, "path": path}
+            label |= {
+                "run": f"{slot.configuration}, seed {slot.seed}",
+                "tag": (manifest.goal or {}).get("tag", REWARD_TAG),
+            }
             factors = factor_columns(manifest.configurations[position[slot.configuration]].factors)
             for row, scalars in _behaviors(attempt, path):
                 rows.append(label | factors | row)

@@ -25,7 +25,15 @@ RUNS = {
     **{"cpu_seconds": REAL, "peak_memory_mb": REAL, "agents": WHOLE},
     **dict.fromkeys(("runtime", "engine", "host", "batch", "path", "model"), TEXT),
     **FACTORS,
-    **{"order": WHOLE, "cycles": WHOLE, "cpu_set": TEXT, "launch_seconds": REAL, "import_seconds": REAL},
+    **{
+        "run": TEXT,
+        "tag": TEXT,
+        "order": WHOLE,
+        "cycles": WHOLE,
+        "cpu_set": TEXT,
+        "launch_seconds": REAL,
+        "import_seconds": REAL,
+    },
     **dict.fromkeys((*SPLIT, *USAGE), REAL),
     **{"warnings": TEXT, "provenance": TEXT},
 }
@@ -65,10 +73,10 @@ def runs_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
 def scalars_table(rows: list[dict[str, Any]], series: list[Series]) -> pd.DataFrame:
     """`series` holds each row's scalars."""
     repeats = np.repeat(np.arange(len(rows)), [len(part.tag) for part in series])
-    labels = pd.DataFrame(rows, columns=["configuration", "seed", "behavior", "engine"])
+    labels = pd.DataFrame(rows, columns=["configuration", "seed", "behavior", "engine", "run"])
     labels = labels.astype({name: RUNS[str(name)] for name in labels}).take(repeats).reset_index(drop=True)
     whole = joined(series)
     scalars = labels.assign(
         tag=pd.Series(whole.tag, dtype="string"), step=whole.step, seconds=whole.seconds, value=whole.value
     )
-    return scalars[["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine"]]
+    return scalars[["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine", "run"]]

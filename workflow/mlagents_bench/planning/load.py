@@ -11,8 +11,9 @@ from pydantic import BaseModel
 
 from mlagents_bench import files, host, stack, store, yamlfile
 from mlagents_bench.errors import choose_from
-from mlagents_bench.planning import checks, named_files, trainer_file
+from mlagents_bench.planning import checks, trainer_file
 from mlagents_bench.planning.configurations import Entry, expand
+from mlagents_bench.planning.named_files import NamedFiles
 from mlagents_bench.planning.resolve import JOB_FACTORS, Resolved, resolve, resolve_goal
 from mlagents_bench.planning.study import Environment, Study
 from mlagents_bench.players.find import Finder
@@ -47,6 +48,7 @@ def load(path: Path, runtime: str, engine: str, results: Path) -> Loaded:
         raise document.error(["trainer"], f"there is no file {trainer_path}", "give a path relative to the study.")
     trainer = trainer_file.read(trainer_path)
     finder = Finder(document, runtime, engine, not_the_player=[results, path, trainer_path])
+    named_files = NamedFiles(trainer_path, path)
     budget = study.budget.model_dump(exclude_none=True) if study.budget else {}
     published = study.published.model_dump()["figures"] if study.published else {}
 
@@ -56,9 +58,9 @@ def load(path: Path, runtime: str, engine: str, results: Path) -> Loaded:
         player = finder.find(Environment(**resolved.factors["environment"]))
         _check_parameters(entry, resolved, player, document)
         named: dict[str, Path] = {}
-        settings = named_files.by_content(resolved.trainer, trainer_path, path, named)
+        settings = named_files.by_content(resolved.trainer, named)
         not_run = _cannot_run(resolved.factors, player, runtime)
-        shown = named_files.by_content(resolved.factors, trainer_path, path, {}) | {"environment": player.label}
+        shown = named_files.by_content(resolved.factors, {}) | {"environment": player.label}
         configurations.append(
             store.Configuration(
                 name=entry.name,
@@ -91,6 +93,7 @@ def load(path: Path, runtime: str, engine: str, results: Path) -> Loaded:
         baseline=study.baseline or entries[0].name,
         configurations=configurations,
         scaling=study.scaling,
+        source={"study": document.data, "trainer": trainer.settings, "runtime": runtime, "engine": engine},
         published_source=study.published.source if study.published else "",
         notes=_goal_notes(study, configurations, document) if study.goal else [],
     )

@@ -70,6 +70,8 @@ def plan(request: Request) -> list[StudyPlan]:
 def _plan_study(study: Loaded, request: Request) -> StudyPlan:
     folder = request.results / study.manifest.name
     before, stored = store.read_manifest(folder), store.attempts(folder)
+    if before and before.imported:
+        raise bad_input(folder, "", "holds imported runs under this study's name", "rename the study file.")
     since = request.batch if request.again else before.since if before else ""
     identities = {name: {"method": METHOD, **setup.identity} for name, setup in study.setups.items()}
     digests = {name: files.digest(identity) for name, identity in identities.items()}

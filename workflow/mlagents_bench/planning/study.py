@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
 from mlagents_bench.planning.checks import NOT_BOOLEAN, Model
 from mlagents_bench.planning.trainer_schema import Areas, Behavior, Count, Pixels, Players, TimeScale
@@ -80,7 +80,7 @@ class Factors(Model):
     """The seconds that the trainer waits for a player."""
     player_args: list[str] | None = None
     """A list of arguments for the player, such as [--level, 3]."""
-    environment_parameters: dict[str, Any] | None = None
+    environment_parameters: dict[str, JsonValue] | None = None
     """Environment parameters, written as in a trainer file. Each replaces the trainer file's of the same name."""
     trainer: Behavior | None = None
     """Settings that are merged into each behavior's."""
@@ -171,7 +171,7 @@ class Study(Model):
     """The configuration that the others are compared with. By default, the first."""
     configurations: dict[Name, NestedFactors] = {}  # noqa: RUF012
     """Each configuration's name and factors, such as `nine-areas: {areas: 9}`."""
-    matrix: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}  # noqa: RUF012
+    matrix: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}  # noqa: RUF012
     """Factors with lists of levels, such as {envs: [1, 2, 4]}. Each combination is one more configuration."""
     scaling: bool = False
     """Adds configurations over numbers of players, cores and SMT, sized to this host, and looks for the knee."""

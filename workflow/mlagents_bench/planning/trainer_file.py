@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from mlagents_bench import yamlfile
-from mlagents_bench.planning import checks
+from mlagents_bench.planning import checks, flat_format
 from mlagents_bench.planning.trainer_schema import LENIENT, TrainerFile
 
 # Each run sets these itself. Restarts are not allowed, since they would hide a crash.
@@ -32,6 +33,8 @@ class Trainer:
 def read(path: Path) -> Trainer:
     document = yamlfile.read(path)
     notices: list[str] = []
+    if flat_format.is_flat(document):
+        document = flat_format.convert(document, notices)
     settings = _typed(document, copy.deepcopy(document.data), notices)
     if not settings.get("behaviors") and "default_settings" not in settings:
         raise document.error([], "names no behavior", "add `behaviors:` or `default_settings:`.")
@@ -54,12 +57,18 @@ def read(path: Path) -> Trainer:
     return Trainer(document, settings, notices)
 
 
+def _is_ignored(error: ErrorDetails) -> bool:
+    """Whether the trainer would pass over this, where it refuses the rest."""
+    *parents, key = error["loc"]
+    return error["type"] == "extra_forbidden" and (key == "framework" or bool(LENIENT.intersection(parents[-1:])))
+
+
 def _typed(document: yamlfile.Document, data: dict[str, Any], notices: list[str]) -> dict[str, Any]:
     try:
         return TrainerFile.model_validate(data).model_dump(exclude_none=True)
     except ValidationError as invalid:
         errors = invalid.errors()
-    if refused := [e for e in errors if e["type"] != "extra_forbidden" or not LENIENT.intersection(e["loc"][-2:-1])]:
+    if refused := [error for error in errors if not _is_ignored(error)]:
         raise checks.worded(TrainerFile, refused, document)
     for error in errors:
         *parents, key = keys = checks.keys_of(error)

@@ -5,7 +5,7 @@ Every key is optional here and nothing is defaulted: what the user leaves out, t
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from mlagents_bench.planning.checks import NOT_BOOLEAN, Integer, Model, Number
 
@@ -167,7 +167,7 @@ class TrainerFile(Model):
     behaviors: dict[str, Behavior] | None = None
     env_settings: EnvSettings | None = None
     engine_settings: EngineSettings | None = None
-    environment_parameters: dict[str, Any] | None = None
+    environment_parameters: dict[str, JsonValue] | None = None
     checkpoint_settings: CheckpointSettings | None = None
     torch_settings: TorchSettings | None = None
     debug: bool | None = None

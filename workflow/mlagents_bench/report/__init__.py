@@ -15,8 +15,8 @@ def _markdown_text(text: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|#~&$!]|(?<=\w):(?=//)|(?<=www)\.)", r"\\\1", " ".join(str(text).split()))
 
 
-def write_report(results: Path) -> None:
-    folder = results / store.REPORT.parent
+def write_report(results: Path, folder: Path | None = None) -> None:
+    folder = folder or results / store.REPORT.parent
     sections = [Section(study) for study in store.studies(results) if (study / store.ANALYSIS).exists()]
     for section in sections:
         for figure in section.figures.values():

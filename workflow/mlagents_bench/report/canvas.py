@@ -81,4 +81,4 @@ def picture(
             figure.savefig(buffer, format=suffix, dpi=150, metadata=metadata)
             figure.set_layout_engine("none")  # laid out once
             saved[suffix] = buffer.getvalue()
-    return Picture(name, title, " ".join([caption, *labels]), saved)
+    return Picture(name, " ".join([f"{title}.", *labels]), caption, saved)

@@ -91,7 +91,9 @@ def _dots(axes: Axes, data: Data, runs: pd.DataFrame, column: str, marker: str =
         )
 
 
-def ranking(data: Data) -> Picture:
+def ranking(data: Data) -> Picture | None:
+    if not data.names:
+        return None
     goal = data.summary.manifest.goal
     figure_name = "median_seconds" if goal else "steps_per_second"
 
@@ -158,7 +160,9 @@ def learning(data: Data, against: str) -> Picture | None:
     curve, goal = data.curve.dropna(subset=[against, "value"]), data.summary.manifest.goal
     having = set(curve["configuration"])
     if not (
-        names := [name for name in data.best(MOST_PANELS) or list(data.summary.rows)[:MOST_PANELS] if name in having]
+        names := [name for name in dict.fromkeys([*data.best(MOST_PANELS), *data.summary.rows]) if name in having][
+            :MOST_PANELS
+        ]
     ):
         return None
     columns = min(len(names), 2 if len(names) == 4 else 3)
@@ -167,7 +171,7 @@ def learning(data: Data, against: str) -> Picture | None:
     def draw(figure: Figure) -> None:
         panels = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
         for index, (name, axes) in enumerate(zip(names, panels, strict=False)):
-            for _, run in curve[curve["configuration"] == name].groupby(["seed", "behavior"], dropna=False):
+            for _, run in curve[curve["configuration"] == name].groupby(["run", "behavior"], dropna=False):
                 thinned = run.iloc[np.unique(np.linspace(0, len(run) - 1, MOST_POINTS).astype(int))]
                 marker = "." if len(run) < 5 else ""
                 axes.plot(thinned[against], thinned["value"], color=data.colours[name], linewidth=1, marker=marker)

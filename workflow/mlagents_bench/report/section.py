@@ -26,21 +26,22 @@ class Section:
         assert manifest
         self.manifest, self.anchor = manifest, store.slug(study.name)
         self.findings = store.read_versioned(study / store.ANALYSIS)
-        self.summary = Summary(manifest, schema.typed_runs(pd.read_parquet(study / "runs.parquet")))
+        self._rows = schema.typed_runs(pd.read_parquet(study / "runs.parquet"))
+        self.summary = Summary(manifest, self._rows)
         self.configurations = {configuration.name: configuration for configuration in manifest.configurations}
         self.leader = next(iter(self.summary.ranked), None)
         self.builtin = bool((self.summary.runs["engine"] == "builtin").any())
         data = Data(self.summary, *self._curve(study))
-        drawn = (draw(data) for draw in FIGURES if self.leader)
+        drawn = (draw(data) for draw in FIGURES)
         self.figures = {figure.name: figure for figure in drawn if figure}
 
     def _curve(self, study: Path) -> tuple[pd.DataFrame, str]:
         goal = self.manifest.goal or {}
-        tag = goal.get("tag", store.REWARD_TAG)
-        wanted = [("tag", "==", tag), *([("behavior", "==", goal["behavior"])] if "behavior" in goal else [])]
-        curve = pd.read_parquet(study / "scalars.parquet", filters=wanted)
-        counted = self.summary.counted[["configuration", "seed"]].drop_duplicates()
-        return curve.merge(counted), "mean reward" if tag == store.REWARD_TAG else tag
+        followed = self._rows[self._rows["run"].isin(self.summary.counted["run"])][["run", "behavior", "tag"]]
+        followed = followed[followed["behavior"].isin([goal["behavior"]])] if "behavior" in goal else followed
+        tags = list(followed["tag"].dropna().unique()) or [store.REWARD_TAG]
+        curve = pd.read_parquet(study / "scalars.parquet", filters=[("tag", "in", tags)]).merge(followed)
+        return curve, tags[0] if len(tags) == 1 and tags[0] != store.REWARD_TAG else "mean reward"
 
     @cached_property
     def recipe(self) -> advice.Recipe | None:
@@ -96,11 +97,11 @@ class Section:
         short = runs[runs["outcome"].isin(["failed", "budget"] if self.manifest.goal else ["failed"])]
         rows = [
             [
-                run["configuration"] + ("" if run["seed"] is None else f", seed {run['seed']}"),
+                run["run"],
                 "failed" if run["outcome"] == "failed" else "missed",
                 run["reason"] or "",
                 number(run["best_reward"]),
-                run["path"],
+                run["path"] or "",
             ]
             for run in short.sort_values("outcome", ascending=False, kind="stable").head(MOST_LISTED).to_dict("records")
         ]

@@ -174,7 +174,7 @@ class Docker(Runtime):
             wrapper = WITH_LICENCE
         else:
             options += ["--network", "none", "--read-only"]
-        tag = image(job.editor and job.editor.version)
+        tag = image(job.editor.version if job.editor else None)
         harness = job.harness(place, editor, image=image_id(tag))
         return Command([*options, tag, *wrapper, *harness], licence.without_secrets() | licence.variables())
 

@@ -1,0 +1,84 @@
+"""An imported run's factors, from the configuration.yaml that the trainer wrote."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from mlagents_bench import yamlfile
+from mlagents_bench.errors import BadInput
+
+
+@dataclass
+class Settings:
+    factors: dict[str, Any] = field(default_factory=dict)
+    trainer: dict[str, Any] = field(default_factory=dict)
+    seed: int | None = field(default=None, compare=False)
+    problem: str | None = field(default=None, compare=False)
+
+    @property
+    def flat(self) -> dict[str, Any]:
+        """The first behavior's settings, under dotted keys."""
+        return dict(_dotted(next(iter(self.trainer.get("behaviors", {}).values()), {})))
+
+    def only(self, keys: set[str]) -> dict[str, Any]:
+        return (
+            {"trainer": chosen} if (chosen := {key: value for key, value in self.flat.items() if key in keys}) else {}
+        )
+
+
+def _dotted(settings: dict[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        yield from _dotted(value, f"{above}{key}.") if isinstance(value, dict) else [(above + key, value)]
+
+
+def differences(runs: list[Settings]) -> set[str]:
+    """The settings in which the runs that have them do not all agree."""
+    seen: dict[str, set[str]] = {}
+    for run in runs:
+        for key, value in run.flat.items():
+            seen.setdefault(key, set()).add(repr(value))
+    return {key for key, values in seen.items() if len(values) > 1}
+
+
+def read(path: Path | None) -> Settings:
+    if not (path and path.is_file()):
+        return Settings()
+    try:
+        return _settings(yamlfile.read(path).data)
+    except BadInput as refusal:
+        return Settings(problem=str(refusal).splitlines()[0].removeprefix(f"{path.parent}").strip("/\\."))
+    except (AttributeError, TypeError, ValueError):
+        return Settings(problem=f"{path.name} is not as ML-Agents writes it, so the factors are unknown")
+
+
+def _settings(data: dict[str, Any]) -> Settings:
+    env, engine = data.get("env_settings") or {}, data.get("engine_settings") or {}
+    behaviors = data.get("behaviors") or {}
+    behaviors = _given(behaviors.get("dictitems", behaviors))  # 0.25 wrote a pickled dictionary
+    factors: dict[str, Any] = {}
+    for section, names in (
+        (env, {"envs": "num_envs", "areas": "num_areas", "timeout_wait": "timeout_wait"}),
+        (engine, {"width": "width", "height": "height"}),
+    ):
+        factors |= {factor: int(section[key]) for factor, key in names.items() if key in section}
+    if "time_scale" in engine:
+        factors["time_scale"] = float(engine["time_scale"])
+    if "env_path" in env:
+        factors["mode"] = "player" if env["env_path"] else "editor"
+    if env.get("env_path"):
+        factors["environment"] = PureWindowsPath(env["env_path"]).name  # reads either kind of slash
+        factors |= {"graphics": not engine["no_graphics"]} if "no_graphics" in engine else {}
+    if env.get("env_args"):
+        factors["player_args"] = list(map(str, env["env_args"]))
+    if threaded := [bool(settings["threaded"]) for settings in behaviors.values() if "threaded" in settings]:
+        factors["threaded"] = any(threaded)
+    trainer = _given({key: data.get(key) for key in ("default_settings", "environment_parameters")})
+    seed = int(env.get("seed", -1))
+    return Settings(factors, {"behaviors": behaviors, **trainer}, seed if seed >= 0 else None)
+
+
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _given(value) if isinstance(value, dict) else value for key, value in settings.items() if value is not None
+    }

@@ -1,0 +1,62 @@
+"""`mlagents-bench inspect`: what a study's players take and give."""
+
+import sys
+import tempfile
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from mlagents_bench import lifetime, locks, runtimes, terminal
+from mlagents_bench.errors import bad_input
+from mlagents_bench.planning.load import Setup, load
+from mlagents_bench.players.build import build
+from mlagents_bench.training import probe
+from mlagents_bench.wording import count
+
+
+def inspect(study: Path, wanted_runtime: str, engine: str) -> dict[str, Any]:
+    """Each player is started as the first configuration that uses it would start it."""
+    lifetime.stop_on_sigterm()
+    with redirect_stdout(sys.stderr), tempfile.TemporaryDirectory() as name:  # standard output is for the answer
+        runtime, notice = runtimes.choose(wanted_runtime, may_pull=True)
+        if notice:
+            print(notice)
+        loaded = load(study, runtime, engine, Path("results"))
+        first: dict[str, tuple[str, Setup]] = {}
+        for configuration, setup in loaded.setups.items():
+            first.setdefault(setup.player.digest, (configuration, setup))
+        if not first:
+            raise bad_input(study, "configurations", "none of them can run here", "see why with run --dry-run.")
+        with locks.no_timed_run():
+            runtimes.RUNTIMES[runtime].prepare()
+            return {"players": [_visit(*pair, runtime, Path(name)) for pair in first.values()]}
+
+
+def _visit(configuration: str, setup: Setup, runtime: str, scratch: Path) -> dict[str, Any]:
+    build(setup.player, scratch)
+    visit = probe.Visit.of(setup)
+    seen = probe.ask(setup.player, [visit], [], runtime, scratch, scratch)[0][visit]
+    if "error" in seen:
+        raise probe.cannot_start(setup, seen)
+    label = {"environment": setup.player.label, "engine": setup.player.engine, "configuration": configuration}
+    return label | {"areas": visit.areas} | seen
+
+
+def show(inspected: dict[str, Any]) -> None:
+    out = terminal.console()
+    for player in inspected["players"]:
+        engine = "the built-in player, not Unity" if player["engine"] == "builtin" else f"{player['engine']} player"
+        out.print(f"{player['environment']} ({engine}), with {count(player['areas'], 'area')}", style="bold")
+        out.print("Versions: " + ", ".join(f"{name} {version}" for name, version in player["versions"].items()))
+        for behavior in player["behaviors"]:
+            out.print(f"\n{behavior['name']}, team {behavior['team']}: {count(behavior['agents'], 'agent')} seen")
+            rows = [
+                [kind[:-1], array["name"], str(tuple(array["shape"])), array["dtype"], _bounds(array)]
+                for kind in ("observations", "actions")
+                for array in behavior[kind]
+            ]
+            out.print(terminal.table(["", "Name", "Shape", "Dtype", "Bounds"], rows))
+
+
+def _bounds(array: dict[str, Any]) -> str:
+    return "not declared" if array["minimum"] is None else f"{array['minimum']} to {array['maximum']}"

@@ -1,0 +1,139 @@
+"""Builds the site. It is a results folder without the runs' own files, and its report is made from cleaned tables."""
+
+import io
+import json
+import shlex
+import shutil
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from ruamel.yaml import YAML
+
+from mlagents_bench import assets, files, stack, store
+from mlagents_bench.collect import schema
+from mlagents_bench.errors import bad_input
+from mlagents_bench.publish.privacy import OWN_WORDS, Scrubber
+from mlagents_bench.report import write_report
+from mlagents_bench.tables import rebuild, write_collected
+
+CONTENTS = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
+
+
+def build(results: Path, site: Path) -> list[str]:
+    """Writes the site into an empty folder, and returns notices."""
+    if not (studies := [study for study in store.studies(results) if (study / "runs.parquet").exists()]):
+        raise bad_input(results, "", "holds no study", "name a results folder with --results, or run a study first.")
+    notices, manifests = [], []
+    for study in studies:
+        rebuild(study)
+        scrubber = Scrubber()
+        manifests.append(_copy_study(study, site, scrubber))
+        if scrubber.changed:
+            notices.append(
+                f"{study.name}: names, home paths or secrets were replaced. Read the site before you share it."
+            )
+    write_report(site, site)
+    trained = [manifest for manifest in manifests if manifest.source]
+    if trained:
+        _write_yaml(site / "config" / "config.yaml", {"studies": [f"config/studies/{m.name}.yaml" for m in trained]})
+        (site / "pins").mkdir()
+        for path in (*stack.PINS.values(), assets.DOCKERFILE):
+            shutil.copyfile(path, site / "pins" / path.name)
+    files.write_text(site / "README.md", _readme(trained))
+    _write_yaml(site / "CITATION.cff", _citation(manifests))
+    (site / ".nojekyll").touch()
+    files.write_json(site / CONTENTS, [name for name, _ in files.walk(site)])
+    return notices
+
+
+def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
+    original = store.read_manifest(study)
+    assert original
+    manifest = store.Manifest.model_validate(scrubber.data(original.model_dump()) | {"name": original.name})
+    store.write_manifest(site, manifest)
+
+    runs = schema.typed_runs(pd.read_parquet(study / "runs.parquet"))
+    runs["provenance"] = runs["provenance"].map(_without_log, na_action="ignore").astype("string")
+    if manifest.imported:
+        runs["path"] = pd.Series(dtype="string")  # they lead into the user's own folders
+    tables = [runs, pd.read_parquet(study / "scalars.parquet")]
+    for table in tables:
+        for column in set(table.select_dtypes("string")) - {*OWN_WORDS, "provenance"}:
+            clean = {text: scrubber.text(text) for text in table[column].dropna().unique()}
+            table[column] = table[column].replace({old: new for old, new in clean.items() if old != new})
+    write_collected(site / study.name, *tables)
+    rebuild(site / study.name)
+
+    for attempt in filter(None, store.match(original.runs, store.attempts(study), original.since)):
+        files.write_json(site / study.name / "specs" / f"{attempt.spec['key']}.json", scrubber.data(attempt.spec))
+    if manifest.source:
+        _write_yaml(site / "config" / "trainers" / f"{study.name}.yaml", manifest.source["trainer"])
+        beside = {"trainer": f"../trainers/{study.name}.yaml"}
+        _write_yaml(site / "config" / "studies" / f"{study.name}.yaml", manifest.source["study"] | beside)
+    return manifest
+
+
+def _without_log(provenance: str) -> str:
+    return json.dumps({key: value for key, value in json.loads(provenance).items() if key != "log_end"})
+
+
+def _write_yaml(path: Path, data: dict[str, Any]) -> None:
+    text = io.StringIO()
+    YAML().dump(data, text)
+    files.write_text(path, text.getvalue())
+
+
+def _readme(trained: list[store.Manifest]) -> str:
+    lines = ["# Results of mlagents-bench", "", "The report is `index.html`. Each study's folder holds its tables."]
+    if trained:
+        lines += [
+            "",
+            f"To train the studies again, install mlagents-bench {version('mlagents-bench')}, and run here:",
+            "",
+        ]
+    for manifest in trained:
+        options = ["--runtime", manifest.source["runtime"], "--engine", manifest.source["engine"]]
+        lines.append("    " + shlex.join(["mlagents-bench", "run", f"config/studies/{manifest.name}.yaml", *options]))
+    if trained:
+        lines += [
+            "",
+            "`pins/` holds the trainer stack, and `specs/` what each run was given. A game's build or project,",
+            "and the files that a trainer file names, are not published: put yours where the study says.",
+            "The specs hold their hashes.",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _citation(manifests: list[store.Manifest]) -> dict[str, Any]:
+    project = [{"name": "The mlagents-bench project"}]
+    return {
+        "cff-version": "1.2.0",
+        "message": "If you use these results, please cite them and the software that measured them.",
+        "type": "dataset",
+        "title": manifests[0].title if len(manifests) == 1 else "ML-Agents training speed",
+        "authors": [{"name": "anonymous"}],
+        "date-released": date.today(),
+        "references": [
+            {"type": "software", "title": "mlagents-bench", "version": version("mlagents-bench"), "authors": project}
+        ],
+    }
+
+
+def install(site: Path, target: Path) -> None:
+    """Replaces an earlier publication in the folder, and leaves the user's own files there, such as a CNAME."""
+    new = files.read_json(site / CONTENTS)
+    listed = files.read_json(target / CONTENTS) if (target / CONTENTS).exists() else []
+    old = [name for name in listed if (target / name).resolve().is_relative_to(target.resolve())]
+    if taken := [name for name in set(new) - set(old) - {".nojekyll"} if (target / name).exists()]:
+        raise bad_input(
+            target, "--to", f"already holds {min(taken)}, which is not ours to replace", "name another folder."
+        )
+    files.write_json(target / CONTENTS, sorted({*old, *new}))  # first, so that an interrupted copy can be repeated
+    for name in set(old) - set(new):
+        (target / name).unlink(missing_ok=True)
+    for name in (*new, CONTENTS):
+        with files.whole(target / name) as part:
+            shutil.copyfile(site / name, part)
