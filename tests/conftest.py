@@ -1,0 +1,71 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from mlagents_bench import assets
+from mlagents_bench.unity import licence
+
+pytest.register_assert_rewrite("support")
+
+
+def need(condition, what):
+    """Skips on a developer's machine. In CI, whatever is missing is a failure."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Players that the Editor double builds must never land in the real cache. Only the trainer stack is shared."""
+    stacks, cache = assets.cache() / "stacks", tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in (*licence.SECRETS, "UNITY_EDITOR", "MLAGENTS_BENCH_UNITY_IMAGE"):
+            patch.delenv(name, raising=False)
+        patch.setenv("MLAGENTS_BENCH_CACHE", str(cache))
+        yield stacks.parent, cache
+
+
+@pytest.fixture(scope="session")
+def local_stack(own_cache):
+    from mlagents_bench.runtimes import RUNTIMES  # here, since the portable tests load this file too
+
+    real, cache = own_cache
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLAGENTS_BENCH_CACHE", str(real))
+        RUNTIMES["local"].prepare()
+    (cache / "stacks").symlink_to(real / "stacks")
+    return "local"
+
+
+@pytest.fixture(scope="session")
+def docker_image():
+    from mlagents_bench.runtimes import RUNTIMES, docker
+
+    try:
+        docker.engine()
+    except docker.Unreachable as problem:
+        need(False, f"Docker: {problem}")
+    need(docker.image_id(docker.image()) or docker.image_id(docker.base_image()), "the base image: make base-image")
+    RUNTIMES["docker"].prepare()
+    return "docker"
+
+
+@pytest.fixture
+def runtime(request):
+    return request.getfixturevalue({"docker": "docker_image", "local": "local_stack"}[request.param])
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Other people's results and trainer files, which the project may not redistribute."""
+    if not (folder := os.environ.get("MLAGENTS_BENCH_CORPUS")):
+        pytest.skip("MLAGENTS_BENCH_CORPUS names no corpus")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    need(shutil.which("chromium"), "chromium")
+    return shutil.which("chromium")

@@ -1,0 +1,188 @@
+"""The Unity path, against the Editor double in tests/unity."""
+
+import base64
+import json
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from linux_support import containers, left_running, planned
+from mlagents_bench import assets, files
+from mlagents_bench.errors import BadInput
+from mlagents_bench.players.build import build
+from mlagents_bench.runtimes import docker
+from mlagents_bench.unity import project
+from support import TESTS, cli, finish, rollerball, start, table, wait_for, write
+
+SERIAL, EMAIL, PASSWORD = "F4-AAAA-BBBB-CCCC-DDDD-EEEE", "someone@example.org", "pa$$ *'word"
+ACCOUNT = {"UNITY_EMAIL": EMAIL, "UNITY_PASSWORD": PASSWORD}
+ULF = f'<root><DeveloperData Value="{base64.b64encode(bytes(4) + SERIAL.encode()).decode()}"/></root>'
+LICENCES = {
+    "serial": ACCOUNT | {"UNITY_SERIAL": SERIAL},
+    "personal": ACCOUNT | {"UNITY_LICENSE": ULF},
+    "server": {"UNITY_LICENSING_SERVER": "http://licences.example:8080"},
+}
+WHERE = pytest.mark.parametrize("unity", ["local", "container"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def editor(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unity") / "Editor"
+    client = folder / "Data" / "Resources" / "Licensing" / "Client"
+    client.mkdir(parents=True)
+    shutil.copy(TESTS / "unity" / "Unity.Licensing.Client", client)
+    shutil.copy(TESTS / "unity" / "Unity", folder)
+    shutil.copytree(assets.BUILTIN_PLAYER, folder / "Data" / "builtin", ignore=shutil.ignore_patterns("__pycache__"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def editor_image(editor, docker_image):
+    tag = f"mlagents-bench-editor-double:{files.digest_files(dict(files.walk(editor)))}"
+    if not docker.image_id(tag):
+        write(editor.parent / "Dockerfile", f"FROM {docker.base_image()}\nCOPY Editor /opt/unity/Editor\n")
+        subprocess.run(["docker", "build", "--quiet", "--tag", tag, editor.parent], check=True)
+    return tag
+
+
+@pytest.fixture
+def unity(request, tmp_path, monkeypatch, editor, local_stack):
+    """A licensed Editor and an empty cache. Returns a function that lists what the Editor has done."""
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache" / "stacks").symlink_to(assets.cache() / "stacks")
+    variables = {"MLAGENTS_BENCH_CACHE": tmp_path / "cache", "HOME": tmp_path, "DOUBLE_SEATS": tmp_path / "seats.log"}
+    if request.param == "local":
+        variables["UNITY_EDITOR"] = editor / "Unity"
+    else:
+        variables["MLAGENTS_BENCH_UNITY_IMAGE"] = request.getfixturevalue("editor_image")
+    for name, value in (variables | LICENCES["serial"]).items():
+        monkeypatch.setenv(name, str(value))
+    logs = ("seats.log", "cache/unity/*/project/seats.log")
+    return lambda: [event for pattern in logs for log in tmp_path.glob(pattern) for event in log.read_text().split()]
+
+
+def game(folder, act="", **keys):
+    write(folder / "My Game" / "ProjectSettings" / "ProjectVersion.txt", "m_EditorVersion: 6000.0.41f1\r\n")
+    write(folder / "My Game" / "Assets" / "act-out.txt", act)
+    shutil.copytree(assets.SCENES, folder / "My Game" / "Assets" / "Resources", dirs_exist_ok=True)
+    return rollerball(folder, environment={"unity_project": "My Game"}, seeds=1, budget={"steps": 300}, **keys)
+
+
+def built(study):
+    player = planned(study).to_train[0].setup.player
+    build(player, study.parent)
+    return player
+
+
+def assert_no_secret(text, *folders):
+    for path in (path for folder in folders for path in folder.rglob("*") if path.is_file() and not path.is_symlink()):
+        text += path.read_bytes().decode(errors="replace")
+    assert [secret for secret in (SERIAL[:-4], EMAIL, PASSWORD) if secret in text] == []
+
+
+@WHERE
+@pytest.mark.parametrize("licence", LICENCES)
+def test_each_kind_of_licence_is_taken_and_given_back(tmp_path, unity, monkeypatch, licence):
+    monkeypatch.delenv("UNITY_SERIAL")
+    for name, value in LICENCES[licence].items():
+        monkeypatch.setenv(name, value)
+    player = built(game(tmp_path))
+    assert unity() == ["taken", "built", "returned"]
+    assert (player.folder / "player_Data" / "Managed" / "libgrpc_csharp_ext.x64.so").exists()
+    assert_no_secret("", tmp_path / "cache" / "unity", player.folder)
+
+
+@pytest.mark.parametrize("unity", ["local"], indirect=True)
+def test_the_project_is_never_altered_and_is_rebuilt_only_when_its_sources_change(tmp_path, unity, monkeypatch):
+    monkeypatch.delenv("UNITY_SERIAL")  # as with an Editor that Unity Hub has activated
+    study, root = game(tmp_path), tmp_path / "My Game"
+    write(root / "Packages" / "manifest.json", {"dependencies": {"com.unity.ml-agents": "file:../../ml-agents"}})
+    package = write(tmp_path / "ml-agents" / "package.json", {"version": "4.0.0"})
+    before = {name: path.read_bytes() for name, path in files.walk(root)}
+    copy = project.working_copy(built(study).unity)
+    assert {name: path.read_bytes() for name, path in files.walk(root)} == before
+    source = json.loads((copy / "Packages" / "manifest.json").read_text())["dependencies"]["com.unity.ml-agents"]
+    assert (copy / "Packages" / source.removeprefix("file:") / "package.json").exists()
+    write(root / "Library" / "cache", "")
+    (root / "Assets" / "act-out.txt").touch()
+    built(study)
+    assert unity() == ["built"]
+    write(package, {"version": "4.0.1"})
+    built(study)
+    assert unity() == ["built"] * 2
+
+
+@WHERE
+@pytest.mark.parametrize(
+    ("act", "words"),
+    [
+        ("compile-error", r"does not compile: Assets/Agent.cs\(12,5\): error CS1002"),
+        ("no-licence", "refused the licence"),
+        ("nothing", "exited with status 0 and built nothing"),
+        ("no-files", "reported success and built nothing"),
+        ("failed", "the build failed: Unity reports Failed"),
+        ("no-grpc", "lacks libgrpc_csharp_ext"),
+        ("il2cpp", "IL2CPP"),
+    ],
+)
+def test_a_failed_build_names_its_cause_and_gives_the_seat_back(tmp_path, unity, act, words):
+    with pytest.raises(BadInput, match=f"(?s){words}.*Fix: .*The log ends") as refusal:
+        built(game(tmp_path, act))
+    assert unity() == ["taken", "built", "returned"]
+    assert not list((tmp_path / "cache" / "players").glob("*/"))
+    assert_no_secret(str(refusal.value))
+
+
+@WHERE
+def test_a_refused_licence(tmp_path, unity, monkeypatch):
+    monkeypatch.setenv("UNITY_PASSWORD", f"{PASSWORD} is wrong")
+    with pytest.raises(BadInput, match=r"(?s)Unity refused the licence.*Failed to login \*\*\*") as refusal:
+        built(game(tmp_path))
+    assert unity() == []
+    assert_no_secret(str(refusal.value), tmp_path / "cache" / "unity")
+
+
+@WHERE
+@pytest.mark.parametrize("stop", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)])
+def test_a_signal_during_the_build_gives_the_seat_back(tmp_path, unity, stop, docker_image):
+    game(tmp_path, "slow")
+    command = start(tmp_path, "run", "study.yaml")
+    wait_for(lambda: "built" in unity())
+    assert_no_secret(subprocess.run(["ps", "-eww", "-o", "args"], capture_output=True, text=True).stdout)
+    command.send_signal(stop)
+    finish(command, 130 if stop == signal.SIGINT else -stop)
+    wait_for(lambda: unity() == ["taken", "built", "returned"] and not containers(tmp_path / "results"), seconds=30)
+
+
+@pytest.mark.parametrize("unity", ["local", pytest.param("container", marks=pytest.mark.slow)], indirect=True)
+def test_engine_unity_builds_and_trains_a_player_and_the_editor(tmp_path, unity, request):
+    runtime = "local" if request.node.callspec.params["unity"] == "local" else "docker"
+    configurations = {"player": {}, "editor": {"mode": "editor"}}
+    rollerball(tmp_path, configurations=configurations, defaults={"areas": 3}, seeds=1, budget={"steps": 300})
+    output = cli(tmp_path, "run", "study.yaml", "--engine", "unity", "--runtime", runtime)
+    runs = table(tmp_path)[["mode", "outcome", "engine", "agents"]].to_numpy().tolist()
+    assert runs == [["player", "budget", "unity", 3], ["editor", "budget", "unity", 3]]
+    assert unity() == ["taken", "built", "returned", "taken", "returned"]
+    assert "Licensed to *** ***XXXX" in next((tmp_path / "results").rglob("editor.log")).read_text()
+    assert_no_secret(output, tmp_path / "results")
+    assert not left_running(tmp_path / "results", runtime)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("unity", ["local"], indirect=True)
+def test_an_editor_that_does_not_open_fails_its_run(tmp_path, unity):
+    game(tmp_path, "no-play", defaults={"mode": "editor"})
+    cli(tmp_path, "run", "study.yaml", "--runtime", "local", status=1)
+    assert table(tmp_path).loc[0, "reason"] == "the Editor exited with status 1 before it had opened the scene"
+    assert unity()[-2:] == ["taken", "returned"]
+
+
+def test_engine_unity_with_no_unity_is_an_error(tmp_path):
+    rollerball(tmp_path)
+    output = cli(
+        tmp_path, "run", "study.yaml", "--engine", "unity", "--runtime", "local", status=2, env={"HOME": str(tmp_path)}
+    )
+    assert "there is no Unity here" in output
+    assert not (tmp_path / "results").exists()

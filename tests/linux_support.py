@@ -1,0 +1,62 @@
+"""What the tests of planning and training share. Those need Linux."""
+
+import json
+import os
+import subprocess
+
+from mlagents_bench import assets, files, store
+from mlagents_bench.planning.plan import Request, new_batch, plan
+from mlagents_bench.runtimes import base, docker, local
+from support import HOST, TESTS, write_events
+
+
+def planned(study, **options):
+    request = {"studies": [study], "results": study.parent / "results", "runtime": "docker", "batch": new_batch()}
+    return plan(Request(**request | options))[0]
+
+
+def containers(results):
+    label = f"label={docker.LABEL}={base.mark(results.resolve())}"
+    return docker.ask("ps", "--all", "--quiet", "--filter", label).stdout.split()
+
+
+def left_running(results, runtime):
+    return (
+        containers(results) if runtime == "docker" else local._marked(f"{local.OWNER}={base.mark(results.resolve())}")
+    )
+
+
+def in_stack(script, *arguments):
+    environment = os.environ | {"PATH": f"{local.prefix()}/bin:{os.defpath}", "PYTHONPATH": str(assets.HARNESS.parent)}
+    command = ["python3", "-B", TESTS / "stack" / script, *arguments]
+    done = subprocess.run(command, env=environment | {"PYTHONDONTWRITEBYTECODE": "1"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def store_runs(study, outcome=lambda spec: {}, **options):
+    """Stores what the harness would for each planned run. `outcome` gives a run's rate and steps, or its failure."""
+    made, results = planned(study, **options), study.parent / "results"
+    store.write_manifest(results, made.manifest)
+    for run in made.to_train:
+        wanted = {"rate": 500.0, "steps": 4000, "outcome": "reached" if "goal" in run.spec else "budget"} | outcome(
+            run.spec
+        )
+        folder, seconds = store.attempt_folder(results, run.spec), wanted["steps"] / wanted["rate"]
+        measured = {"steps": wanted["steps"], "steps_per_second": wanted["rate"], "cycles": wanted.get("cycles", 9)}
+        if wanted["outcome"] == "reached":
+            measured |= {"steps_to_goal": wanted["steps"], "seconds_to_goal": seconds}
+        stored = {
+            "format": 1,
+            "host": HOST,
+            "cores": 8,
+            "cpu_set": list(range(16)),
+            "clock_start": 1000.0,
+            "reason": "",
+        }
+        stored |= {"seconds": seconds, "behaviors": {"RollerBall": measured}} | wanted
+        files.write_json(folder / store.SPEC, run.spec)
+        files.write_json(folder / store.RECORD, stored)
+        curve = [(store.REWARD_TAG, wanted["steps"] * n // 4, seconds * n / 4, n / 4) for n in range(1, 5)]
+        write_events(folder / "trainer" / "RollerBall" / "events.out.tfevents.1.bench", curve)
+    return made

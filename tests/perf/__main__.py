@@ -1,0 +1,24 @@
+"""`make perf`: the project's own performance, each figure beside its target. Run it on an idle machine.
+
+Name parts to run only those: training, planning, reading, importing, reporting.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from offline import importing, planning, reading, reporting
+from training import training
+
+PARTS = {part.__name__: part for part in (training, planning, reading, importing, reporting)}
+
+missed = 0
+for name in sys.argv[1:] or PARTS:
+    with tempfile.TemporaryDirectory() as folder:
+        for figure, measured, target, met in PARTS[name](Path(folder)):
+            missed += met is False
+            state = {True: "ok", False: "MISSED", None: ""}[met]
+            print(f"{state:7}{figure}: {measured}" + f" (target: {target})" * bool(target), flush=True)
+sys.exit(bool(missed))

@@ -1,0 +1,109 @@
+"""The parts of the harness that need no trainer: the goal, the budget, the rate and the kernel's counters."""
+
+import json
+import socket
+
+import pytest
+
+from harness import accounting, watch
+from harness.goal import REWARD_TAG, Goal
+from mlagents_bench import host, locks
+from support import write
+
+GOAL = {"tag": REWARD_TAG, "reward": 0.95, "hold": 1, "lessons": {}}
+
+
+@pytest.mark.parametrize(
+    ("rewards", "hold", "step"),
+    [
+        ([0.5, 19 / 20, 1], 1, 2),
+        ([0.949999988079071], 1, 1),  # 0.95 as float32
+        ([0.9499], 1, None),
+        ([1, 0, 1, 1, 0], 2, 3),
+        ([1, None, 1], 2, 1),
+        ([0, 1], 2, None),
+    ],
+)
+def test_goal(rewards, hold, step):
+    goal = Goal(GOAL | {"hold": hold})
+    for number, reward in enumerate(rewards, 1):
+        goal.observe(number, number, {} if reward is None else {REWARD_TAG: reward})
+    assert (goal.crossing and goal.crossing.step) == step
+
+
+def test_goal_counts_only_summaries_wholly_in_the_last_lesson():
+    goal = Goal(GOAL | {"lessons": {"gap": 1}})
+    for number, lesson in enumerate([0, 0, 1, 1], 1):
+        goal.observe(number, number, {REWARD_TAG: 1, "Environment/Lesson Number/gap": lesson})
+    assert goal.crossing.step == 4
+
+
+@pytest.fixture
+def watched(monkeypatch):
+    ours, theirs = socket.socketpair()
+    ours.send(b".")
+    now = [0.0]
+    monkeypatch.setattr(watch.time, "time", lambda: now[0])
+    with ours, theirs:
+        yield (
+            lambda spec: watch.Watch(spec, theirs.fileno()),
+            now,
+            lambda: list(map(json.loads, ours.recv(9999).splitlines())),
+        )
+
+
+def test_the_rate_spans_whole_cycles_after_warm_up(watched):
+    make, now, said = watched
+    run = make({"budget": {"steps": 450}})
+    for now[0], step in ((10, 100), (11, 200), (12, 300), (14, 400)):
+        run.updated("A", step)
+        assert run.carry_on({"A": step}, 1)
+    now[0] = 30
+    assert not run.carry_on({"A": 455}, 1)
+    assert said()[-1]["behaviors"] == {"A": {"steps": 455, "steps_per_second": 75, "cycles": 3}}
+
+
+def test_a_goal_met_after_the_budget_is_a_miss(watched):
+    make, now, said = watched
+    run = make({"budget": {"seconds": 5}, "goal": GOAL})
+    now[0] = 6
+    run.summary("A", 1000, {REWARD_TAG: 1})
+    assert not run.carry_on({"A": 1000}, 1)
+    assert said()[-1]["outcome"] == "budget"
+
+
+def test_a_tag_that_never_appears_is_a_failure_and_no_miss(watched):
+    make, now, said = watched
+    run = make({"budget": {"steps": 10}, "goal": GOAL | {"tag": "ELO"}})
+    now[0] = 1
+    run.summary("A", 10, {"Self-play/ELO": 1200})
+    run.carry_on({"A": 10}, 1)
+    assert "it wrote Self-play/ELO" in next(message["error"] for message in said() if message["event"] == "error")
+
+
+def test_throttling_on_cgroup_v1_and_v2(tmp_path):
+    write(tmp_path / "cpu" / "cpu.stat", "nr_periods 9\nthrottled_time 2500000000\n")
+    assert accounting.throttled_seconds("5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n", tmp_path) == 2.5
+    write(tmp_path / "user.slice" / "cpu.stat", "usage_usec 7\nthrottled_usec 1500000\n")
+    assert accounting.throttled_seconds("0::/user.slice/session\n", tmp_path) == 1.5
+    assert accounting.throttled_seconds("0::/\n", tmp_path) == 0
+
+
+def test_topology_follows_siblings_and_the_allowed_cpus(tmp_path):
+    for cpu, (siblings, speed) in enumerate([("0", 3), ("1,3", 5), ("2,4", 5), ("1,3", 5), ("2,4", 5)]):
+        write(tmp_path / f"cpu{cpu}" / "topology" / "thread_siblings_list", f"{siblings}\n")
+        write(tmp_path / f"cpu{cpu}" / "cpufreq" / "cpuinfo_max_freq", f"{speed}\n")
+    cores = host.read_cores({0, 1, 3, 4}, tmp_path)
+    assert [(core.number, core.threads) for core in cores] == [(1, (1, 3)), (2, (4,)), (0, (0,))]
+    assert host.is_mixed(cores)
+    assert not host.is_mixed(host.read_cores({1, 2, 3, 4}, tmp_path))
+    assert host.parse_cpu_list("0-2,8\n") == [0, 1, 2, 8]
+
+
+def test_two_leases_never_hold_one_core(tmp_path, monkeypatch):
+    monkeypatch.setattr(host, "SYS_CPUS", tmp_path)
+    monkeypatch.setattr(host, "cores", lambda: [host.Core(n, (n,)) for n in range(3)])
+    for number in range(3):
+        (tmp_path / f"cpu{number}").mkdir()
+    with locks.lease_cores(1) as first, locks.lease_cores(2) as second:
+        assert [[core.number for core in lease.values()] for lease in (first, second)] == [[0], [1, 2]]

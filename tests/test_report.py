@@ -1,0 +1,104 @@
+"""The report, as files and in a browser."""
+
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from mlagents_bench.importing import import_runs
+from mlagents_bench.report import write_report
+from mlagents_bench.store import REWARD_TAG
+from mlagents_bench.tables import rebuild
+from support import TESTS, portable_cli, table, write_events
+
+NAMES = ["<script>alert(1)<script>", "$x^$ [a](b) `c` _d_", "九つのエリアで訓練する" * 4, "w" * 120]
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    """The stored studies, and one of 50 configurations with awkward names."""
+    folder = tmp_path_factory.mktemp("report")
+    shutil.copytree(TESTS / "stored", folder / "results")
+    for index in range(50):
+        points = [(REWARD_TAG, 1000 * step, step * (index + 1), step / 4) for step in range(1, 5)]
+        write_events(folder / "runs" / f"run{index}" / "B" / "events.out.tfevents.1.h", points)
+    import_runs([folder / "runs"], "many", 1, None, None, folder / "results")
+    for path in (folder / "results" / "many").glob("*.parquet"):  # Windows allows no such folder names
+        pd.read_parquet(path).replace({"configuration": {f"run{n}": name for n, name in enumerate(NAMES)}}).to_parquet(
+            path
+        )
+    manifest = folder / "results" / "many" / "study.json"
+    text = manifest.read_text()
+    for index, name in enumerate(NAMES):
+        text = text.replace(f'"run{index}"', f'"{name}"')
+    manifest.write_text(text, encoding="utf-8")
+    portable_cli(folder, "report")
+    return folder / "results"
+
+
+def test_results_of_format_1_open_whole(results):
+    for study in ("speedups", "imported"):
+        for name in ("runs", "summary"):
+            stored = table(TESTS, name, study, results="stored")
+            assert table(results.parent, name, study)[list(stored)].round(6).equals(stored.round(6))
+
+
+def test_the_page_holds_the_answer_the_recipe_and_each_part(results):
+    page = (results / "report" / "index.html").read_text("utf-8")
+    for words in (
+        "is the fastest",
+        "mlagents-learn trainer.yaml --env=YOUR_BUILD --num-areas=",
+        "Published figures beside ours",
+        "not run: needs Unity",
+        "the player crashed",
+        "Graphics were drawn in software",
+        "Built-in player, not Unity.",
+        "what to try next",
+        "Provenance",
+    ):
+        assert words in page
+    figures = {path.name for path in (results / "report" / "figures" / "speedups").iterdir()}
+    names = ("ranking", "speedups", "reward-seconds", "reward-step", "time", "resources", "final-reward")
+    assert figures == {f"{name}.{kind}" for name in names for kind in ("png", "svg")}
+
+
+def test_names_stay_text_and_japanese_has_glyphs(results):
+    markdown = (results / "report" / "summary.md").read_text("utf-8")
+    assert r"| \<script\>alert(1)\<script\> |" in markdown
+    assert r"\$x^\$ \[a\](b) \`c\` \_d\_" in markdown
+    figure = (results / "report" / "figures" / "many" / "ranking.svg").read_text("utf-8")
+    assert "<script" not in re.sub(r"<!--.*?-->", "", figure)
+    assert "IPAexGothic" in figure and "LastResort" not in figure
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_in_a_browser_there_is_no_error_no_request_and_no_overflow(results, chromium, width):
+    address, trouble = (results / "report" / "index.html").as_uri(), []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": width, "height": 800})
+        page.on("request", lambda request: request.url == address or trouble.append(request.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happening: trouble.append(happening))
+        page.goto(address)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert (
+            page.evaluate("[...document.images].filter(image => image.naturalWidth).length")
+            == page.locator("img").count()
+            > 10
+        )
+        assert page.locator("script").count() == 0
+        assert page.locator("tbody th", has_text=NAMES[0]).count() >= 1
+    assert trouble == []
+
+
+def test_figures_that_a_study_no_longer_has_are_removed(tmp_path):
+    write_events(tmp_path / "runs" / "a" / "events.out.tfevents.1.h", [])
+    (stale := tmp_path / "results" / "report" / "figures" / "s" / "ranking.png").parent.mkdir(parents=True)
+    stale.touch()
+    import_runs([tmp_path / "runs"], "s", None, None, None, tmp_path / "results")
+    rebuild(tmp_path / "results" / "s")
+    write_report(tmp_path / "results")
+    assert not stale.exists()
+    assert "its files hold no scalars" in (tmp_path / "results" / "report" / "index.html").read_text("utf-8")

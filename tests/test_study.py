@@ -1,0 +1,230 @@
+"""Study and trainer files: what is refused, with which words, and what they resolve to."""
+
+import json
+import random
+
+import pytest
+
+from linux_support import in_stack, planned
+from mlagents_bench import assets, yamlfile
+from mlagents_bench.errors import BadInput
+from mlagents_bench.planning import resolve, trainer_schema
+from mlagents_bench.planning.study import Factors, Study
+from support import ROLLERBALL, cli, rollerball, write
+
+HEAD = f"environment: {{example: rollerball}}\ntrainer: {ROLLERBALL['trainer']}\n"
+ONE = "configurations: {a: {}}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("seed: 3\n" + ONE, ["study.yaml:3: seed: unknown key", "did you mean 'seeds'"]),
+        ("configurations:\n  a: {area: 9}", ["study.yaml:4: configurations.a.area", "did you mean 'areas'"]),
+        ("configurations: {a: {trainer: {network_settings: {hiden_units: 8}}}}", ["did you mean 'hidden_units'"]),
+        ("configurations: {a: {trainer.hyperparameters.tau: 0.1}}", ["ppo has no such hyperparameter"]),
+        ("matrix: {env: [1, 2]}", ["matrix.env: unknown key", "did you mean 'envs'"]),
+        ("matrix: {envs: 2}", ["matrix.envs", "valid list"]),
+        ("matrix: {envs: [2, 2]}", ["duplicate name 'envs=2'"]),
+        ("configurations: {a: {envs: many}}", ["configurations.a.envs", "integer", "'many'"]),
+        ("configurations: {a: {envs: true}}", ["should be a number"]),
+        ("configurations: {a: {envs: 0}}", ["greater than or equal to 1"]),
+        ("configurations: {a: {time_scale: 0.5}}", ["time_scale", "greater than or equal to 1"]),
+        ("configurations: {a: {player_args: --fast}}", ["player_args", "valid list"]),
+        ("configurations: {a: {player_args: [-nographics]}}", ["the trainer sets itself"]),
+        ("configurations: {a: {environment_parameters: {forse: 3}}}", ["did you mean 'force'"]),
+        ("configurations: {a: 9}", ["configurations.a", "mapping"]),
+        ("configurations:\n  a: {}\n  a: {envs: 2}", ["study.yaml:5", 'duplicate key "a"']),
+        ("configurations:\n\ta: {}", ["study.yaml:4", "tab"]),
+        ("baseline: b\nconfigurations: {bb: {}}", ["baseline: unknown configuration 'b'", "did you mean 'bb'"]),
+        ("configurations: {a: {mode: editor, envs: 2}}", ["configurations.a.envs", "the Editor is one player"]),
+        ("seeds: [1, 1]\n" + ONE, ["each seed once"]),
+        ("seeds: 0\n" + ONE, ["seeds", "greater than or equal to 1"]),
+        ("budget: {}\n" + ONE, ["steps, seconds or both"]),
+        ("goal: {reward: .nan}\n" + ONE, ["goal.reward"]),
+        ("goal: {reward: 1, behavior: Rollerball}\n" + ONE, ["did you mean 'RollerBall'"]),
+        ("goal: {reward: 1, lesson: 2}\n" + ONE, ["no curriculum"]),
+        ("goal: {reward: 1}\nmatrix: {trainer.summary_freq: [500, 1000]}", ["unequal summary_freq"]),
+        ("scaling: true\n" + ONE, ["chooses its own configurations"]),
+        ("seeds: 2\n", ["the study has none"]),
+        (
+            f"matrix: {json.dumps({key: list(range(1, 201)) for key in ('envs', 'areas', 'width', 'height')})}",
+            ["10,000"],
+        ),
+    ],
+)
+def test_bad_study_names_file_key_cause_and_fix(tmp_path, text, words):
+    with pytest.raises(BadInput) as refusal:
+        planned(write(tmp_path / "study.yaml", HEAD + text))
+    for word in (*words, "study.yaml", "\nFix: "):
+        assert word in str(refusal.value)
+
+
+def test_bad_input_exits_2_and_writes_nothing(tmp_path):
+    rollerball(tmp_path, trainer="gone.yaml")
+    assert "trainer: there is no file" in cli(tmp_path, "run", "study.yaml", "--runtime", "local", status=2)
+    assert "none.yaml: cannot be read" in cli(tmp_path, "run", "none.yaml", "--runtime", "local", status=2)
+    assert "mlagents-bench init" in cli(tmp_path, "run", status=2)
+    assert [path.name for path in tmp_path.iterdir()] == ["study.yaml"]
+
+
+@pytest.mark.parametrize("name", ["report", ".hidden"])
+def test_a_study_cannot_take_another_folder(tmp_path, name):
+    with pytest.raises(BadInput, match="rename the file"):
+        planned(rollerball(tmp_path, name))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_as_typed_equals_a_clean_one(tmp_path, encoding):
+    clean = {"01": {"graphics": True, "player_args": ["--level", "1.10"]}, "日本語": {}}
+    expected = planned(rollerball(tmp_path, configurations=clean, budget={"steps": 50000}, baseline="01"))
+    typed = (
+        HEAD
+        + "budget: {steps: 5e4}  \nbaseline: 01\nconfigurations:\n  01: {graphics: yes, player_args: [--level, 1.10]}\n  日本語:"
+    )
+    (tmp_path / "study.yaml").write_bytes(typed.replace("\n", "\r\n").encode(encoding))
+    assert planned(tmp_path / "study.yaml").manifest.runs == expected.manifest.runs
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"title: caf\xe9\n", "not UTF-8"),
+        (b"", "holds no settings"),
+        (b"a: &a [*a]", "expands"),
+        (b"a: " + b"[" * 5000, "not valid YAML"),
+        (b"#" * 1_000_001, "limit of 1,000,000 bytes"),
+        (b"a0: &a0 [x]\n" + b"".join(b"a%d: &a%d [*a%d, *a%d]\n" % (n + 1, n + 1, n, n) for n in range(60)), "expands"),
+        (
+            b"a0: &a0 {x: 1}\n" + b"".join(b"a%d: &a%d {<<: [*a%d, *a%d]}\n" % (n + 1, n + 1, n, n) for n in range(60)),
+            "expands",
+        ),
+    ],
+    ids=range(7),
+)
+def test_unreadable_yaml(tmp_path, content, words):
+    (tmp_path / "a.yaml").write_bytes(content)
+    with pytest.raises(BadInput, match=words):
+        yamlfile.read(tmp_path / "a.yaml")
+
+
+def test_a_mangled_study_is_planned_or_refused_but_never_crashes(tmp_path):
+    text = (assets.CONFIG / "studies" / "rollerball-speedups.yaml").read_text().replace("..", str(assets.CONFIG))
+    generator, refused = random.Random(1), 0
+    for _ in range(150):
+        place = generator.randrange(len(text))
+        junk = generator.choice(["", " ", ":", "{", "]", "-", "\n", "null", "1e9", "&x ", "*", "? ", ".", "'", "!t "])
+        try:
+            planned(write(tmp_path / "study.yaml", text[:place] + junk + text[place + generator.randrange(6) :]))
+        except BadInput as refusal:
+            assert "Fix: " in str(refusal)
+            refused += 1
+    assert 30 < refused < 150
+
+
+def test_a_factor_comes_from_the_configuration_then_defaults_then_the_trainer_file(tmp_path):
+    write(
+        tmp_path / "t.yaml",
+        """
+        default_settings: &shared {threaded: no, max_steps: 5.0e5, hyperparameters: {learning_rate: 1e-5, batch_size: 8}}
+        behaviors: {RollerBall: {<<: *shared, time_horizon: 5}}
+        env_settings: {num_envs: 4, num_areas: 2, timeout_wait: 99, seed: 3, env_path: x, max_lifetime_restarts: 5}
+        engine_settings: {no_graphics: false, quality_level: 1}
+        checkpoint_settings: {resume: true}
+        """,
+    )
+    own = {"envs": 2, "threaded": True, "trainer.hyperparameters.batch_size": 16}
+    defaults = {"envs": 3, "areas": 5, "trainer": {"hyperparameters": {"buffer_size": 64}}}
+    made = planned(rollerball(tmp_path, trainer="t.yaml", defaults=defaults, configurations={"own": own, "plain": {}}))
+    trainer, plain = (configuration.trainer for configuration in made.manifest.configurations)
+    env = {"num_envs": 2, "num_areas": 5, "timeout_wait": 99, "max_lifetime_restarts": 0, "env_args": []}
+    assert trainer["env_settings"] == env
+    assert trainer["engine_settings"] == {
+        "no_graphics": True,
+        "quality_level": 1,
+        "time_scale": 20,
+        "width": 84,
+        "height": 84,
+    }
+    behavior = trainer["behaviors"]["RollerBall"]
+    assert behavior["hyperparameters"] == {"learning_rate": 1e-5, "batch_size": 16, "buffer_size": 64}
+    assert (behavior["threaded"], plain["behaviors"]["RollerBall"]["threaded"]) == (True, False)
+    assert behavior["max_steps"] == 500_000
+    assert "checkpoint_settings" not in trainer
+    assert "env_settings.env_path, env_settings.seed" in made.loaded.notices[0]
+
+
+def test_changing_the_algorithm_drops_the_other_ones_hyperparameters(tmp_path):
+    made = planned(rollerball(tmp_path, configurations={"sac": {"trainer": {"trainer_type": "sac"}}}))
+    kept = made.manifest.configurations[0].trainer["behaviors"]["RollerBall"]["hyperparameters"]
+    assert sorted(kept) == ["batch_size", "buffer_size", "learning_rate", "learning_rate_schedule"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("torch_settings: {device: cuda}", "CPU PyTorch"),
+        ("checkpoint_settings: {initialize_from: old}", "init_path"),
+        ("default_settings: {hyperparameters: {batchsize: 1}}", "did you mean 'batch_size'"),
+        ("default_settings: {init_path: gone.pt}", "does not exist"),
+    ],
+)
+def test_bad_trainer_file(tmp_path, text, words):
+    write(tmp_path / "t.yaml", f"behaviors: {{RollerBall: {{}}}}\n{text}")
+    with pytest.raises(BadInput, match=rf"(?s)t\.yaml.*{words}"):
+        planned(rollerball(tmp_path, trainer="t.yaml"))
+
+
+def test_a_key_that_the_trainer_would_ignore_gets_a_warning(tmp_path):
+    write(tmp_path / "t.yaml", "behaviors:\n  RollerBall:\n    network_settings: {vis_encoder_type: simple}")
+    (notice,) = planned(rollerball(tmp_path, trainer="t.yaml")).loaded.notices
+    assert "t.yaml:3" in notice
+    assert "ignores this key; did you mean 'vis_encode_type'" in notice
+
+
+def test_goal_in_a_curriculum_and_under_self_play(tmp_path):
+    lessons = [{"name": name, "value": 1} for name in ("easy", "fair", "hard")]
+    behavior = {"trainer_type": "poca", "self_play": {}}
+    write(
+        tmp_path / "t.yaml",
+        {"behaviors": {"RollerBall": behavior}, "environment_parameters": {"reach": {"curriculum": lessons}}},
+    )
+    for lesson, number in ((None, 2), ("fair", 1), (0, 0)):
+        made = planned(rollerball(tmp_path, trainer="t.yaml", goal={"reward": 1, "lesson": lesson}))
+        assert made.to_train[0].spec["goal"]["lessons"] == {"reach": number}
+    assert ["self-play" in note for note in made.manifest.notes] == [True, False]
+    assert "group rewards" in made.manifest.notes[1]
+    assert not planned(
+        rollerball(tmp_path, trainer="t.yaml", goal={"reward": 1300, "tag": "Self-play/ELO"})
+    ).manifest.notes
+
+
+def test_our_idea_of_the_trainers_keys_and_defaults_is_the_trainers_own(local_stack):
+    real = in_stack("trainer_keys.py")
+    ours = {
+        "TrainerSettings": trainer_schema.Behavior,
+        "NetworkSettings": trainer_schema.Network,
+        "MemorySettings": trainer_schema.Memory,
+        "GAILSettings": trainer_schema.Gail,
+        "CuriositySettings": trainer_schema.LearntSignal,
+        "SelfPlaySettings": trainer_schema.SelfPlay,
+        "BehavioralCloningSettings": trainer_schema.Cloning,
+        "EnvironmentSettings": trainer_schema.EnvSettings,
+        "EngineSettings": trainer_schema.EngineSettings,
+        "CheckpointSettings": trainer_schema.CheckpointSettings,
+        "RunOptions": trainer_schema.TrainerFile,
+    }
+    for name, model in ours.items():
+        assert sorted(model.model_fields) == real["keys"][name], name
+    for kind, keys in trainer_schema.HYPERPARAMETERS.items():
+        assert keys >= set(real["keys"][kind]) >= keys - {"num_epoch"}
+        assert keys <= trainer_schema.Hyperparameters.model_fields.keys()
+    for section, key, default in resolve.SETTINGS.values():
+        assert (real["defaults"][section][key] or []) == default
+    assert resolve.BEHAVIOR_DEFAULTS.items() <= real["defaults"]["behavior"].items()
+
+
+def test_the_schema_file_and_the_reference_page_are_up_to_date():
+    assert json.loads((assets.CONFIG / "study.schema.json").read_text()) == Study.model_json_schema()
+    page = (assets.CONFIG / "README.md").read_text()
+    assert [key for key in (*Study.model_fields, *Factors.model_fields) if f"`{key}`" not in page] == []

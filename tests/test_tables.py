@@ -1,0 +1,128 @@
+"""From stored runs to tables and findings."""
+
+import math
+
+import pandas as pd
+import pytest
+
+from linux_support import store_runs
+from mlagents_bench import files
+from mlagents_bench.collect import schema
+from mlagents_bench.tables import rebuild
+from support import HOST, rollerball, table
+
+TWO = {"a": {}, "b": {"areas": 9}}
+
+
+def analysed(folder):
+    rebuild(folder / "results" / "study")
+    return table(folder, "summary").set_index("configuration"), files.read_json(folder / "results/study/analysis.json")
+
+
+def rates(**by_name):
+    return lambda spec: {"rate": by_name[spec["configuration"]] * (1 + spec["seed"] / 50_000)}
+
+
+def test_a_clear_winner_in_steps_per_second(tmp_path):
+    store_runs(rollerball(tmp_path, configurations=TWO | {"editor": {"mode": "editor"}}), rates(a=100, b=300))
+    summary, found = analysed(tmp_path)
+    assert summary["verdict"].to_dict() == {"a": "baseline", "b": "faster", "editor": "not run"}
+    assert summary.loc["b", ["speedup", "speedup_low", "speedup_high"]].tolist() == pytest.approx([3, 3, 3])
+    assert summary.loc["a", "hours_to_max_steps"] == pytest.approx(500_000 / 107 / 3600)
+    assert set(table(tmp_path)["configuration"]) == {"a", "b"}
+    assert found["answer"].startswith("b is the fastest: it took a median of 321 steps per second, 3.00× as fast as a")
+    assert found["ranking"][-1][-1] == "not run: needs Unity"
+    assert "need not mean faster learning" in found["notes"][0]
+    assert "not Unity" in found["notes"][-1]
+    scalars = pd.read_parquet(tmp_path / "results/study/scalars.parquet")
+    assert list(scalars)[:7] == ["configuration", "seed", "behavior", "tag", "step", "seconds", "value"]
+    assert len(scalars) == 2 * 6 * 4
+
+
+def test_no_winner_unless_it_beats_every_other(tmp_path):
+    def outcome(spec):
+        return {"rate": {"a": 100, "b": 300, "c": 310 if spec["seed"] > 2000 else 290}[spec["configuration"]]}
+
+    store_runs(rollerball(tmp_path, configurations=TWO | {"c": {"areas": 8}}), outcome)
+    assert analysed(tmp_path)[1]["answer"].startswith("There is no clear difference between c and b. c leads")
+
+
+def test_too_few_seeds_give_no_verdict(tmp_path):
+    store_runs(rollerball(tmp_path, configurations=TWO, seeds=3), rates(a=100, b=900))
+    summary, found = analysed(tmp_path)
+    assert summary.loc["b", "verdict"] == "unclear"
+    assert math.isnan(summary.loc["b", "speedup_low"])
+    assert "no clear difference between b and a: there are too few seeds" in found["answer"]
+
+
+def test_misses_count_as_infinite_and_crashes_do_not_count(tmp_path):
+    def outcome(spec):
+        if spec["configuration"] == "a":
+            return {"outcome": "budget", "steps": 60_000} if spec["seed"] > 2000 else {"steps": 30_000}
+        return {"outcome": "failed", "reason": "boom"} if spec["seed"] == 1000 else {"steps": 10_000, "rate": 1000}
+
+    store_runs(rollerball(tmp_path, configurations=TWO, goal={"reward": 1}), outcome)
+    summary, found = analysed(tmp_path)
+    assert summary[["runs", "reached", "failed", "median_seconds"]].to_numpy().tolist() == [
+        [6, 2, 0, math.inf],
+        [5, 5, 1, 10],
+    ]
+    assert summary.loc["b", ["speedup_low", "steps_ratio_low", "rate_ratio"]].tolist() == [6, 3, 2]
+    assert "at least 6.00× as fast as a, which mostly missed" in found["answer"]
+    assert "every 1,000 steps, so times have a resolution of 1.00 to 2.00 s" in found["notes"][0]
+    assert found["failed"] == 1
+
+
+def test_a_comparison_across_batches_is_unpaired_and_marked_until_again(tmp_path):
+    store_runs(rollerball(tmp_path, configurations={"a": {}}), rates(a=100))
+    study = rollerball(tmp_path, configurations=TWO)
+    store_runs(study, rates(b=102))
+    summary, _ = analysed(tmp_path)
+    assert summary.loc["b", ["verdict", "reason"]].tolist() == [
+        "unclear",
+        "no clear difference; compared across batches",
+    ]
+    store_runs(study, rates(a=100, b=102), again=True)
+    summary, _ = analysed(tmp_path)
+    assert summary.loc["b", ["verdict", "runs", "crosses_batches"]].tolist() == ["faster", 6, False]
+
+
+def test_runs_from_another_host_are_never_pooled(tmp_path):
+    store_runs(rollerball(tmp_path, seeds=2), lambda _: {"rate": 9000, "host": HOST | {"label": "Other CPU"}})
+    store_runs(rollerball(tmp_path, seeds=3), lambda _: {"rate": 100})
+    summary, found = analysed(tmp_path)
+    assert summary.loc["plain", ["runs", "steps_per_second"]].tolist() == [1, 100]
+    assert any("another host (Other CPU)" in note for note in found["notes"])
+    assert len(table(tmp_path)) == 3
+
+
+@pytest.mark.parametrize(
+    ("counter", "words"),
+    [
+        ("other_cpu_seconds", "other processes"),
+        ("steal_seconds", "hypervisor"),
+        ("throttled_seconds", "quota"),
+        ("swapped_mb", "swapped"),
+    ],
+)
+def test_a_disturbed_run_gets_a_warning_and_still_counts(tmp_path, counter, words):
+    usage = dict.fromkeys(schema.USAGE, 0)
+    store_runs(rollerball(tmp_path), lambda spec: {"usage": usage | {counter: 50 * (spec["seed"] == 2000)}})
+    summary, found = analysed(tmp_path)
+    (warning,) = found["warnings"]
+    assert warning.startswith("plain, seed 2000: ") and words in warning and "; likely " in warning
+    assert summary.loc["plain", "runs"] == 6
+
+
+def test_short_runs_get_a_warning(tmp_path):
+    store_runs(rollerball(tmp_path, seeds=1), lambda _: {"cycles": 2})
+    assert "fewer than 3 collect-and-update cycles" in analysed(tmp_path)[1]["warnings"][0]
+
+
+def test_names_stay_text_in_csv(tmp_path):
+    names = ["=1+1", "@x", "-1", "NA", 'a,"b"']
+    store_runs(rollerball(tmp_path, configurations={name: {} for name in names}, seeds=1))
+    analysed(tmp_path)
+    for name in ("runs", "summary"):
+        read = pd.read_csv(tmp_path / "results" / "study" / f"{name}.csv", keep_default_na=False)
+        assert read["configuration"].tolist() == ["'=1+1", "'@x", "'-1", "NA", 'a,"b"']
