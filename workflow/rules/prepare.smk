@@ -1,4 +1,4 @@
-"""Needs the pins and the players' sources. Makes the image and the players, and tries each player once."""
+# Needs the pins and the players' sources. Makes the image and the players, and tries each player once.
 
 
 rule image:
@@ -13,9 +13,9 @@ rule image:
 rule player:
     output:
         ".batches/{batch}/player-{digest}.done",
+    priority: 1
     localrule: True
     threads: workflow.cores
-    priority: 1
     shell:
         "{JOB} player {output:q} $PPID"
 

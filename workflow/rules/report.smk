@@ -1,4 +1,4 @@
-"""Needs the runs, failed ones too. Makes each study's tables, and the report on the whole results folder."""
+# Needs the runs, failed ones too. Makes each study's tables, and the report on the whole results folder.
 
 
 rule tables:

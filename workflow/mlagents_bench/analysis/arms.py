@@ -24,7 +24,7 @@ def per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
         warnings=rows["warnings"].dropna().groupby(rows["run"]).agg("\n".join),
     )
     runs.loc[runs["outcome"].isin(["reached"]), "reason"] = None
-    return runs.loc[rows["run"].unique()].rename_axis("run").reset_index()
+    return runs.reindex(rows["run"].unique()).rename_axis("run").reset_index()
 
 
 @dataclass(frozen=True)

@@ -125,14 +125,14 @@ def _resolution(summary: Summary) -> str | None:
 
 def warnings(summary: Summary) -> Iterator[str]:
     """Runs with the same trouble share one line."""
-    alike = defaultdict(list)
+    alike: dict[str, dict[str, str]] = defaultdict(dict)
     for run in summary.runs[summary.runs["warnings"].notna()].to_dict("records"):
         for warning in dict.fromkeys(run["warnings"].splitlines()):
             symptom, _, advice = warning.partition("; ")
-            alike[advice or symptom].append(f"{run['run']}: {warning}")
+            alike[advice or symptom].setdefault(run["run"], f"{run['run']}: {warning}")
     for run in summary.failed.head(MOST_LINES).to_dict("records") if summary.manifest.imported else ():
         yield f"{run['run']}: {run['reason']}."
-    for lines in list(alike.values())[:MOST_LINES]:
+    for lines in [list(by_run.values()) for by_run in alike.values()][:MOST_LINES]:
         yield f"{lines[0]}." + (f" Likewise {count(len(lines) - 1, 'more run')}: see runs.csv." if lines[1:] else "")
     for run in summary.counted[summary.counted["tag"].isna()].head(MOST_LINES).to_dict("records"):
         yield f"{run['run']}: {run['reason']}."

@@ -35,7 +35,7 @@ def of(
     path = str(run.folder)
     with suppress(ValueError):  # Windows has no relative path to another drive
         path = os.path.relpath(path, results.resolve())
-    shared = {
+    shared: dict[str, Any] = {
         "run": run.name,
         "seed": settings.seed,
         "path": Path(os.fsencode(path).decode(errors="replace")).as_posix(),
@@ -49,12 +49,12 @@ def of(
         row: dict[str, Any] = (
             shared | {"behavior": behavior or None, "tag": followed} | _outcome(record, followed, goal, tag)
         )
-        row |= rewards(record.scalars, reward) if reward else {}
+        row.update(rewards(record.scalars, reward) if reward else {})
         row |= _extent(record, reward) if tags and behavior != "eval" else {}  # evaluation repeats training's steps
         warnings = [*record.warnings, *_breaks(record), *filter(None, [settings.problem])]
         if followed in IN_TRAIN_STEPS:
             warnings.append(f"{followed} is logged against train steps, which are not environment steps")
-        if record.ended and record.ended < newest and run.configuration_file:
+        if tags and record.ended and record.ended < newest and run.configuration_file:
             warnings.append(f"{behavior} ended before the other behaviors began; likely --force left it behind")
         yield row | {"warnings": "\n".join(warnings) or None}, record.scalars
 

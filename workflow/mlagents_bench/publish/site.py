@@ -61,7 +61,7 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
         runs["path"] = pd.Series(dtype="string")  # they lead into the user's own folders
     tables = [runs, pd.read_parquet(study / "scalars.parquet")]
     for table in tables:
-        for column in set(table.select_dtypes("string")) - {*OWN_WORDS, "provenance"}:
+        for column in set(map(str, table.select_dtypes("string"))) - {*OWN_WORDS, "provenance"}:
             clean = {text: scrubber.text(text) for text in table[column].dropna().unique()}
             table[column] = table[column].replace({old: new for old, new in clean.items() if old != new})
     write_collected(site / study.name, *tables)

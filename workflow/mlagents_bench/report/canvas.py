@@ -2,6 +2,7 @@
 
 import base64
 import io
+import logging
 import unicodedata
 import warnings
 from collections.abc import Callable
@@ -35,6 +36,7 @@ class Picture:
 def _set_style() -> None:
     japanese = next(file for file in distribution("matplotlib-fontja").files or () if file.suffix == ".ttf")
     font_manager.fontManager.addfont(str(japanese.locate()))
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # it has no bold, and would say so
     sns.set_theme(context="notebook", style="whitegrid", font_scale=0.9)
     mpl.rcParams.update(
         {
