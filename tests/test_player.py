@@ -52,3 +52,7 @@ def test_the_side_scroller_is_won_to_the_right_and_lost_to_the_left():
     speeds = {round(last[4], 3) for _, last in left["ends"]}
     assert len(speeds) > 1
     assert all(-8 <= speed <= -7 for speed in speeds)
+
+
+def test_a_long_game_keeps_no_old_positions():
+    assert in_stack("positions.py", str(assets.BUILTIN_PLAYER), str(assets.SCENES / "rollerball.json")) < 50

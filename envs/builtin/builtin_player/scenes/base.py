@@ -14,6 +14,9 @@ from panda3d import bullet, core
 from builtin_player.protocol import Behavior
 from builtin_player.settings import Settings
 
+# Panda3D keeps every position that a body ever had, until a task of its own main loop, which we do not run, frees them.
+core.load_prc_file_data("", "garbage-collect-states false\ntransform-cache false")
+
 Colour = tuple[float, float, float]
 GROUND, AGENT, TARGET = (0.75, 0.75, 0.75), (0.1, 0.45, 0.9), (0.95, 0.65, 0.1)
 UNIT = core.Vec3(1, 1, 1)
