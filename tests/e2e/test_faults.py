@@ -42,7 +42,7 @@ def test_players_that_crash_quit_hang_or_send_nan(tmp_path, runtime):
         "crash": "the player crashed: it was killed by SIGSEGV",
         "quit": "the player quit before the run was over",
         "hang": "the player hung: it did not answer for 4 s (timeout_wait)",
-        "nan": "the player sent NaN rewards",
+        "not-a-number": "the player sent NaN rewards",
     }
     configurations = {name: {"player_args": ["--fault", name]} for name in reasons}
     matching(tmp_path, configurations=configurations | {"sound": {}}, defaults={"timeout_wait": 4})

@@ -14,8 +14,9 @@ def explain(error: str | None, status: int | None, out_of_memory: bool, timeout_
     """`error` is the trainer's exception, and `status` its exit status if it ended by itself."""
     memory_hint = ": the system ran out of memory. Use fewer players or a smaller buffer" if out_of_memory else ""
     if error is None:
-        # A player that quits in good order makes the trainer save its model and exit 0.
-        return f"the trainer {describe_exit(status)}{memory_hint}" if status else PLAYER_QUIT
+        return f"the trainer {describe_exit(status or 0)}{memory_hint}"
+    if error == PLAYER_QUIT:
+        return error
     if exited := re.search(r"shut down with return code (-?\d+)", error):
         code = int(exited[1])
         return f"the player crashed: it {describe_exit(code)}{memory_hint}" if code else PLAYER_QUIT

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.goal import REWARD_TAG, Goal
+from harness.reasons import PLAYER_QUIT
 
 HEARTBEAT_SECONDS = 1.0
 
@@ -73,6 +74,11 @@ class Watch:
         if self._error is None:
             self._error = error
             self._send("error", error=error)
+
+    def ended(self) -> None:
+        """A player that quits in good order ends the training loop with no error, and the trainer would exit 0."""
+        if not self._stopped:
+            self.fail(PLAYER_QUIT)
 
     def carry_on(self, steps: Mapping[str, int], agents: int, trainer_done: bool = False) -> bool:
         """Whether to keep training, given each behavior's step count. The first False settles the outcome."""

@@ -37,15 +37,20 @@ def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None
     if dry_run:
         print("\n".join(describe.dry_run(plans, runtime)))
         return
-    if snakemake_arguments or not all(study.current for study in plans):
+    current, before = all(study.current for study in plans), _reported_at(request.results)
+    if snakemake_arguments or not current:
         settled = {"studies": [path.absolute() for path in request.studies], "results": request.results.resolve()}
-        if not _snakemake(request.model_copy(update=settled), snakemake_arguments) and snakemake_arguments:
-            return  # they asked Snakemake for something else, such as -n or --dag
+        _snakemake(request.model_copy(update=settled), snakemake_arguments)
+    if snakemake_arguments and _reported_at(request.results) == before and not current:
+        return  # they asked Snakemake for something else, such as -n or --dag
     terminal.conclude(request.results, [study.manifest.name for study in plans])
 
 
-def _snakemake(request: Request, arguments: list[str]) -> bool:
-    """Returns whether the workflow ran."""
+def _reported_at(results: Path) -> int | None:
+    return (results / store.REPORT).stat().st_mtime_ns if (results / store.REPORT).exists() else None
+
+
+def _snakemake(request: Request, arguments: list[str]) -> None:
     work = request.results / store.WORK
     work.mkdir(parents=True, exist_ok=True)
     disk.check(request.results)
@@ -81,7 +86,6 @@ def _snakemake(request: Request, arguments: list[str]) -> bool:
         shutil.rmtree(work / ".batches" / request.batch, ignore_errors=True)
     if process.wait():
         raise _failure(said)
-    return any(line.startswith("Finished job") or "Nothing to be done" in line for line in said)
 
 
 def _failure(said: list[str]) -> Stop:

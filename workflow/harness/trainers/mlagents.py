@@ -6,6 +6,7 @@ subclass of its controller watches the training loop and ends it the way that ma
 
 import json
 import os
+import signal
 import sys
 import threading
 from collections import Counter
@@ -54,6 +55,7 @@ class WatchedController(TrainerController):
         except Exception as error:  # said here, since closing a hung player takes the trainer a long time
             self.watch.fail(f"{type(error).__name__}: {error}")
             raise
+        self.watch.ended()
 
     def _register_new_behaviors(self, env_manager: Any, step_infos: list[Any]) -> None:
         super()._register_new_behaviors(env_manager, step_infos)
@@ -88,6 +90,7 @@ def main(channel: str, player: str, port: str, files: str) -> None:
 
     # The trainer's own rule (half the CPUs, from 1 to 4), but on the CPUs that this job has and not on the host's.
     torch.set_num_threads(spec["factors"].get("torch_threads") or max(1, min(4, len(os.sched_getaffinity(0)) // 2)))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the trainer would take it for a normal end
     listen_on_loopback()
     watch = WatchedController.watch = Watch(spec, int(channel))
     learn.TrainerController = WatchedController

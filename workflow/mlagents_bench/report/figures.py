@@ -107,7 +107,7 @@ def ranking(data: Data) -> Picture | None:
         for position, name in enumerate(data.names):
             value, low, high = (data.summary.rows[name][figure_name + end] for end in ("", "_low", "_high"))
             axes.hlines(position, min(low, edge), min(high, edge), color=INK, linewidth=1)
-            axes.vlines(value, position - 0.36, position + 0.36, color=INK, linewidth=2, zorder=4)
+            axes.vlines(value, position - 0.36, position + 0.36, color=INK, linewidth=2)
         _rows(axes, data.names, "seconds (less is better)" if goal else "steps per second (more is better)")
 
     caption = "Each dot is a run. The bar is the median, and the line its 95% interval."
@@ -148,6 +148,8 @@ def speedups(data: Data) -> Picture | None:
         axes.xaxis.set_major_formatter("{x:g}×")
 
     caption = "The lines are 95% intervals. One that touches 1× is no clear difference."
+    if np.isnan(ends[:, 1]).any():
+        caption += " A dot with no line has too few runs for an interval."
     caption += (
         " One that runs off the edge is unbounded, because of misses."
         if np.isinf(ends).any() or (ends == 0).any()

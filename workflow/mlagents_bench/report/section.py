@@ -56,7 +56,7 @@ class Section:
     def ratios(self) -> Table:
         """A speed-up to a goal is about the product of these two."""
         rows = [self.summary.rows[name] for name in self.summary.ranked] if self.manifest.goal else []
-        header = ["Configuration", "Steps to goal", "Steps/s", "Rate over the baseline's", "Baseline's steps over its"]
+        header = ["Configuration", "Steps to goal", "Steps/s", "Gain from a higher rate", "Gain from fewer steps"]
         cells = [
             [row["configuration"], cell(row, "median_steps"), number(row["steps_per_second"])]
             + [cell(row, name, "×") for name in ("rate_ratio", "steps_ratio")]
