@@ -1,8 +1,8 @@
 """The figures that need no training."""
 
-import os
 import shutil
 import statistics
+import sys
 import time
 
 import numpy as np
@@ -11,19 +11,22 @@ from tbparse import SummaryReader
 from linux_support import store_runs
 from mlagents_bench import assets, store
 from mlagents_bench.collect import events, schema
-from support import rollerball, start, write, write_events
+from support import BIN, cli, rollerball, write, write_events
 
 PAIRS = 3
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 TAGS = [store.REWARD_TAG, *(f"Policy/Statistic {number}" for number in range(9))]
 
 
 def cost(folder, *arguments):
-    """Seconds and peak megabytes of one command."""
-    began, command = time.monotonic(), start(folder, *arguments)
-    output = command.stdout.read()
-    _, status, usage = os.wait4(command.pid, 0)
-    assert status == 0, output
-    return time.monotonic() - began, usage.ru_maxrss / 1024
+    """Seconds and peak megabytes of one command. A child's peak starts at its parent's size, so a small one runs it."""
+    began = time.monotonic()
+    output = cli(folder, "-c", MEASURE, BIN / "mlagents-bench", *arguments, program=sys.executable)
+    return time.monotonic() - began, int(output.split()[-1]) / 1024
 
 
 def scalars(summaries, pace=1.0):

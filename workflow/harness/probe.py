@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -59,13 +60,15 @@ def probe(launch: Launch) -> None:
     listen_on_loopback()
     if any(visit["graphics"] for visit in questions["visits"]):
         start_display(84, 84)
+    # Importing the trainer takes as long as the visits do, so the two go side by side.
+    refusals = ThreadPoolExecutor(1).map(_trainer_error, questions["trainers"])
     visits, failed = [], dict[str, dict[str, Any]]()
     for visit in questions["visits"]:
         start = json.dumps([visit["graphics"], visit["player_args"]])  # no second time-out for another count of areas
         visits.append(failed.get(start) or _visit(launch.player, **visit))
         if "error" in visits[-1]:
             failed[start] = visits[-1]
-    answers = {"visits": visits, "trainer_errors": [_trainer_error(config) for config in questions["trainers"]]}
+    answers = {"visits": visits, "trainer_errors": list(refusals)}
     Path("answers.json").write_text(json.dumps(answers))
 
 

@@ -101,6 +101,10 @@ def main(channel: str, player: str, port: str, files: str) -> None:
 
     threading.excepthook = thread_died
     learn.run_cli(learn.parse_command_line(["trainer.yaml"]))
+    for writer in StatsReporter.writers:
+        for events in getattr(writer, "summary_writers", {}).values():
+            events.close()
+    os._exit(0)  # everything is written, and taking PyTorch down in order would cost each run a second
 
 
 if __name__ == "__main__":
