@@ -45,10 +45,9 @@ def docker_image():
 
     try:
         docker.engine()
+        RUNTIMES["docker"].prepare()
     except docker.Unreachable as problem:
         need(False, f"Docker: {problem}")
-    need(docker.image_id(docker.image()) or docker.image_id(docker.base_image()), "the base image: make base-image")
-    RUNTIMES["docker"].prepare()
     return "docker"
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections import Counter
 
 import pandas as pd
@@ -61,9 +62,7 @@ def test_a_resumed_run_with_its_factors_and_bottleneck(tmp_path):
     assert row.items() >= expected.items()
     assert all(pd.isna(row[column]) for column in ("seed", "areas", "cpu_seconds", "host", "engine", "startup_seconds"))
     assert "first record" in output
-    assert "spent 62% of its time waiting for the players" in (tmp_path / "results/report/index.html").read_text(
-        "utf-8"
-    )
+    assert "spent 62% of its time on the players" in (tmp_path / "results/report/index.html").read_text("utf-8")
     assert {name: path.read_bytes() for name, path in files.walk(tmp_path / "runs")} == before
 
 
@@ -81,6 +80,15 @@ def test_a_cut_file_warns_and_a_damaged_one_fails_only_its_run(tmp_path):
     ]
     assert f"B/{EVENTS} is cut off" in output
     assert f"B/{EVENTS} is damaged: the record at byte 40" in output
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names or links")
+def test_links_and_names_that_are_not_unicode(tmp_path):
+    write_events(tmp_path / "elsewhere" / "caf\udce9" / "B\udce9" / EVENTS, curve((1, 1, 0)))
+    (runs := tmp_path / "runs").mkdir()
+    for name, target in (("linked", tmp_path / "elsewhere"), ("loop", runs), ("gone.log", tmp_path / "gone")):
+        (runs / name).symlink_to(target)
+    assert imported(tmp_path)[["configuration", "behavior"]].to_numpy().tolist() == [["caf\ufffd", "B\ufffd"]]
 
 
 def test_repeats_are_grouped_by_a_pattern(tmp_path):

@@ -42,12 +42,13 @@ def test_publishing_twice_keeps_the_history_and_the_site_plans_the_same_runs(tmp
     portable_cli(work, "publish", "--remote", "origin", "--push")
     shutil.rmtree(work / "results" / "first")
     shutil.copytree(TESTS / "stored" / "speedups", work / "results" / "speedups")
-    portable_cli(work, "publish", "--remote", "origin", "--push")
+    portable_cli(work, "publish", "--remote", "origin", "--push", "--author", "The Lab")
     assert {name: path.read_bytes() for name, path in files.walk(work) if not name.startswith("results")} == before
 
     git(tmp_path, "clone", "--branch", "gh-pages", remote, site := tmp_path / "site")
     assert git(site, "log", "--format=%s").splitlines() == ["Publish benchmark results"] * 2 + ["Name the site"]
     assert (site / "CNAME").read_text() == "bench.example.org"
+    assert "- name: The Lab" in (site / "CITATION.cff").read_text()
     assert not (site / "first").exists()
     for name in (
         "index.html",

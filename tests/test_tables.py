@@ -5,10 +5,10 @@ import math
 import pandas as pd
 import pytest
 
-from linux_support import store_runs
-from mlagents_bench import files
+from linux_support import planned, store_runs
+from mlagents_bench import files, store
 from mlagents_bench.collect import schema
-from mlagents_bench.tables import rebuild
+from mlagents_bench.tables import rebuild, refresh
 from support import HOST, rollerball, table
 
 TWO = {"a": {}, "b": {"areas": 9}}
@@ -126,3 +126,13 @@ def test_names_stay_text_in_csv(tmp_path):
     for name in ("runs", "summary"):
         read = pd.read_csv(tmp_path / "results" / "study" / f"{name}.csv", keep_default_na=False)
         assert read["configuration"].tolist() == ["'=1+1", "'@x", "'-1", "NA", 'a,"b"']
+
+
+def test_a_study_that_changed_and_was_interrupted_never_shows_its_old_runs(tmp_path):
+    store_runs(rollerball(tmp_path, seeds=1))
+    refresh(tmp_path / "results")
+    assert len(table(tmp_path)) == 1
+    store.write_manifest(tmp_path / "results", planned(rollerball(tmp_path, seeds=1, defaults={"areas": 9})).manifest)
+    refresh(tmp_path / "results")
+    assert table(tmp_path).empty
+    assert "1 run of this study is still to train." in analysed(tmp_path)[1]["notes"]

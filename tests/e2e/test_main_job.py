@@ -100,6 +100,8 @@ def test_plain_snakemake_without_docker_records_a_failure_and_retries_only_that(
     output = cli(tmp_path, "--cores", "all", status=1, **options)
     assert "Using the local runtime, because the Docker daemon does not answer" in output
     assert table(tmp_path)[["outcome", "runtime"]].to_numpy().tolist() == [["budget", "local"], ["failed", "local"]]
+    attempts = sorted(store.attempts(tmp_path / "results/study"), key=lambda attempt: attempt.record["launched"])
+    assert [attempt.spec["order"] for attempt in attempts] == [1, 2]
     assert "exited with status 1" in (tmp_path / "results" / store.REPORT).read_text()
 
     output = cli(tmp_path, "run", "--", "--quiet", status=1, env=options["env"])
@@ -110,6 +112,12 @@ def test_plain_snakemake_without_docker_records_a_failure_and_retries_only_that(
     assert "0 runs to train" in cli(tmp_path, "--cores", "all", **options)
     assert table(tmp_path)["configuration"].tolist() == ["good"]
     assert not left_running(tmp_path / "results", "local")
+
+
+def test_a_study_of_which_nothing_can_run_here_is_no_failure(tmp_path):
+    rollerball(tmp_path, defaults={"mode": "editor"})
+    assert "not run: needs Unity" in cli(tmp_path, "run", "study.yaml", "--runtime", "local")
+    assert "not run: needs Unity" in (tmp_path / "results" / store.REPORT).read_text()
 
 
 def test_a_users_build_trains_to_its_goal_and_then_on_from_a_named_file(tmp_path, docker_image):
@@ -166,6 +174,37 @@ def test_the_side_scroller_learns_under_the_published_hyperparameters(tmp_path, 
     rollerball(tmp_path, **game, defaults={"areas": 9}, goal={"reward": 0.9}, seeds=2)
     cli(tmp_path, "run", "study.yaml")
     assert table(tmp_path)["outcome"].tolist() == ["reached"] * 2
+
+
+@pytest.mark.slow
+def test_each_algorithm_under_self_play_with_a_goal_on_elo(tmp_path, docker_image):
+    settings = {"behaviors": {"Match": MATCH | {"self_play": {"initial_elo": 1200}}}}
+    keys = {"configurations": {}, "matrix": {"trainer.trainer_type": ["ppo", "poca", "sac"]}, "budget": {"steps": 5000}}
+    keys |= {
+        "goal": {"tag": "Self-play/ELO", "reward": 1250},
+        "defaults": {"areas": 8, "player_args": ["--teams", "2"]},
+    }
+    matching(tmp_path, settings=settings, **keys)
+    cli(tmp_path, "run", "study.yaml")
+    assert table(tmp_path)[["outcome", "agents"]].to_numpy().tolist() == [["reached", 16]] * 3
+    scalars = pd.read_parquet(tmp_path / "results" / "study" / "scalars.parquet").query("tag == 'Self-play/ELO'")
+    crossings = scalars[scalars["value"] >= 1250].groupby("configuration", sort=False)["step"].first()
+    assert table(tmp_path)["steps_to_goal"].tolist() == crossings.tolist()
+
+
+@pytest.mark.slow
+def test_a_short_scaling_study(tmp_path, docker_image):
+    game = {
+        "environment": {"example": "sidescroller"},
+        "trainer": str(assets.CONFIG / "trainers" / "sidescroller.yaml"),
+    }
+    short = {"trainer": {"hyperparameters": {"batch_size": 64, "buffer_size": 128}, "time_horizon": 32}}
+    rollerball(tmp_path, **game, scaling=True, configurations={}, defaults=short, budget={"seconds": 12}, seeds=1)
+    assert "90% of the best rate takes" in cli(tmp_path, "run", "study.yaml")
+    runs = table(tmp_path)
+    assert runs["cpus"].tolist() == [int(name.split("cpus=")[1].split(",")[0]) for name in runs["configuration"]]
+    assert runs["agents"].tolist() == runs["envs"].tolist()
+    assert (tmp_path / "results" / "report" / "figures" / "study" / "scaling.png").exists()
 
 
 @pytest.mark.slow

@@ -8,8 +8,6 @@ from typing import Any
 
 from harness.launch import Failure, write_launcher
 
-OPEN_SECONDS = 1800  # the Editor may have to import the whole project
-
 
 class Editor:
     """Opens the project before the clock starts. The trainer's launch of its player is then the press of Play."""
@@ -27,11 +25,12 @@ class Editor:
         with Path("player.log").open("a") as log:
             process = subprocess.Popen([*command, *arguments], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         threading.Thread(target=process.wait, daemon=True).start()  # `tail --pid` takes a zombie for alive
-        deadline = time.monotonic() + OPEN_SECONDS
+        patience = spec["limits"]["editor_seconds"]
+        deadline = time.monotonic() + patience
         while not Path("editor.ready").exists():
             if process.returncode is not None:
                 raise Failure(f"the Editor exited with status {process.returncode} before it had opened the scene")
             if time.monotonic() > deadline:
-                raise Failure(f"the Editor had not opened the scene after {OPEN_SECONDS} s")
+                raise Failure(f"the Editor had not opened the scene after {patience} s")
             time.sleep(0.1)
         self.launcher = write_launcher(f"touch editor.play\nexec tail --pid={process.pid} -s 0.1 -f /dev/null")

@@ -66,6 +66,8 @@ class Batch:
             except BlockingIOError:
                 raise Stop(f"Another command is at work in {results}.\nFix: wait for it, or use --results.") from None
             runtimes.RUNTIMES[self._request.runtime].remove_leftovers(results)
+        for left in [*results.glob(f"{store.WORK}/.batches/*"), *results.glob(f"{store.WORK}/probe-*")]:
+            shutil.rmtree(left, ignore_errors=True)  # of a command that was killed
         if not self._from_cli:
             print("\n".join(describe.notices(self._plans, self._notice)), flush=True)
         manifests = [study.manifest for study in self._plans]

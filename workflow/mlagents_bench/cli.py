@@ -3,6 +3,7 @@
 import errno
 import io
 import json
+import platform
 import shlex
 import sys
 from enum import StrEnum
@@ -48,8 +49,9 @@ def _main(
 
 
 def _need_linux() -> None:
-    if sys.platform != "linux":
-        raise BadInput("Training needs Linux.\nFix: on Windows, use WSL 2.")
+    if sys.platform != "linux" or platform.machine() != "x86_64":
+        fix = "on Windows, use WSL 2. `import`, `report` and `publish` work on any system."
+        raise BadInput(f"Training needs Linux on x86-64.\nFix: {fix}")
 
 
 @app.command()
@@ -101,10 +103,11 @@ def import_(
     from mlagents_bench import terminal
     from mlagents_bench.importing import import_runs
     from mlagents_bench.report import write_report
-    from mlagents_bench.tables import rebuild
+    from mlagents_bench.tables import rebuild, refresh
 
     import_runs(paths, name, goal, tag, group, results)
     rebuild(results / name)
+    refresh(results)
     write_report(results)
     if terminal.show(results, [name]):
         raise Stop("Some runs have damaged files. The others were imported.")
@@ -117,11 +120,12 @@ def publish(
     remote: Annotated[str | None, typer.Option(help="Commit the site for this git remote: a name or a URL.")] = None,
     branch: Annotated[str, typer.Option(help="The remote's Pages branch.")] = "gh-pages",
     push: Annotated[bool, typer.Option("--push", help="Push that commit.")] = False,
+    author: Annotated[list[str] | None, typer.Option(metavar="NAME", help="An author for the citation file.")] = None,
 ) -> None:
     """Make a static site of the report, the tables, and all that it takes to run the studies again."""
     from mlagents_bench.publish import publish
 
-    print("\n".join(publish(results, to, remote, branch, push)))
+    print("\n".join(publish(results, to, remote, branch, push, author or [])))
 
 
 @app.command()

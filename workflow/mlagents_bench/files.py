@@ -34,6 +34,11 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
+def legible(text: str) -> str:
+    """Text from a file's name, which need not be valid Unicode, as it can be stored."""
+    return os.fsencode(text).decode(errors="replace")
+
+
 def digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mlagents_bench import lifetime, locks, runtimes, terminal
-from mlagents_bench.errors import bad_input
+from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.planning.load import Setup, load
 from mlagents_bench.players.build import build
 from mlagents_bench.training import probe
@@ -38,6 +38,10 @@ def _visit(configuration: str, setup: Setup, runtime: str, scratch: Path) -> dic
     seen = probe.ask(setup.player, [visit], [], runtime, scratch, scratch)[0][visit]
     if "error" in seen:
         raise probe.cannot_start(setup, seen)
+    try:
+        probe.check_behaviors(setup, seen["behaviors"])
+    except BadInput as refusal:  # the answer is still wanted: it is how users find the names to write
+        print(f"Note: `run` would refuse this study. {refusal}")
     label = {"environment": setup.player.label, "engine": setup.player.engine, "configuration": configuration}
     return label | {"areas": visit.areas} | seen
 

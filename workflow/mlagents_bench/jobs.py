@@ -88,11 +88,10 @@ def train(receipt: Path) -> None:
 def tables(receipt: Path) -> None:
     work = Work.beside(receipt)
     with locks.no_timed_run():
-        from mlagents_bench.tables import rebuild
+        from mlagents_bench.tables import refresh
 
         _record_studies(work)
-        for manifest in work.manifests:
-            rebuild(work.request.results / manifest.name)
+        refresh(work.request.results)
 
 
 def report(receipt: Path) -> None:

@@ -100,8 +100,12 @@ def read_versioned(path: Path) -> dict[str, Any]:
     return data
 
 
-def read_manifest(study: Path) -> Manifest | None:
-    return Manifest.model_validate(read_versioned(study / MANIFEST)) if (study / MANIFEST).exists() else None
+def read_manifest(study: Path) -> Manifest:
+    return Manifest.model_validate(read_versioned(study / MANIFEST)).model_copy(update={"name": study.name})
+
+
+def manifest_if_any(study: Path) -> Manifest | None:
+    return read_manifest(study) if (study / MANIFEST).exists() else None
 
 
 def write_manifest(results: Path, manifest: Manifest) -> None:
@@ -162,11 +166,18 @@ def state(manifest: Manifest, matched: Iterable[Attempt | None]) -> str:
     return files.digest([manifest.model_dump(), outcomes])
 
 
+def open_study(study: Path) -> tuple[Manifest, list[Attempt | None]]:
+    """A stored study, and the attempt that stands for each of its runs."""
+    manifest = read_manifest(study)
+    return manifest, match(manifest.runs, attempts(study), manifest.since)
+
+
+def has_tables(study: Path, wanted: str) -> bool:
+    there = all((study / name).exists() for name in (ANALYSIS, *TABLES))
+    return there and read_versioned(study / ANALYSIS)["state"] == wanted
+
+
 def is_current(results: Path, name: str, wanted: str) -> bool:
-    analysis = results / name / ANALYSIS
-    outputs = [analysis, results / REPORT, *(results / name / table for table in TABLES)]
-    return (
-        all(path.exists() for path in outputs)
-        and read_versioned(analysis)["state"] == wanted
-        and (results / REPORT).stat().st_mtime >= analysis.stat().st_mtime
-    )
+    if not ((results / REPORT).exists() and has_tables(results / name, wanted)):
+        return False
+    return (results / REPORT).stat().st_mtime >= (results / name / ANALYSIS).stat().st_mtime

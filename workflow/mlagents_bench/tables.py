@@ -12,10 +12,15 @@ from mlagents_bench.collect.runs import collect
 from mlagents_bench.errors import bad_input
 
 
+def refresh(results: Path) -> None:
+    """Rebuilds what is out of date. The report shows every study, also one whose own command was interrupted."""
+    for study in store.studies(results):
+        if not store.has_tables(study, store.state(*store.open_study(study))):
+            rebuild(study)
+
+
 def rebuild(study: Path) -> None:
-    manifest = store.read_manifest(study)
-    assert manifest
-    matched = store.match(manifest.runs, store.attempts(study), manifest.since)
+    manifest, matched = store.open_study(study)
     # Results that travel without their run folders, such as imported or published ones, stand on their tables.
     if (study / "runs").is_dir() or not (study / "runs.parquet").exists():
         runs, scalars = collect(manifest, matched, study.parent)

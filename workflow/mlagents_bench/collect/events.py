@@ -95,6 +95,8 @@ def read(path: Path, name: str) -> EventFile:
         problem = f"{name} is cut off in its last record, at byte {cut}; everything before it was read"
     except (_Damaged, DecodeError) as damage:
         problem, damaged = f"{name} is damaged: {damage}", True
+    except OSError as error:
+        problem, damaged = f"{name} cannot be read: {error.strerror}", True
     times, values = np.array(numbers, float).reshape(-1, 2).T
     return EventFile(start, Series(tags, np.array(steps, np.int64), times, values), problem, damaged)
 

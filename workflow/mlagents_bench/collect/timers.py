@@ -15,7 +15,7 @@ def _total(node: dict[str, Any], *endings: str) -> float:
 
 
 def split(path: Path) -> dict[str, float]:
-    """Seconds waiting for players, choosing actions, and learning; nothing if the file is missing or unreadable.
+    """Seconds stepping the players, choosing actions, and learning; nothing if the file is missing or unreadable.
 
     With a trainer thread the update overlaps the other two, so the three can add up to more than the run.
     """

@@ -77,6 +77,6 @@ def _check_destination(paths: list[Path], results: Path, name: str) -> None:
         if results.resolve().is_relative_to(path.resolve()):
             cause = f"the report would be written into {path}, and import changes nothing there"
             raise bad_input("--results", "", cause, "name a folder outside it, such as --results ../bench-results.")
-    stored = store.read_manifest(results / name)
+    stored = store.manifest_if_any(results / name)
     if (stored and not stored.imported) or (not stored and any((results / name).glob("*/"))):
         raise bad_input("--name", "", f"{results / name} already holds other results", "choose another name.")

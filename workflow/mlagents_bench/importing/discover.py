@@ -11,6 +11,7 @@ from pathlib import Path
 from mlagents_bench import store
 from mlagents_bench.collect import events
 from mlagents_bench.errors import bad_input
+from mlagents_bench.files import legible
 from mlagents_bench.importing import readers
 from mlagents_bench.importing.readers import Record
 
@@ -53,10 +54,16 @@ def _folders(path: Path) -> Iterator[tuple[Path, list[Path]]]:
     if path.is_file():
         yield path.parent, [path]
         return
-    for name, inner, files in os.walk(path):
+    seen = set()
+    for name, inner, files in os.walk(path, followlinks=True):
+        if (real := Path(name).resolve()) in seen:
+            inner.clear()
+            continue
+        seen.add(real)
         inner[:] = sorted(folder for folder in inner if folder not in SKIPPED and not folder.startswith("."))
         # macOS leaves a "._" companion beside each file that it copies to a foreign disk or into an archive.
-        yield Path(name), [Path(name, file) for file in sorted(files) if not file.startswith("._")]
+        wanted = [Path(name, file) for file in sorted(files) if not file.startswith("._")]
+        yield Path(name), [file for file in wanted if file.is_file()]
 
 
 def _in_folder(folder: Path, files: list[Path], named: bool) -> Iterator[tuple[Run, str, Record]]:
@@ -118,6 +125,6 @@ def _name(runs: list[Run]) -> None:
     while unnamed:
         depth += 1
         for run in unnamed:
-            run.name = os.fsencode("/".join(run.parts[-depth:])).decode(errors="replace")
+            run.name = legible("/".join(run.parts[-depth:]))
         taken = Counter(run.name for run in runs)
         unnamed = [run for run in unnamed if taken[run.name] > 1 and depth < len(run.parts)]

@@ -12,6 +12,7 @@ import numpy as np
 from mlagents_bench.collect import timers
 from mlagents_bench.collect.runs import factor_columns, rewards
 from mlagents_bench.collect.schema import Series
+from mlagents_bench.files import legible
 from mlagents_bench.importing.discover import Run
 from mlagents_bench.importing.readers import Record
 from mlagents_bench.importing.settings import Settings
@@ -38,7 +39,7 @@ def of(
     shared: dict[str, Any] = {
         "run": run.name,
         "seed": settings.seed,
-        "path": Path(os.fsencode(path).decode(errors="replace")).as_posix(),
+        "path": legible(Path(path).as_posix()),
     }
     shared |= factor_columns(settings.factors) | (timers.split(run.timers_file) if run.timers_file else {})
     newest = max((record.began or 0 for record in run.records.values()), default=0)
@@ -47,7 +48,7 @@ def of(
         reward = next((name for name in (*REWARD_TAGS, tag) if name in tags), None)
         followed = (tag if tag in tags else None) if tag else reward
         row: dict[str, Any] = (
-            shared | {"behavior": behavior or None, "tag": followed} | _outcome(record, followed, goal, tag)
+            shared | {"behavior": legible(behavior) or None, "tag": followed} | _outcome(record, followed, goal, tag)
         )
         row.update(rewards(record.scalars, reward) if reward else {})
         row |= _extent(record, reward) if tags and behavior != "eval" else {}  # evaluation repeats training's steps
@@ -56,7 +57,7 @@ def of(
             warnings.append(f"{followed} is logged against train steps, which are not environment steps")
         if tags and record.ended and record.ended < newest and run.configuration_file:
             warnings.append(f"{behavior} ended before the other behaviors began; likely --force left it behind")
-        yield row | {"warnings": "\n".join(warnings) or None}, record.scalars
+        yield row | {"warnings": legible("\n".join(warnings)) or None}, record.scalars
 
 
 def crossing(series: Series, goal: float) -> int | None:
@@ -70,7 +71,7 @@ def crossing(series: Series, goal: float) -> int | None:
 
 def _outcome(record: Record, followed: str | None, goal: float | None, tag: str | None) -> dict[str, Any]:
     if record.damage:
-        return {"outcome": "failed", "reason": record.damage}
+        return {"outcome": "failed", "reason": legible(record.damage)}
     if not record.scalars.tag:
         return {"reason": "its files hold no scalars"}
     if not followed:

@@ -20,6 +20,7 @@ from mlagents_bench.planning.study import MOST_RUNS
 METHOD = 1  # rises when the way of measuring changes, which retrains every run
 STALL_SECONDS = 600
 STOP_SECONDS = 60
+EDITOR_SECONDS = 1800  # to open the project, all of which it may have to import
 WHAT_CHANGED = {"stack": "the stack's pins", "player": "the player", "method": "the method of measuring"}
 
 
@@ -69,7 +70,7 @@ def plan(request: Request) -> list[StudyPlan]:
 
 def _plan_study(study: Loaded, request: Request) -> StudyPlan:
     folder = request.results / study.manifest.name
-    before, stored = store.read_manifest(folder), store.attempts(folder)
+    before, stored = store.manifest_if_any(folder), store.attempts(folder)
     if before and before.imported:
         raise bad_input(folder, "", "holds imported runs under this study's name", "rename the study file.")
     since = request.batch if request.again else before.since if before else ""
@@ -104,7 +105,8 @@ def _plan_study(study: Loaded, request: Request) -> StudyPlan:
 def _limits(identity: dict[str, Any]) -> dict[str, int]:
     """When the harness gives up on a trainer. Each leaves the trainer time to give up on its player first."""
     timeout_wait = identity["trainer"]["env_settings"]["timeout_wait"]
-    return {"stall_seconds": STALL_SECONDS + 2 * timeout_wait, "grace_seconds": STOP_SECONDS + 2 * timeout_wait}
+    limits = {"stall_seconds": STALL_SECONDS + 2 * timeout_wait, "grace_seconds": STOP_SECONDS + 2 * timeout_wait}
+    return limits | ({"editor_seconds": EDITOR_SECONDS} if identity["factors"]["mode"] == "editor" else {})
 
 
 def _why(identity: dict[str, Any], attempt: store.Attempt | None, earlier: store.Attempt | None) -> str:

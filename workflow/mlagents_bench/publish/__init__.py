@@ -1,6 +1,7 @@
 """The publish stage: a static site with the report and all that it takes to run the studies again."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from mlagents_bench import store
@@ -8,7 +9,9 @@ from mlagents_bench.errors import bad_input
 from mlagents_bench.publish import pages, site
 
 
-def publish(results: Path, to: Path | None, remote: str | None, branch: str, push: bool) -> list[str]:
+def publish(
+    results: Path, to: Path | None, remote: str | None, branch: str, push: bool, authors: Sequence[str] = ()
+) -> list[str]:
     """Returns what to tell the user."""
     if (to is None) == (remote is None) or (push and not remote):
         raise bad_input(
@@ -19,7 +22,7 @@ def publish(results: Path, to: Path | None, remote: str | None, branch: str, pus
     url = pages.address(remote, branch) if remote else ""
     with tempfile.TemporaryDirectory() as scratch:
         built = Path(scratch, "site")
-        notices = site.build(results, built)
+        notices = site.build(results, built, list(authors))
         if to:
             site.install(built, to)
             return [*notices, f"Site: {to / store.REPORT.name}"]

@@ -23,7 +23,11 @@ class Scrubber:
         names = [Path.home().name, platform.node(), platform.node().split(".")[0]]
         names += [os.environ.get(variable, "") for variable in ("USER", "LOGNAME", "USERNAME")]
         self._rules = [
-            *((re.escape(secret), HIDDEN) for secret in secrets if len(secret) >= SHORTEST_SECRET),
+            *(
+                (re.escape(secret), HIDDEN)
+                for secret in secrets
+                if len(secret) >= SHORTEST_SECRET and not secret.isdigit()
+            ),
             (SECRET_OPTION, rf"\g<1>{HIDDEN}"),
             (URL_PASSWORD, ""),
             (EVENT_FILE_HOST, r"\1"),

@@ -22,7 +22,7 @@ from mlagents_bench.tables import rebuild, write_collected
 CONTENTS = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
 
 
-def build(results: Path, site: Path) -> list[str]:
+def build(results: Path, site: Path, authors: list[str]) -> list[str]:
     """Writes the site into an empty folder, and returns notices."""
     if not (studies := [study for study in store.studies(results) if (study / "runs.parquet").exists()]):
         raise bad_input(results, "", "holds no study", "name a results folder with --results, or run a study first.")
@@ -43,15 +43,14 @@ def build(results: Path, site: Path) -> list[str]:
         for path in (*stack.PINS.values(), assets.DOCKERFILE):
             shutil.copyfile(path, site / "pins" / path.name)
     files.write_text(site / "README.md", _readme(trained))
-    _write_yaml(site / "CITATION.cff", _citation(manifests))
+    _write_yaml(site / "CITATION.cff", _citation(manifests, authors))
     (site / ".nojekyll").touch()
     files.write_json(site / CONTENTS, [name for name, _ in files.walk(site)])
     return notices
 
 
 def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
-    original = store.read_manifest(study)
-    assert original
+    original, matched = store.open_study(study)
     manifest = store.Manifest.model_validate(scrubber.data(original.model_dump()) | {"name": original.name})
     store.write_manifest(site, manifest)
 
@@ -67,7 +66,7 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
     write_collected(site / study.name, *tables)
     rebuild(site / study.name)
 
-    for attempt in filter(None, store.match(original.runs, store.attempts(study), original.since)):
+    for attempt in filter(None, matched):
         files.write_json(site / study.name / "specs" / f"{attempt.spec['key']}.json", scrubber.data(attempt.spec))
     if manifest.source:
         _write_yaml(site / "config" / "trainers" / f"{study.name}.yaml", manifest.source["trainer"])
@@ -107,14 +106,14 @@ def _readme(trained: list[store.Manifest]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _citation(manifests: list[store.Manifest]) -> dict[str, Any]:
+def _citation(manifests: list[store.Manifest], authors: list[str]) -> dict[str, Any]:
     project = [{"name": "The mlagents-bench project"}]
     return {
         "cff-version": "1.2.0",
         "message": "If you use these results, please cite them and the software that measured them.",
         "type": "dataset",
         "title": manifests[0].title if len(manifests) == 1 else "ML-Agents training speed",
-        "authors": [{"name": "anonymous"}],
+        "authors": [{"name": name} for name in authors or ["anonymous"]],
         "date-released": date.today(),
         "references": [
             {"type": "software", "title": "mlagents-bench", "version": version("mlagents-bench"), "authors": project}

@@ -23,7 +23,10 @@ FLAGS = {
 IN_YAML = ("default_settings", "behaviors", "environment_parameters")
 NO_FACTOR = ("quality_level", "target_frame_rate", "capture_frame_rate")
 NEXT = {
-    "environment_seconds": ("waiting for the players", "more areas, no graphics, or more players while cores are free"),
+    "environment_seconds": (
+        "on the players and its exchanges with them",
+        "more areas, no graphics, or more players while cores are free",
+    ),
     "inference_seconds": (
         "choosing actions",
         "more areas in place of more players: only one player's agents share a batch",

@@ -209,7 +209,7 @@ def time_split(data: Data) -> Picture | None:
         axes.set_xlim(0, 100)
         axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
 
-    caption = "By the trainer's own timers: waiting for the players, choosing actions, and updating the model."
+    caption = "By the trainer's own timers: stepping the players, choosing actions, and updating the model."
     return picture("time", "Where the time went", caption, data.labels(), data.height + 0.3, draw)
 
 

@@ -23,7 +23,6 @@ MOST_LISTED = 200
 class Section:
     def __init__(self, study: Path) -> None:
         manifest = store.read_manifest(study)
-        assert manifest
         self.manifest, self.anchor = manifest, store.slug(study.name)
         self.findings = store.read_versioned(study / store.ANALYSIS)
         self._rows = schema.typed_runs(pd.read_parquet(study / "runs.parquet"))

@@ -16,6 +16,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import certifi
+
 from mlagents_bench import assets, files, stack
 from mlagents_bench.errors import Stop
 from mlagents_bench.runtimes.base import Command, Job, Runtime, mark, run_logged
@@ -87,6 +89,14 @@ def fetch(name: str) -> None:
             raise Unreachable(f"the image {name} cannot be pulled ({done.stderr.strip()}).{hint}")
 
 
+def trusted_certificates() -> list[Path]:
+    """All that this host's own downloads trust. Some systems keep a bundle, and some only a folder of hashed names."""
+    system = ssl.get_default_verify_paths()
+    bundles = [certifi.where(), system.cafile, os.environ.get("PIP_CERT")]
+    hashed = sorted(Path(system.capath).glob("*.[0-9]")) if system.capath else []
+    return [path for path in (*map(Path, filter(None, bundles)), *hashed) if path.is_file()]
+
+
 def mount(source: Path, target: str, writable: bool = False) -> list[str]:
     """--mount is read as CSV, which can quote any path; --volume cannot."""
     text = io.StringIO()
@@ -144,8 +154,7 @@ class Docker(Runtime):
         with tempfile.TemporaryDirectory() as context:
             for name, path in CONTEXT.items():
                 shutil.copyfile(path, Path(context, name))
-            trusted = ssl.create_default_context().get_ca_certs(binary_form=True)
-            Path(context, "ca.pem").write_text("".join(sorted(map(ssl.DER_cert_to_PEM_cert, trusted))))
+            Path(context, "ca.pem").write_bytes(b"\n".join(path.read_bytes() for path in trusted_certificates()))
             variables = [name for known in BUILD_VARIABLES for name in {known, known.upper()} if name in os.environ]
             if editor_version:
                 variables.append(f"JOB_BASE={gameci.image(editor_version)}")

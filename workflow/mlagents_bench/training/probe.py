@@ -42,7 +42,7 @@ def ask(
     player: Player, visits: list[Visit], trainers: list[dict[str, Any]], runtime: str, scratch: Path, owner: Path
 ) -> tuple[dict[Visit, dict[str, Any]], list[str | None]]:
     """What the player showed on each visit, and what the trainer has against each of the settings."""
-    with tempfile.TemporaryDirectory(dir=scratch) as name:
+    with tempfile.TemporaryDirectory(prefix="probe-", dir=scratch) as name:
         folder = Path(name)
         files.write_json(folder / "questions.json", {"visits": [v.model_dump() for v in visits], "trainers": trainers})
         limit = IMPORT_SECONDS + sum(4 * visit.timeout_wait for visit in visits)
@@ -70,7 +70,7 @@ def check(setups: list[Setup], runtime: str, scratch: Path, owner: Path) -> None
                     setup.place, "trainer", f"mlagents-learn refuses its settings: {error}", "correct them."
                 )
             if behaviors := seen[Visit.of(setup)].get("behaviors"):
-                _check_behaviors(setup, behaviors)
+                check_behaviors(setup, behaviors)
                 _check_areas(setup, behaviors, seen[Visit.of(setup, 1)].get("behaviors", []))
 
 
@@ -92,7 +92,7 @@ def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
     return bad_input(setup.place, "environment", f"{player.label}: {cause}", fix, log)
 
 
-def _check_behaviors(setup: Setup, behaviors: list[dict[str, Any]]) -> None:
+def check_behaviors(setup: Setup, behaviors: list[dict[str, Any]]) -> None:
     trainer, goal = setup.identity["trainer"], setup.identity.get("goal")
     names = sorted({behavior["name"] for behavior in behaviors})
     for name in names:

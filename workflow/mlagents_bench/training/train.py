@@ -14,8 +14,6 @@ from mlagents_bench.training import disk, launcher
 from mlagents_bench.training.progress import Progress
 from mlagents_bench.unity import licence, project
 
-EDITOR_OPEN_SECONDS = 1800
-
 
 def train(spec: dict[str, Any], player: Player, named: dict[str, Path], results: Path, progress: Progress) -> None:
     runtime, factors = RUNTIMES[spec["runtime"]], spec["factors"]
@@ -30,7 +28,7 @@ def train(spec: dict[str, Any], player: Player, named: dict[str, Path], results:
         provenance = {"host": host.describe(), "cores": len(cores), "launched": time.time()}
         job = Job("train", folder, results, player.folder, player.executable, named, cpus, editor, provenance)
         files.write_json(folder / store.SPEC, spec)
-        silence_limit = sum(spec["limits"].values()) + (EDITOR_OPEN_SECONDS if editor else 0)
+        silence_limit = sum(spec["limits"].values())
         if editor:
             held.callback(_redact, folder)
         with progress:
