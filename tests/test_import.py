@@ -124,6 +124,16 @@ def test_namesakes_other_trainers_and_a_run_with_no_reward(tmp_path):
     assert imported(tmp_path, goal=5, tag="time/fps")["outcome"].count() == 1
 
 
+def test_a_table_that_went_through_a_spreadsheet(tmp_path):
+    path = write(
+        tmp_path / "runs" / "summaries" / "a_B.csv",
+        f"\ufeffsep=;\r\nMy run\r\nSteps;{REWARD_TAG}\r\n10;0.5\r\n;\r\n20;1",
+    )
+    assert imported(tmp_path, goal=1)["steps_to_goal"].tolist() == [20]
+    write(path, f"Steps;{REWARD_TAG}\n10;0,5\n")
+    assert "'0,5' in row 1" in imported(tmp_path).loc[0, "reason"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_console_logs(tmp_path, encoding):
     text = (

@@ -10,6 +10,8 @@ from mlagents_bench import assets, host, store
 from mlagents_bench.errors import BadInput
 from mlagents_bench.planning import describe
 from mlagents_bench.planning.configurations import scaling_levels
+from mlagents_bench.publish import publish
+from mlagents_bench.tables import refresh
 from support import MATCH, MATCHING, cli, matching, rollerball, write
 
 TWO = {"a": {}, "b": {"areas": 9}}
@@ -138,3 +140,12 @@ def test_results_of_a_newer_release_are_refused_and_left_alone(tmp_path):
     write(next(tmp_path.rglob("run.json")), {"format": 99})
     with pytest.raises(BadInput, match="upgrade mlagents-bench"):
         planned(tmp_path / "study.yaml")
+
+
+def test_a_published_site_plans_the_very_same_runs(tmp_path):
+    write(tmp_path / "t.yaml", "default: {trainer: ppo, learning_rate: 1e-5, max_steps: 5.0e5}")
+    keys = {"configurations": {"yes": {"player_args": ["1.10"]}}, "matrix": {"trainer.time_horizon": [8, 16]}}
+    made = store_runs(rollerball(tmp_path, trainer="t.yaml", seeds=[7], **keys))
+    refresh(tmp_path / "results")
+    publish(tmp_path / "results", tmp_path / "site", None, "", False)
+    assert planned(tmp_path / "site" / "config" / "studies" / "study.yaml").manifest.runs == made.manifest.runs

@@ -90,6 +90,8 @@ def test_a_file_as_typed_equals_a_clean_one(tmp_path, encoding):
     ("content", "words"),
     [
         (b"title: caf\xe9\n", "not UTF-8"),
+        ("a:\u00a01\nb: 2\n".encode(), "a.yaml:1: has a no-break or full-width space"),
+        (b"```yaml\na: 1\n```", "Markdown code fence"),
         (b"", "holds no settings"),
         (b"a: &a [*a]", "expands"),
         (b"a: " + b"[" * 5000, "not valid YAML"),
@@ -100,7 +102,7 @@ def test_a_file_as_typed_equals_a_clean_one(tmp_path, encoding):
             "expands",
         ),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_unreadable_yaml(tmp_path, content, words):
     (tmp_path / "a.yaml").write_bytes(content)

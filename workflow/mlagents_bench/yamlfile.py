@@ -16,6 +16,7 @@ from mlagents_bench.errors import BadInput, bad_input
 MAX_BYTES = 1_000_000
 MAX_VALUES = 200_000  # with every alias written out
 MAX_DEPTH = 40
+ODD_SPACES = "\u00a0\u3000"  # from web pages, and from Japanese keyboards
 CORE = "tag:yaml.org,2002:"
 # What stands under these keys is text as typed: `1.10` must not become `1.1`.
 TEXT_KEYS = {"title", "baseline", "behavior", "tag", "build", "unity_project", "player_args", "env_args"}
@@ -59,7 +60,7 @@ def read(path: Path) -> Document:
     except ReaderError as error:
         raise bad_input(path, "", f"is not UTF-8 text (at position {error.position})", "save it as UTF-8.") from error
     except MarkedYAMLError as error:
-        raise _syntax_error(path, error) from error
+        raise _syntax_error(path, content, error) from error
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         raise bad_input(path, "", f"is not valid YAML ({error})", "correct that value, or quote it.") from error
 
@@ -89,11 +90,18 @@ def _prepare(node: Node, sizes: dict[int, int], as_text: bool = False) -> int:
     return sizes[id(node)]
 
 
-def _syntax_error(path: Path, error: MarkedYAMLError) -> BadInput:
+def _syntax_error(path: Path, content: bytes, error: MarkedYAMLError) -> BadInput:
     place = f"{path}:{error.problem_mark.line + 1}" if error.problem_mark else path
     problem = str(error.problem).strip()
     if isinstance(error, DuplicateKeyError):
         return bad_input(place, "", problem.split(" with value")[0], "rename or remove one of the two.")
+    near = error.problem_mark.line if error.problem_mark else 0
+    for number, line in list(enumerate(content.splitlines(), 1))[max(0, near - 1) : near + 1]:
+        if line.startswith(b"```"):
+            return bad_input(f"{path}:{number}", "", "is a Markdown code fence, and not YAML", "remove the ``` lines.")
+        if any(space.encode() in line for space in ODD_SPACES):
+            cause = "has a no-break or full-width space, which YAML does not take for a space"
+            return bad_input(f"{path}:{number}", "", cause, "type plain spaces there.")
     if "'\\t'" in problem:
         return bad_input(place, "", "YAML allows no tab here", "indent with spaces.")
     return bad_input(place, "", f"is not valid YAML: {problem}", "check the indentation, colons and quotes there.")

@@ -53,7 +53,7 @@ def import_runs(
         + [
             f"The runs that are grouped as {label} differ in their settings."
             for label, members in configurations.items()
-            if any(member != members[0] for member in members)
+            if len({repr((member.factors, member.trainer)) for member in members if member.factors}) > 1
         ],
         imported=True,
     )

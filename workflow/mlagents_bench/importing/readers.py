@@ -16,6 +16,7 @@ from mlagents_bench.collect.schema import NO_SCALARS, Series, joined
 from mlagents_bench.store import REWARD_TAG
 
 MOST_TEXT_BYTES = 200 * 2**20
+HEADER_LINES = 20
 # A table's kind shows in a column of its own. Each has its column of steps, and of seconds.
 TABLES = {
     "Episode #": ("Total steps", "Wall-Clock Time"),  # Coach
@@ -71,10 +72,13 @@ def _too_large(path: Path) -> Record | None:
 
 def table(path: Path) -> Record | None:
     """None if the file is no table of a trainer that we know."""
-    text = "" if _too_large(path) else _text(path).lstrip()
-    header = text.partition("\n")[0]
-    if not (kind := next((column for column in TABLES if column in header), None)):
+    text = "" if _too_large(path) else _text(path)
+    top = text.split("\n", HEADER_LINES)[:HEADER_LINES]  # a spreadsheet's user may have put a title above the header
+    headers = ((line, kind) for line in top for kind, (step, _) in TABLES.items() if kind in line and step in line)
+    header, kind = next(headers, ("", ""))
+    if not kind:
         return None
+    text = text[text.index(header) :]
     step, seconds = TABLES[kind]
     try:
         cells = pd.read_csv(io.StringIO(text), sep=max(",;\t", key=header.count), dtype=str).dropna(how="all")

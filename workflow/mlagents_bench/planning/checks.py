@@ -64,7 +64,9 @@ def explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
     if error["type"] in ("model_type", "dict_type"):
         cause = "should be a mapping, such as {key: value}"
     given = "" if isinstance(error["input"], dict) else f", not {error['input']!r:.60}"
-    return f"{cause[0].lower()}{cause[1:]}{given}".replace(", not None", ", and is empty"), f"change it.{meaning}"
+    return f"{cause[0].lower()}{cause[1:]}{given}".replace(
+        ", not None", ", and is empty"
+    ), f"give it such a value.{meaning}"
 
 
 def _fields_at(model: type[BaseModel], keys: Keys) -> Mapping[Any, Any]:

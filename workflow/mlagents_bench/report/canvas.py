@@ -12,7 +12,7 @@ from importlib.metadata import distribution
 
 import matplotlib as mpl
 import seaborn as sns
-from matplotlib import font_manager
+from matplotlib import font_manager, ticker
 from matplotlib.figure import Figure
 
 WIDTH = 6.4  # inches: narrow enough to be read on a phone
@@ -30,6 +30,14 @@ class Picture:
     @property
     def uri(self) -> str:
         return "data:image/svg+xml;base64," + base64.b64encode(self.files["svg"]).decode()
+
+
+class Plain(ticker.Formatter):
+    """Thousands become `k` on an axis that goes far enough, and then at each of its ticks."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        far = self.axis is not None and max(self.axis.get_view_interval()) >= 10_000
+        return f"{x / 1000:,g}k" if far and x else f"{x:,g}"
 
 
 @cache

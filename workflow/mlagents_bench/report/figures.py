@@ -16,11 +16,11 @@ from mlagents_bench.analysis import scaling, stats
 from mlagents_bench.analysis.findings import goal_words
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect.schema import SPLIT
-from mlagents_bench.report.canvas import INK, MUTED, PALETTE, Picture, picture, wrap
+from mlagents_bench.report.canvas import INK, MUTED, PALETTE, Picture, Plain, picture, wrap
 
 MOST_ROWS, MOST_PANELS, MOST_POINTS = 60, 12, 200
 NAME_COLUMNS = 24
-PLAIN = ticker.FuncFormatter(lambda value, _: f"{value / 1000:g}k" if abs(value) >= 10_000 else f"{value:,g}")
+ALIKE = 0.1  # panels share a scale while each fills this much of it; imported runs may be of different games
 
 
 @dataclass
@@ -67,8 +67,9 @@ class Data:
 def _rows(axes: Axes, names: list[str], unit: str) -> None:
     axes.set_yticks(range(len(names)), [wrap(name, NAME_COLUMNS) for name in names])
     axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=unit, ylabel="")
-    axes.xaxis.set_major_formatter(PLAIN)
+    axes.xaxis.set_major_formatter(Plain())
     axes.grid(False, axis="y")
+    axes.tick_params(labeltop=len(names) > 15)
 
 
 def _dots(axes: Axes, data: Data, runs: pd.DataFrame, column: str, marker: str = "o") -> None:
@@ -169,9 +170,13 @@ def learning(data: Data, against: str) -> Picture | None:
         return None
     columns = min(len(names), 2 if len(names) == 4 else 3)
     lines = math.ceil(len(names) / columns)
+    shown = curve[curve["configuration"].isin(names)]
+    ends = shown.groupby("configuration")[[against, "value"]].agg(np.ptp)
+    alike = (ends.median() >= ALIKE * shown[[against, "value"]].agg(np.ptp)).all()
+    shared = bool(alike or not data.summary.manifest.imported)
 
     def draw(figure: Figure) -> None:
-        panels = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
+        panels = figure.subplots(lines, columns, sharex=shared, sharey=shared, squeeze=False).ravel()
         for index, (name, axes) in enumerate(zip(names, panels, strict=False)):
             for _, run in curve[curve["configuration"] == name].groupby(["run", "behavior"], dropna=False):
                 thinned = run.iloc[np.unique(np.linspace(0, len(run) - 1, MOST_POINTS).astype(int))]
@@ -183,14 +188,16 @@ def learning(data: Data, against: str) -> Picture | None:
             if index + columns >= len(names):
                 axes.set_xlabel("steps" if against == "step" else against)
                 axes.tick_params(labelbottom=True)
-        panels[0].set_xlim(left=0)
-        panels[0].xaxis.set(major_locator=ticker.MaxNLocator(3 if columns == 3 else 4), major_formatter=PLAIN)
+        for axes in panels[: len(names)]:
+            axes.set_xlim(left=0)
+            axes.xaxis.set(major_locator=ticker.MaxNLocator(3 if columns == 3 else 4), major_formatter=Plain())
         panels[lines // 2 * columns].set_ylabel(wrap(data.curve_name, 20 * lines + 8))
         for unused in panels[len(names) :]:
             unused.set_visible(False)
 
     title = f"{data.curve_name[0].upper()}{data.curve_name[1:]} against {'steps' if against == 'step' else against}"
     caption = "Each line is a run." + " The dashed line is the goal." * bool(goal)
+    caption += "" if shared else " Each panel has its own scales."
     return picture(f"reward-{against}", title, caption, data.labels(len(names)), 1.3 + 1.6 * lines, draw)
 
 
