@@ -30,7 +30,7 @@ def imported(folder, *paths, goal=None, tag=None, group=None):
 
 
 def test_a_resumed_run_with_its_factors_and_bottleneck(tmp_path):
-    run = tmp_path / "runs" / "=走る <b>"
+    run = tmp_path / "runs" / "=走る &b"
     write_events(run / "Walker" / EVENTS, curve((1000, 10, 0.2), (2000, 20, 0.5)))
     write_events(run / "Walker" / f"{EVENTS}.2", curve((3000, 12, 0.95), (4000, 22, 0.9)), start=90_000)
     settings = {
@@ -45,7 +45,7 @@ def test_a_resumed_run_with_its_factors_and_bottleneck(tmp_path):
     output = portable_cli(tmp_path, "import", "runs", "--name", "study", "--goal", "0.95")
     (row,) = table(tmp_path).to_dict("records")
     expected = {
-        "configuration": "'=走る <b>",
+        "configuration": "'=走る &b",
         "behavior": "Walker",
         "outcome": "reached",
         "steps_to_goal": 3000,
@@ -234,6 +234,7 @@ def test_corpus_configs_are_accepted_or_refused_with_their_true_cause(corpus):
     refused = {
         "legacy-curriculum-not-a-trainer-config": "is a curriculum",
         "modern-default-settings-only": "'cuda' cannot take effect",
+        "modern-bare-exponent": "'cuda:0' cannot take effect",
         "legacy-typo": "time_horizon.*'3w'",
         "modern-default-settings-junk": "reward_signal_num_update: unknown key",
     }

@@ -156,6 +156,17 @@ def test_a_factor_comes_from_the_configuration_then_defaults_then_the_trainer_fi
     assert "env_settings.env_path, env_settings.seed" in made.loaded.notices[0]
 
 
+def test_null_in_a_behavior_cancels_a_default_setting(tmp_path):
+    default = {"self_play": {"window": 5}, "network_settings": {"memory": {"memory_size": 8}, "num_layers": 1}}
+    own = {"self_play": None, "network_settings": {"memory": None}, "init_path": None}
+    write(tmp_path / "t.yaml", {"default_settings": default, "behaviors": {"RollerBall": own}})
+    manifest = planned(rollerball(tmp_path, trainer="t.yaml", goal={"reward": 1})).manifest
+    resolved = manifest.configurations[0].trainer["behaviors"]["RollerBall"]
+    assert (resolved["self_play"], resolved["network_settings"]) == (None, {"num_layers": 1, "memory": None})
+    assert "init_path" not in resolved
+    assert not manifest.notes
+
+
 def test_changing_the_algorithm_drops_the_other_ones_hyperparameters(tmp_path):
     made = planned(rollerball(tmp_path, configurations={"sac": {"trainer": {"trainer_type": "sac"}}}))
     kept = made.manifest.configurations[0].trainer["behaviors"]["RollerBall"]["hyperparameters"]

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from linux_support import planned, store_runs
-from mlagents_bench import files, store
+from mlagents_bench import files, host, store
 from mlagents_bench.collect import schema
 from mlagents_bench.tables import rebuild, refresh
 from support import HOST, rollerball, table
@@ -136,3 +136,18 @@ def test_a_study_that_changed_and_was_interrupted_never_shows_its_old_runs(tmp_p
     refresh(tmp_path / "results")
     assert table(tmp_path).empty
     assert "1 run of this study is still to train." in analysed(tmp_path)[1]["notes"]
+
+
+def test_a_scaling_study_answers_with_the_knee(tmp_path, monkeypatch):
+    monkeypatch.setattr(host, "cores", lambda: [host.Core(n, (n, n + 8)) for n in range(8)])
+
+    def outcome(spec):
+        cores, players = spec["factors"]["cpus"], spec["trainer"]["env_settings"]["num_envs"]
+        threads = cores * (1 if spec["factors"].get("smt") is False else 2)
+        return {"rate": 100 * min(players, cores), "cores": cores, "cpu_set": list(range(threads))}
+
+    store_runs(rollerball(tmp_path, scaling=True, configurations={}), outcome)
+    found = analysed(tmp_path)[1]
+    assert found["answer"].startswith("On 8 cores, 16 threads, 90% of the best rate takes 8 players (range: 8).")
+    assert "between envs=8, cpus=8; envs=16, cpus=8; " in found["answer"]
+    assert "The best number of players follows the physical cores, and not the threads." in found["notes"]

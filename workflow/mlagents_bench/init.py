@@ -73,11 +73,11 @@ def _own_study(study: Path, build: Path, trainer: Path) -> str:
     steps = []
     for own in (settings.get("behaviors") or {"": {}}).values():
         behavior = merge(settings.get("default_settings", {}), own)
-        hyperparameters = behavior.get("hyperparameters", {})
+        hyperparameters = behavior.get("hyperparameters") or {}
         if behavior.get("trainer_type") == "sac":
-            steps.append(hyperparameters.get("buffer_init_steps", 0) + SAC_STEPS)
+            steps.append((hyperparameters.get("buffer_init_steps") or 0) + SAC_STEPS)
         else:
-            steps.append(max(2000, 5 * hyperparameters.get("buffer_size", DEFAULT_BUFFER)))
+            steps.append(max(2000, 5 * (hyperparameters.get("buffer_size") or DEFAULT_BUFFER)))
 
     def quoted(path: Path) -> str:
         return json.dumps(os.path.relpath(path.resolve(), study.resolve().parent), ensure_ascii=False)

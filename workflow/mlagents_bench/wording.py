@@ -38,4 +38,5 @@ def count(amount: int, noun: str) -> str:
 
 def listing(names: list[str], most: int = 6) -> str:
     shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    comma, last = ("; ", "; and ") if any("," in name for name in shown) else (", ", " and ")  # as a matrix's names do
+    return last.join(filter(None, [comma.join(shown[:-1]), *shown[-1:]]))

@@ -16,11 +16,13 @@ MOST_LINES = 20
 
 
 def findings(summary: Summary) -> dict[str, Any]:
+    host = host_of(summary) if summary.manifest.scaling else None
+    on_scaling = scaling.findings(summary.arms, host) if host else []  # the whole machine's knee comes first
     return {
         "title": summary.manifest.title,
-        "answer": answer(summary),
+        "answer": " ".join([*on_scaling[:1], answer(summary)]),
         "ranking": ranking(summary),
-        "notes": list(notes(summary)),
+        "notes": [*on_scaling[1:], *notes(summary)],
         "warnings": list(warnings(summary)),
         "failed": len(summary.failed),
     }
@@ -94,8 +96,6 @@ def ranking(summary: Summary) -> list[list[str]]:
 
 def notes(summary: Summary) -> Iterator[str]:
     manifest, counted = summary.manifest, summary.counted
-    if manifest.scaling and (host := host_of(summary)):
-        yield from scaling.findings(summary.arms, host)
     if not manifest.goal:
         yield "This study has no goal, so it ranks steps per second. A higher rate need not mean faster learning."
     elif resolution := _resolution(summary):

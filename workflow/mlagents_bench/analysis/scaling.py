@@ -81,7 +81,7 @@ def knee(levels: Mapping[int, Arm]) -> Knee:
 def fit(levels: Mapping[int, Arm]) -> Law | None:
     if len(levels) < AMDAHL_LEVELS:
         return None
-    name, terms = ("universal scalability law", 3) if len(levels) >= USL_LEVELS else ("Amdahl's law", 2)
+    name, terms = ("the universal scalability law", 3) if len(levels) >= USL_LEVELS else ("Amdahl's law", 2)
     rates = np.concatenate([arm.numbers("steps_per_second") for arm in levels.values()])
     players = np.concatenate([arm.numbers("envs") for arm in levels.values()])
     start = [float(np.median(rates[players == players.min()])), 0.1, 0.001][:terms]
@@ -131,15 +131,16 @@ VERDICTS = {
 
 def findings(by_name: Mapping[str, Arm], host: Mapping[str, Any]) -> list[str]:
     found = curves(by_name)
-    sentences = []
-    for curve in found:
-        where = knee(curve.levels).words(max(curve.levels))
-        sentences.append(f"On {curve.label}, {NEAR_BEST:.0%} of the best rate takes {where}.")
-        if law := fit(curve.levels):
-            crosstalk = f", crosstalk {law.crosstalk:.2g}" if law.crosstalk else ""
-            sentences[-1] += f" Fit to {law.name}: contention {law.contention:.2g}{crosstalk}."
-        else:
-            sentences[-1] += f" {count(len(curve.levels), 'level')} are too few to fit a scaling law."
+    sentences = [
+        f"On {curve.label}, {NEAR_BEST:.0%} of the best rate takes {knee(curve.levels).words(max(curve.levels))}."
+        for curve in found
+    ]
+    laws = [(curve, law) for curve in found if (law := fit(curve.levels))]
+    for curve, law in laws:
+        crosstalk = f", crosstalk {law.crosstalk:.2g}" if law.crosstalk else ""
+        sentences.append(f"On {curve.label}, a fit to {law.name} gives contention {law.contention:.2g}{crosstalk}.")
+    if not laws:
+        sentences.append(f"No scaling law is fitted, since that takes {AMDAHL_LEVELS} numbers of players.")
     if reasons := withheld(host):
         return [*sentences, f"This host cannot say whether that follows cores or threads: {'; '.join(reasons)}."]
     return [*sentences, VERDICTS[follows(found)]]

@@ -13,8 +13,8 @@ from mlagents_bench.errors import BadInput
 class Settings:
     factors: dict[str, Any] = field(default_factory=dict)
     trainer: dict[str, Any] = field(default_factory=dict)
-    seed: int | None = field(default=None, compare=False)
-    problem: str | None = field(default=None, compare=False)
+    seed: int | None = None
+    problem: str | None = None
 
     @property
     def flat(self) -> dict[str, Any]:

@@ -145,7 +145,7 @@ def _goal_notes(study: Study, configurations: list[store.Configuration], documen
         cause = f"times to a goal cannot be compared across unequal summary_freq ({listed})"
         raise document.error(["goal"], cause, "give every configuration the same summary_freq, or remove the goal.")
     notes = []
-    if study.goal.tag == store.REWARD_TAG and any("self_play" in settings for _, settings in followed):
+    if study.goal.tag == store.REWARD_TAG and any(settings.get("self_play") is not None for _, settings in followed):
         notes.append(
             "Under self-play the opponent improves too, so mean reward says little about skill. "
             "Try goal: {tag: Self-play/ELO, reward: ...}."

@@ -64,7 +64,8 @@ def resolve(entry: Entry, study: Study, trainer: Trainer, document: Document) ->
 
     config["behaviors"] = {name: settle(settings) for name, settings in config.get("behaviors", {}).items()}
     if "default_settings" in config:
-        config["default_settings"] = settle({})
+        default = config["default_settings"] = settle({})
+        config["behaviors"] = {name: _cancelling(default, own) for name, own in config["behaviors"].items()}
     factors["threaded"] = any(settings["threaded"] for settings in behaviors(config))
     _check_effect(factors, entry, document)
     return Resolved(factors, config)
@@ -83,7 +84,7 @@ def _with_factor(
     """One behavior's settings under the `trainer` factor, in which null removes a setting."""
     merged = _without_nulls(merge(settings, factor))
     merged = BEHAVIOR_DEFAULTS | merged
-    kind, inherited = merged["trainer_type"], settings["trainer_type"]
+    kind, inherited = merged["trainer_type"], settings["trainer_type"] or "ppo"
     for key in [key for key in merged.get("hyperparameters", {}) if key not in HYPERPARAMETERS[kind]]:
         cause, fix = f"{kind} has no such hyperparameter", choose_from(key, sorted(HYPERPARAMETERS[kind]))
         if key in (factor.get("hyperparameters") or {}):
@@ -96,6 +97,12 @@ def _with_factor(
 
 def _without_nulls(settings: dict[str, Any]) -> dict[str, Any]:
     return {k: _without_nulls(v) if isinstance(v, dict) else v for k, v in settings.items() if v is not None}
+
+
+def _cancelling(default: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """The trainer merges default_settings in once more, so what a behavior does without must be null."""
+    nested = {key: _cancelling(default[key], own[key]) for key in own if isinstance(default.get(key), dict)}
+    return own | nested | {key: None for key in default if key not in own}
 
 
 def _check_effect(factors: dict[str, Any], entry: Entry, document: Document) -> None:

@@ -65,9 +65,12 @@ def _is_ignored(error: ErrorDetails) -> bool:
 
 def _typed(document: yamlfile.Document, data: dict[str, Any], notices: list[str]) -> dict[str, Any]:
     try:
-        return TrainerFile.model_validate(data).model_dump(exclude_none=True)
+        valid = TrainerFile.model_validate(data)
     except ValidationError as invalid:
         errors = invalid.errors()
+    else:  # in a behavior, null has a meaning: it cancels what default_settings gives
+        behaviors = {name: own.model_dump(exclude_unset=True) for name, own in (valid.behaviors or {}).items()}
+        return valid.model_dump(exclude_none=True) | {"behaviors": behaviors}
     if refused := [error for error in errors if not _is_ignored(error)]:
         raise checks.worded(TrainerFile, refused, document)
     for error in errors:

@@ -254,7 +254,7 @@ def scaling_curves(data: Data) -> Picture | None:
                 players = np.geomspace(min(medians), max(medians))
                 axes.plot(players, law.rate(players), ":", color=shade)
         levels = sorted({players for curve in curves for players in curve.levels})
-        axes.set(xscale="log", xlabel="players (log scale)", ylabel="steps per second", ylim=(0, None))
+        axes.set(xscale="log", xlabel="players (log scale)", ylabel="steps per second", ylim=(0, 1.1 * axes.dataLim.y1))
         axes.set_xticks(levels, [str(level) for level in levels])
         axes.minorticks_off()
         axes.legend()
