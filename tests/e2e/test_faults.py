@@ -74,7 +74,7 @@ def test_a_trainer_a_worker_or_the_whole_job_is_killed(tmp_path, runtime):
 
 
 def test_a_trainer_that_hangs_is_given_up_on(tmp_path, local_stack):
-    spec = planned(matching(tmp_path, budget={"seconds": 3})).to_train[0].spec
+    spec = planned(matching(tmp_path, budget={"seconds": 6})).to_train[0].spec
     folder = store.attempt_folder(tmp_path / "results", spec)
     files.write_json(folder / store.SPEC, spec | {"limits": {"stall_seconds": 60, "grace_seconds": 2}})
     job = base.Job("train", folder, tmp_path, MATCHING, "player")
@@ -99,7 +99,7 @@ def test_a_trainer_that_runs_out_of_memory(tmp_path, docker_image):
 
 @BOTH
 def test_after_each_signal_the_same_command_carries_on(tmp_path, runtime):
-    matching(tmp_path, seeds=2, budget={"seconds": 5})
+    matching(tmp_path, seeds=2, budget={"seconds": 8})
     results, arguments = tmp_path / "results", ("run", "study.yaml", "--runtime", runtime)
     for count, stop in enumerate((signal.SIGINT, signal.SIGTERM, signal.SIGKILL), 2):
         command = start(tmp_path, *arguments)

@@ -126,7 +126,7 @@ def test_a_users_build_trains_to_its_goal_and_then_on_from_a_named_file(tmp_path
         {
             "name": "first",
             "value": 1,
-            "completion_criteria": {"behavior": "Match", "measure": "progress", "threshold": 0.01},
+            "completion_criteria": {"behavior": "Match", "measure": "progress", "threshold": 0.02},
         },
         {"name": "last", "value": 2},
     ]
@@ -144,13 +144,14 @@ def test_a_users_build_trains_to_its_goal_and_then_on_from_a_named_file(tmp_path
     cli(tmp_path, "run", "study.yaml")
     runs = table(tmp_path).set_index("behavior")
     assert runs.loc["Match", ["outcome", "engine"]].tolist() == ["reached", "custom"]
-    assert 2000 < runs.loc["Match", "steps_to_goal"] < 10_000  # not before the last lesson
+    assert 4000 < runs.loc["Match", "steps_to_goal"] < 10_000  # learnt sooner, but the last lesson starts there
     assert pd.isna(runs.loc["Other", "steps_to_goal"])
 
     shutil.copy(
         tmp_path / "results" / runs.loc["Match", "path"] / "trainer/Match/checkpoint.pt", tmp_path / "learnt.pt"
     )
     keys["defaults"] |= {"threaded": True, "envs": 2}
+    keys["goal"] |= {"reward": 0.7}  # a fresh model starts at a third
     matching(tmp_path, settings={"default_settings": MATCH | {"init_path": "learnt.pt"}}, **keys)
     cli(tmp_path, "run", "study.yaml")
     assert table(tmp_path).loc[0, ["steps_to_goal", "agents"]].tolist() == [200, 64]
