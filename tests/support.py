@@ -73,6 +73,11 @@ def portable_cli(folder, *arguments, **options):
     return cli(folder, TESTS / "portable.py", *arguments, program=sys.executable, env={"PYTHONUTF8": "1"}, **options)
 
 
+def in_runs(folder, pattern="trainer/*/*.tfevents.*"):
+    """For polling while a command runs. rglob would trip over the workflow's folders as they come and go."""
+    return list(folder.glob(f"results/study/runs/*/*/{pattern}"))
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := condition()):

@@ -15,7 +15,7 @@ from linux_support import containers, left_running, planned
 from mlagents_bench import files, store
 from mlagents_bench.runtimes import RUNTIMES, base, docker
 from mlagents_bench.training import launcher
-from support import MATCHING, cli, finish, matching, start, table, wait_for
+from support import MATCHING, cli, finish, in_runs, matching, start, table, wait_for
 
 BOTH = pytest.mark.parametrize("runtime", ["docker", pytest.param("local", marks=pytest.mark.slow)], indirect=True)
 LONG = {"seconds": 300}
@@ -23,7 +23,7 @@ LONG = {"seconds": 300}
 
 def training(folder, count=1):
     """Waits until so many attempts are in their training loop, and returns the newest one's folder."""
-    wait_for(lambda: len(list(folder.rglob("*.tfevents.*"))) >= count)
+    wait_for(lambda: len(in_runs(folder)) >= count)
     return store.attempts(folder / "results" / "study")[-1].folder
 
 
@@ -88,7 +88,7 @@ def test_a_trainer_that_hangs_is_given_up_on(tmp_path, local_stack):
 def test_a_trainer_that_runs_out_of_memory(tmp_path, docker_image):
     matching(tmp_path, defaults={"trainer.network_settings": {"hidden_units": 12_000, "num_layers": 3}})
     command = start(tmp_path, "run", "study.yaml")
-    wait_for(lambda: list(tmp_path.rglob("trainer.log")))
+    wait_for(lambda: in_runs(tmp_path, "trainer.log"))
     assert (
         docker.ask("update", "--memory=700m", "--memory-swap=700m", *containers(tmp_path / "results")).returncode == 0
     )

@@ -16,7 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from linux_support import containers, left_running
 from mlagents_bench import assets, host, store
 from mlagents_bench.runtimes import docker
-from support import MATCH, MATCHING, cli, finish, matching, rollerball, start, table, wait_for, write
+from support import MATCH, MATCHING, cli, finish, in_runs, matching, rollerball, start, table, wait_for, write
 
 ODD_NAME = '../九 "areas" {x} $(y)'
 
@@ -30,7 +30,7 @@ def test_a_study_in_docker(tmp_path, docker_image):
     }
     rollerball(folder, configurations=configurations, seeds=1, goal={"reward": 0.1, "hold": 2}, budget={"steps": 6000})
     command = start(folder, "run", "study.yaml")
-    wait_for(lambda: list((folder / "results").rglob("*.tfevents.*")))
+    wait_for(lambda: in_runs(folder))
     (seen,) = json.loads(docker.ask("inspect", *containers(folder / "results")).stdout)
     output = finish(command, 0)
 
