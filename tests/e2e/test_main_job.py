@@ -154,7 +154,7 @@ def test_a_users_build_trains_to_its_goal_and_then_on_from_a_named_file(tmp_path
     keys["goal"] |= {"reward": 0.7}  # a fresh model starts at a third
     matching(tmp_path, settings={"default_settings": MATCH | {"init_path": "learnt.pt"}}, **keys)
     cli(tmp_path, "run", "study.yaml")
-    assert table(tmp_path).loc[0, ["steps_to_goal", "agents"]].tolist() == [200, 64]
+    assert table(tmp_path).loc[0, ["behavior", "steps_to_goal", "agents"]].tolist() == ["Match", 200, 64]
 
 
 @pytest.mark.slow

@@ -74,7 +74,7 @@ def _behaviors(attempt: store.Attempt, path: str) -> Iterator[tuple[dict[str, An
     found: dict[str, list[Path]] = {name: [] for name in record.get("behaviors", ())}
     for file in sorted(output.rglob(events.PATTERN)):
         found.setdefault(file.parent.relative_to(output).as_posix(), []).append(file)
-    for behavior, paths in found.items() or [("", [])]:
+    for behavior, paths in sorted(found.items()) or [("", [])]:  # the trainer meets them in an order that varies
         read = [events.read(file, f"its event file in {behavior}") for file in paths]
         scalars = schema.joined([file.scalars for file in read])
         scalars = scalars._replace(seconds=scalars.seconds - record.get("clock_start", np.nan))
