@@ -27,16 +27,26 @@ def own_cache(tmp_path_factory):
         yield stacks.parent, cache
 
 
-@pytest.fixture(scope="session")
-def local_stack(own_cache):
+def prepare_shared(own_cache, runtime, stack, kept_in):
     from mlagents_bench.runtimes import RUNTIMES  # here, since the portable tests load this file too
 
     real, cache = own_cache
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MLAGENTS_BENCH_CACHE", str(real))
-        RUNTIMES["local"].prepare()
-    (cache / "stacks").symlink_to(real / "stacks")
-    return "local"
+        RUNTIMES[runtime].prepare(stack)
+    if not (cache / kept_in).exists():
+        (cache / kept_in).symlink_to(real / kept_in)
+    return runtime
+
+
+@pytest.fixture(scope="session")
+def local_stack(own_cache):
+    return prepare_shared(own_cache, "local", "mlagents", "stacks")
+
+
+@pytest.fixture(scope="session")
+def tf_agents_stack(own_cache):
+    return prepare_shared(own_cache, "local", "tf_agents", "stacks")
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +55,7 @@ def docker_image():
 
     try:
         docker.engine()
-        RUNTIMES["docker"].prepare()
+        RUNTIMES["docker"].prepare("mlagents")
     except docker.Unreachable as problem:
         need(False, f"Docker: {problem}")
     return "docker"

@@ -26,9 +26,12 @@ def left_running(results, runtime):
     )
 
 
-def in_stack(script, *arguments):
-    environment = os.environ | {"PATH": f"{local.prefix()}/bin:{os.defpath}", "PYTHONPATH": str(assets.HARNESS.parent)}
-    command = ["python3", "-B", TESTS / "stack" / script, *arguments]
+def in_stack(script, *arguments, stack="mlagents"):
+    environment = os.environ | {
+        "PATH": f"{local.prefix(stack)}/bin:{os.defpath}",
+        "PYTHONPATH": str(assets.HARNESS.parent),
+    }
+    command = ["python3", "-B", TESTS / "stack" / script, *map(str, arguments)]
     done = subprocess.run(command, env=environment | {"PYTHONDONTWRITEBYTECODE": "1"}, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout.splitlines()[-1])

@@ -23,6 +23,8 @@ MATCH = {
     "network_settings": {"hidden_units": 16, "num_layers": 1},
     "summary_freq": 200,
 }
+OWN = TESTS / "environments" / "spaces_env.py"
+DQN = {"trainer.trainer_type": "tf_agents_dqn"}
 HOST = {"label": "Test CPU, 8 cores, 16 threads", "cores": 8, "threads": 16, "virtual": False, "mixed_cores": False}
 HOST |= {"memory_gb": 64, "kernel": "Linux 6"}
 
@@ -41,6 +43,10 @@ def matching(folder, name="study", settings=None, **keys):
     write(folder / "trainer.yaml", settings or {"behaviors": {"Match": MATCH}})
     study = {"environment": {"build": str(MATCHING)}, "trainer": "trainer.yaml", "seeds": 1, "budget": {"steps": 400}}
     return write(folder / f"{name}.yaml", study | {"configurations": {"plain": {}}} | keys)
+
+
+def gymnasium(folder, environment, **keys):
+    return matching(folder, settings={"default_settings": MATCH}, environment=environment, **keys)
 
 
 def start(folder, *arguments, env=None, program="mlagents-bench"):

@@ -7,7 +7,7 @@ import pytest
 from linux_support import planned
 from mlagents_bench.errors import BadInput, Stop
 from mlagents_bench.players import existing
-from mlagents_bench.runtimes import docker
+from mlagents_bench.runtimes import recipe
 from support import MATCHING, cli, matching, write
 
 ELF = "\x7fELF"
@@ -84,4 +84,4 @@ def test_doctor_gives_a_fix_for_what_is_missing(tmp_path):
 def test_a_host_with_only_a_folder_of_certificates_is_trusted_in_the_image_build(tmp_path, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "none.pem"))
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
-    assert write(tmp_path / "1a2b3c4d.0", "the company's own") in docker.trusted_certificates()
+    assert write(tmp_path / "1a2b3c4d.0", "the company's own") in recipe.trusted_certificates()

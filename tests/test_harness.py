@@ -46,7 +46,7 @@ def watched(monkeypatch):
     monkeypatch.setattr(watch.time, "time", lambda: now[0])
     with ours, theirs:
         yield (
-            lambda spec: watch.Watch(spec, theirs.fileno()),
+            lambda spec: watch.Watch(spec, theirs.fileno(), "{}.onnx"),
             now,
             lambda: list(map(json.loads, ours.recv(9999).splitlines())),
         )
@@ -60,7 +60,21 @@ def test_the_rate_spans_whole_cycles_after_warm_up(watched):
         assert run.carry_on({"A": step}, 1)
     now[0] = 30
     assert not run.carry_on({"A": 455}, 1)
-    assert said()[-1]["behaviors"] == {"A": {"steps": 455, "steps_per_second": 75, "cycles": 3}}
+    assert said()[-1]["behaviors"] == {
+        "A": {"steps": 455, "steps_per_second": 75, "cycles": 3, "episodes": 0, "model": "A.onnx"}
+    }
+
+
+def test_episodes_end_a_run_and_a_long_wait_for_one_is_warned_of(watched):
+    make, now, said = watched
+    run = make({"budget": {"episodes": 2}})
+    run.episode_ended("A")
+    for now[0], step, warnings in ((1, 100, 0), (2, 10_099, 0), (3, 10_100, 1)):
+        assert run.carry_on({"A": step}, agents=2)
+        assert len(said()[-1]["warnings"]) == warnings
+    run.episode_ended("A")
+    assert not run.carry_on({"A": 10_200}, agents=2)
+    assert said()[-1]["reason"] == "spent the budget of 2 episodes"
 
 
 def test_a_goal_met_after_the_budget_is_a_miss(watched):

@@ -40,7 +40,7 @@ ONE = "configurations: {a: {}}\n"
         ("configurations: {a: {mode: editor, envs: 2}}", ["configurations.a.envs", "the Editor is one player"]),
         ("seeds: [1, 1]\n" + ONE, ["each seed once"]),
         ("seeds: 0\n" + ONE, ["seeds", "greater than or equal to 1"]),
-        ("budget: {}\n" + ONE, ["steps, seconds or both"]),
+        ("budget: {}\n" + ONE, ["at least one of steps, episodes and seconds"]),
         ("goal: {reward: .nan}\n" + ONE, ["goal.reward"]),
         ("goal: {reward: 1, behavior: Rollerball}\n" + ONE, ["did you mean 'RollerBall'"]),
         ("goal: {reward: 1, lesson: 2}\n" + ONE, ["no curriculum"]),

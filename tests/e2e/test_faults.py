@@ -77,7 +77,7 @@ def test_a_trainer_that_hangs_is_given_up_on(tmp_path, local_stack):
     spec = planned(matching(tmp_path, budget={"seconds": 6})).to_train[0].spec
     folder = store.attempt_folder(tmp_path / "results", spec)
     files.write_json(folder / store.SPEC, spec | {"limits": {"stall_seconds": 60, "grace_seconds": 2}})
-    job = base.Job("train", folder, tmp_path, MATCHING, "player")
+    job = base.Job("train", "mlagents", folder, tmp_path, MATCHING, "player")
     launcher.run_job(RUNTIMES["local"], job, 60, lambda _: processes("harness.trainers.mlagents")[0].suspend())
     assert (
         files.read_json(folder / store.RECORD)["reason"] == "the trainer hung: it had not stopped 2 s after its budget"

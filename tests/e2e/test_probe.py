@@ -43,6 +43,7 @@ def fault(name, **factors):
         (fault("never-connect"), r"never connected within 3 s.*\| Loading"),
         (fault("give-up"), "could not reach the trainer.*Will perform inference"),
         (fault("never-decide"), "no agent asked for a decision.*DecisionRequester"),
+        (fault("die-in-handshake"), r"exited with status 1.*\| no level to load"),
         (fault("no-start"), r"exited with status 1.*\| cannot read level 7"),
         (
             {"defaults": {"player_args": ["--behaviors", "Striker"]}},
@@ -58,7 +59,18 @@ def fault(name, **factors):
         ),
         ({"defaults": {"trainer.network_settings.memory.memory_size": 3}}, "mlagents-learn refuses its settings"),
     ],
-    ids=["areas", "camera", "never-connect", "give-up", "never-decide", "no-start", "behavior", "goal", "settings"],
+    ids=[
+        "areas",
+        "camera",
+        "never-connect",
+        "give-up",
+        "never-decide",
+        "handshake",
+        "no-start",
+        "behavior",
+        "goal",
+        "settings",
+    ],
 )
 def test_refusals(tmp_path, local_stack, keys, words):
     setups = list(planned(matching(tmp_path, **keys)).loaded.setups.values())

@@ -12,7 +12,7 @@ from linux_support import containers, left_running, planned
 from mlagents_bench import assets, files
 from mlagents_bench.errors import BadInput
 from mlagents_bench.players.build import build
-from mlagents_bench.runtimes import docker
+from mlagents_bench.runtimes import docker, recipe
 from mlagents_bench.unity import project
 from support import TESTS, cli, finish, rollerball, start, table, wait_for, write
 
@@ -42,7 +42,7 @@ def editor(tmp_path_factory):
 def editor_image(editor, docker_image):
     tag = f"mlagents-bench-editor-double:{files.digest_files(dict(files.walk(editor)))}"
     if not docker.image_id(tag):
-        write(editor.parent / "Dockerfile", f"FROM {docker.base_image()}\nCOPY Editor /opt/unity/Editor\n")
+        write(editor.parent / "Dockerfile", f"FROM {recipe.base_image()}\nCOPY Editor /opt/unity/Editor\n")
         subprocess.run(["docker", "build", "--quiet", "--tag", tag, editor.parent], check=True)
     return tag
 

@@ -15,7 +15,7 @@ from mlagents_bench.players import builtin
 from mlagents_bench.runtimes import RUNTIMES, local
 from mlagents_bench.store import REWARD_TAG
 from mlagents_bench.wording import estimate
-from support import ROLLERBALL, finish, rollerball, start, table, write
+from support import ROLLERBALL, cli, finish, rollerball, start, table, write
 
 STEPS = 15_000  # about what nine areas need to learn RollerBall
 SEEDS = range(1000, 13_000, 1000)
@@ -40,8 +40,8 @@ def pace(run):
 
 
 def training(folder):
-    for runtime in RUNTIMES.values():
-        runtime.prepare()
+    for runtime in ("docker", "local"):
+        RUNTIMES[runtime].prepare("mlagents")
     write(folder / "trainer.yaml", (assets.ROOT / ROLLERBALL["trainer"]).read_text().replace("500000", str(STEPS)))
     rollerball(folder, trainer="trainer.yaml", defaults={"areas": 9}, seeds=list(SEEDS))
     began, loop, seeds = time.monotonic(), 0.0, iter(SEEDS)
@@ -74,3 +74,13 @@ def training(folder):
     yield "  of which before each first summary or after each last", outside, "", None
     share = float((runs["players_cpu_seconds"] / runs["seconds"]).median())
     yield "The built-in player's share of a run's time", f"{share:.0%}", "at most 25%", share <= 0.25
+
+
+def bridge(folder):
+    """The player's CPU time holds the bridge and CartPole itself, so it bounds the bridge's share from above."""
+    game = {"environment": {"gymnasium": "CartPole-v1"}, "trainer": str(assets.CONFIG / "trainers" / "cartpole.yaml")}
+    rollerball(folder, **game, configurations={}, matrix={"areas": [1, 8]}, budget={"seconds": 20}, seeds=3)
+    cli(folder, "run", "study.yaml", "--runtime", "docker")
+    runs = table(folder)
+    for areas, share in (runs["players_cpu_seconds"] / runs["seconds"]).groupby(runs["areas"]).median().items():
+        yield f"The bridge's share of a CartPole run with {areas} area(s)", f"{share:.0%}", "at most 25%", share <= 0.25

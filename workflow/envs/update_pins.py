@@ -14,7 +14,7 @@ import rattler
 PINS = Path(__file__).parent
 PYPROJECT = PINS.parents[1] / "pyproject.toml"
 OLDEST_HOST = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
-PYPI_NAMES = {"pytorch": "torch"}
+LEFT_TO_CONDA = ("torch", "sympy")  # with all that they depend on
 SHARED = {"filelock", "fsspec", "markupsafe", "numpy", "packaging", "setuptools", "typing-extensions"}
 
 
@@ -35,17 +35,17 @@ def pin_stack(stack: str) -> None:
     (PINS / f"{stack}.conda.txt").write_text("".join(pins))
 
     # pip resolves around what conda installs, and installs none of it again.
-    from_conda = {PYPI_NAMES.get(r.name.normalized, r.name.normalized): r.version for r in solved}
+    from_conda = {r.name.normalized: r.version for r in solved}
     with tempfile.TemporaryDirectory() as scratch:
         constraints, excluded = Path(scratch, "constraints"), Path(scratch, "excluded")
         constraints.write_text("".join(f"{name}=={from_conda[name]}\n" for name in SHARED & from_conda.keys()))
-        excluded.write_text("\n".join(PYPI_NAMES.values()))
+        excluded.write_text("\n".join(LEFT_TO_CONDA))
         compile_pins(
             f"{stack}.pip.txt",
             PINS / f"{stack}.pip.in",
             *("--python-version", str(from_conda["python"]), "--python-platform", "x86_64-manylinux_2_28"),
             *("--constraints", constraints, "--excludes", excluded),
-            *(f"--no-emit-package={name}" for name in SHARED),
+            *(f"--no-emit-package={name}" for name in SHARED & from_conda.keys()),
         )
 
 

@@ -1,4 +1,4 @@
-"""Usage: python3 -m harness train|probe LAUNCH_JSON, in the job's folder.
+"""Usage: python3 -m harness train|probe|evaluate LAUNCH_JSON, in the job's folder.
 
 LAUNCH_JSON says where things are on this host (see Launch). The job stops when its standard input closes.
 """
@@ -20,6 +20,10 @@ with contained():
         from harness.supervisor import train
 
         train(launch)
+    elif task == "evaluate":
+        from harness.evaluation import evaluate
+
+        evaluate(launch)
     else:
         from harness.probe import probe
 

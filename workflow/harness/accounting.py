@@ -1,5 +1,6 @@
 """What a run used, and what else the machine was doing meanwhile."""
 
+import math
 import os
 import time
 from contextlib import suppress
@@ -56,12 +57,13 @@ def machine_counters() -> dict[str, float]:
 class Accountant:
     """Follows the job's processes from the start of the clock.
 
-    The trainer is its main process and its workers. Everything else counts as players, Xvfb and the Editor too.
+    The trainer is its main process and its forks. Everything else counts as players, Xvfb and the Editor too.
     Memory is the proportional set size, so pages that forked workers share count once.
     """
 
     def __init__(self, trainer: int) -> None:
-        self._trainer = trainer
+        self._trainer = psutil.Process(trainer)
+        self._command = self._trainer.cmdline()
         self.worker_ended = False
         self._cpu: dict[psutil.Process, tuple[str, float]] = {}
         self._peaks = {"trainer": 0.0, "players": 0.0, "all": 0.0}
@@ -76,12 +78,31 @@ class Accountant:
         if time.monotonic() >= self._next_sample:
             self.sample()
 
+    def pause(self) -> None:
+        """What happens until `resume` is left out."""
+        self.sample()
+        self._at_pause, self._next_sample = (self._cpu_seconds(), machine_counters()), math.inf
+
+    def resume(self) -> None:
+        (cpu, machine), now = self._at_pause, machine_counters()
+        self._machine = {name: before + now[name] - machine[name] for name, before in self._machine.items()}
+        self.sample()
+        since = self._cpu_seconds()
+        self._cpu_before = {side: before + since[side] - cpu[side] for side, before in self._cpu_before.items()}
+
+    def _side(self, process: psutil.Process) -> str:
+        if self._trainer.pid not in (process.pid, process.ppid()):
+            return "players"
+        if process.status() == psutil.STATUS_ZOMBIE:  # it has no command line left
+            return self._cpu.get(process, ("trainer",))[0]
+        return "trainer" if process.cmdline() == self._command else "players"
+
     def sample(self) -> None:
         began = time.thread_time()
         memory = {"trainer": 0.0, "players": 0.0}
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error), process.oneshot():
-                side = "trainer" if self._trainer in (process.pid, process.ppid()) else "players"
+                side = self._side(process)
                 self.worker_ended |= side == "trainer" and process.status() == psutil.STATUS_ZOMBIE
                 times = process.cpu_times()
                 self._cpu[process] = side, times.user + times.system

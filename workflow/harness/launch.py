@@ -1,5 +1,6 @@
-"""How a job starts its player."""
+"""How a job starts its player, and leaves its record."""
 
+import json
 import os
 import shlex
 import socket
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+FORMAT = 1
 PORTS = range(15005, 32000)  # below the kernel's range for outgoing connections
 PORTS_PER_CPU = 256  # the most players that a run may have
 
@@ -19,10 +21,25 @@ class Failure(Exception):
 @dataclass
 class Launch:
     player: str
+    trainer: str  # its module in harness.trainers
     cpus: list[int] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # the spec's name for a file: its path here
     editor: list[str] = field(default_factory=list)  # the command that opens the project, for `mode: editor`
     provenance: dict[str, Any] = field(default_factory=dict)  # copied into run.json
+
+
+def threads(spec: dict[str, Any]) -> int:
+    """By default ML-Agents' own rule (half the CPUs, from 1 to 4), but on the job's CPUs and not on the host's."""
+    return int(spec["factors"].get("torch_threads") or max(1, min(4, len(os.sched_getaffinity(0)) // 2)))
+
+
+def write_record(name: str, record: dict[str, Any]) -> None:
+    """Whole or not at all."""
+    with Path(f"{name}.part").open("w") as part:
+        json.dump({"format": FORMAT, **record}, part, indent=2)
+        part.flush()
+        os.fsync(part.fileno())
+    Path(part.name).replace(name)
 
 
 def write_launcher(command: str) -> str:

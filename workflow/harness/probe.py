@@ -1,8 +1,6 @@
 """Starts a player briefly and writes down what it takes and gives: questions.json in, answers.json out."""
 
 import json
-import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.metadata import version
@@ -10,49 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mlagents_envs.environment import UnityEnvironment
 from mlagents_envs.exception import UnityException, UnityTimeOutException
-from mlagents_envs.rpc_communicator import RpcCommunicator
-from mlagents_envs.side_channel.engine_configuration_channel import EngineConfigurationChannel
-from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
 
-from harness import reasons
+from harness import gym, reasons, trainers
 from harness.launch import Failure, Launch, free_ports, player_launcher, start_display, tail
 from harness.loopback import listen_on_loopback
+from harness.players import LOGS, Player
 
 STEPS = 20
-LOGS = (Path("player.log"), Path("Player-0.log"))
-GAVE_UP = "Will perform inference instead"  # a Unity player tries to connect once, logs this, and plays on
-
-
-class ImpatientCommunicator(RpcCommunicator):
-    """Notices at once that the player has died or given up, where ML-Agents takes a tenth of the time-out."""
-
-    def poll_for_timeout(self, poll_callback: Callable[[], None]) -> None:
-        deadline = time.monotonic() + self.timeout_wait
-        while not self.unity_to_external.parent_conn.poll(0.1):
-            poll_callback()
-            if GAVE_UP in tail(*LOGS, lines=100):
-                raise Failure("the player could not reach the trainer and went on without it")
-            if time.monotonic() > deadline:
-                raise UnityTimeOutException
-
-
-class Visit(UnityEnvironment):
-    versions: dict[str, str]
-
-    @staticmethod
-    def _get_communicator(worker_id: int, base_port: int, timeout_wait: int) -> RpcCommunicator:
-        return ImpatientCommunicator(worker_id, base_port, timeout_wait)
-
-    def _send_academy_parameters(self, parameters: Any) -> Any:
-        output = super()._send_academy_parameters(parameters)
-        hello = output.rl_initialization_output
-        self.versions = {"package": hello.package_version, "communication": hello.communication_version}
-        return output
-
-    def _close(self, timeout: int | None = None) -> None:
-        super()._close(1)
 
 
 def probe(launch: Launch) -> None:
@@ -60,85 +23,70 @@ def probe(launch: Launch) -> None:
     listen_on_loopback()
     if any(visit["graphics"] for visit in questions["visits"]):
         start_display(84, 84)
-    # Importing the trainer takes as long as the visits do, so the two go side by side.
-    refusals = ThreadPoolExecutor(1).map(_trainer_error, questions["trainers"])
+    # Importing the trainer takes as long as the visits do, so the two go side by side. `inspect` asks nothing of it.
+    trainer = ThreadPoolExecutor(1).submit(trainers.module, launch.trainer) if questions["trainers"] else None
     visits, failed = [], dict[str, dict[str, Any]]()
     for visit in questions["visits"]:
         start = json.dumps([visit["graphics"], visit["player_args"]])  # no second time-out for another count of areas
         visits.append(failed.get(start) or _visit(launch.player, **visit))
         if "error" in visits[-1]:
             failed[start] = visits[-1]
-    answers = {"visits": visits, "trainer_errors": list(refusals)}
-    Path("answers.json").write_text(json.dumps(answers))
+    errors = [
+        trainer.result().refusal(asked["settings"], visits[asked["visit"]].get("behaviors", []))
+        for asked in questions["trainers"]
+        if trainer
+    ]
+    Path("answers.json").write_text(json.dumps({"visits": visits, "trainer_errors": errors}))
 
 
-def _trainer_error(config: dict[str, Any]) -> str | None:
-    """Has the trainer itself read the settings. These imports take seconds, which `inspect` need not wait for."""
-    from mlagents.plugins.trainer_type import register_trainer_plugins
-    from mlagents.trainers.settings import RunOptions, TrainerSettings
-
-    register_trainer_plugins()
-    TrainerSettings.default_override = None
-    try:
-        RunOptions.from_dict({**config, "env_settings": {**config["env_settings"], "env_path": "player"}})
-    except Exception as error:
-        return str(error) or type(error).__name__
-    return None
-
-
-def _visit(player: str, areas: int, graphics: bool, player_args: list[str], timeout_wait: int) -> dict[str, Any]:
+def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], timeout_wait: int) -> dict[str, Any]:
     for log in LOGS:
         log.unlink(missing_ok=True)
-    engine = EngineConfigurationChannel()
-    engine.set_configuration_parameters(width=84, height=84, time_scale=20, capture_frame_rate=60)
+    gym.ask_for_account()
+    env = {"num_areas": areas, "env_args": player_args, "timeout_wait": timeout_wait}
+    settings = {"env_settings": env, "engine_settings": {"no_graphics": not graphics}}
     waiting_for = f"the player never connected within {timeout_wait} s (timeout_wait)"
     try:
-        visit = Visit(
-            player_launcher(player),
-            base_port=free_ports(1),
-            no_graphics=not graphics,
-            timeout_wait=timeout_wait,
-            additional_args=list(player_args),
-            side_channels=[engine, StatsSideChannel()],
-            log_folder=str(Path.cwd()),
-            num_areas=areas,
-        )
+        player = Player(player_launcher(executable), free_ports(1), 0, settings)
         waiting_for = f"the player connected, but no agent asked for a decision within {timeout_wait} s (timeout_wait)"
         try:
-            return _look_around(visit, time.monotonic() + timeout_wait)
+            seen = _look_around(player)
         finally:
             with suppress(UnityException, OSError):
-                visit.close()
+                player.close()
+        if "fix" not in gym.read(gym.FAULT):  # an exception in a step fails its runs, and a broken promise the study
+            return seen
+        error = ""
     except UnityTimeOutException:
         error = waiting_for
     except Failure as failure:
         error = str(failure)
     except (UnityException, RuntimeError) as failure:
         error = reasons.explain(str(failure), None, False, timeout_wait).removeprefix("the trainer stopped: ")
+    if fault := gym.read(gym.FAULT):
+        return {"error": fault["cause"], "fix": fault.get("fix", "correct its code."), "log_end": fault["traceback"]}
     return {"error": error, "log_end": tail(*LOGS)}
 
 
-def _look_around(visit: Visit, deadline: float) -> dict[str, Any]:
-    visit.reset()
-    while not visit.behavior_specs:
-        if time.monotonic() > deadline:
-            raise UnityTimeOutException
-        visit.step()
+def _look_around(player: Player) -> dict[str, Any]:
+    player.begin()
     agents: dict[str, set[int]] = {}
     grouped = set()
     with suppress(UnityException, RuntimeError):  # a player that dies this late fails its runs, not the study
         for _ in range(STEPS):
-            for name in visit.behavior_specs:
-                asking, _ = visit.get_steps(name)
+            for name in player.behavior_specs:
+                asking, _ = player.get_steps(name)
                 agents.setdefault(name, set()).update(asking.agent_id.tolist())
                 if np.any(asking.group_id):
                     grouped.add(name)
-            visit.step()
+            player.step()
+    declared = {"declared": specs} if (specs := gym.read(gym.SPECS)) else {}
     behaviors = [
-        _describe(name, spec) | {"agents": len(agents.get(name, ())), "grouped": name in grouped}
-        for name, spec in visit.behavior_specs.items()
+        _describe(name, spec) | {"agents": len(agents.get(name, ())), "grouped": name in grouped} | declared
+        for name, spec in player.behavior_specs.items()
     ]
-    return {"behaviors": behaviors, "versions": visit.versions | {"mlagents": version("mlagents")}}
+    versions = {"mlagents": version("mlagents_envs")} | ({"gymnasium": version("gymnasium")} if declared else {})
+    return {"behaviors": behaviors, "versions": player.versions | versions}
 
 
 def _describe(wire_name: str, spec: Any) -> dict[str, Any]:

@@ -12,16 +12,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harness import accounting, reasons
+from harness import accounting, gym, reasons
 from harness.editor import Editor
-from harness.launch import Failure, Launch, free_ports, player_launcher, start_display, tail
+from harness.launch import Failure, Launch, free_ports, player_launcher, start_display, tail, write_record
 from harness.processes import Interrupted, end_descendants
 
-FORMAT = 1
 POLL_SECONDS = 0.25
 AFTER_ERROR_SECONDS = 2  # for the trainer to print its traceback
 DEAD_WORKER_SECONDS = 5  # for the trainer to say why a worker ended
-PLAYER_LOGS = (Path("player.log"), Path("editor.log"), Path("trainer/run_logs/Player-0.log"))
+PLAYER_LOGS = (Path("player.log"), Path("editor.log"), Path("trainer/run_logs/Player-0.log"), Path("Player-0.log"))
 
 
 class Supervisor:
@@ -31,11 +30,11 @@ class Supervisor:
         self._accountant: accounting.Accountant | None = None
         self._oom_kills = accounting.oom_kills()
         self._worker_dead_since = math.inf
-        self._hard_stop = math.inf
+        self._hard_stop = self._time_left = math.inf
         self._set_deadline(spec["limits"]["stall_seconds"], "the trainer did not start within {} s")
         self._channel, theirs = socket.socketpair()
         self._channel.settimeout(POLL_SECONDS)
-        module = [sys.executable, "-u", "-m", "harness.trainers.mlagents"]
+        module = [sys.executable, "-u", "-m", f"harness.trainers.{launch.trainer}"]
         with theirs, Path("trainer.log").open("w") as log:
             self._trainer = subprocess.Popen(
                 [*module, str(theirs.fileno()), player, str(port), json.dumps(launch.files)],
@@ -79,6 +78,14 @@ class Supervisor:
         elif event == "progress":
             with suppress(BrokenPipeError):  # the launcher is gone, and the lifeline is about to say so
                 os.write(1, json.dumps(message).encode() + b"\n")
+        elif event == "pause" and self._accountant:
+            self._accountant.pause()
+            self._hard_stop, self._time_left = math.inf, self._hard_stop - time.monotonic()
+            self._channel.send(b".")
+        elif event == "resume" and self._accountant:
+            self._accountant.resume()
+            self._hard_stop = time.monotonic() + self._time_left
+            self._channel.send(b".")
         elif event == "stop":
             self._close_accounts()
             self._record |= message
@@ -118,7 +125,7 @@ class Supervisor:
 def train(launch: Launch) -> None:
     began = time.time()
     spec = json.loads(Path("spec.json").read_text())
-    record = {"format": FORMAT, **launch.provenance, "cpu_set": sorted(os.sched_getaffinity(0))}
+    record = {**launch.provenance, "cpu_set": sorted(os.sched_getaffinity(0))}
     if "image" in record:
         query = ["dpkg-query", "--show", "--showformat=${Package}=${Version} "]
         record["system_packages"] = subprocess.run(query, capture_output=True, text=True).stdout.split()
@@ -126,6 +133,7 @@ def train(launch: Launch) -> None:
         _train(spec, record, launch)
     except Failure as failure:
         record |= {"outcome": "failed", "reason": str(failure), "log_end": tail(Path("trainer.log"), *PLAYER_LOGS)}
+        record |= gym.failure()
     except Interrupted:
         record |= {"outcome": "failed", "reason": "the command was interrupted"}
     end_descendants()
@@ -134,17 +142,14 @@ def train(launch: Launch) -> None:
         record["import_seconds"] = record["clock_start"] - began
     if "launched" in record:
         record["launch_seconds"] = began - record["launched"]
-    with Path("run.json.part").open("w") as part:
-        json.dump(record, part, indent=2)
-        part.flush()
-        os.fsync(part.fileno())
-    Path(part.name).replace("run.json")
+    write_record("run.json", record)
 
 
 def _train(spec: dict[str, Any], record: dict[str, Any], launch: Launch) -> None:
     factors, engine = spec["factors"], spec["trainer"]["engine_settings"]
     players, areas = (spec["trainer"]["env_settings"][key] for key in ("num_envs", "num_areas"))
     port = free_ports(players)
+    gym.ask_for_account()
     if not engine["no_graphics"]:
         start_display(engine["width"], engine["height"])
     editor = Editor(launch.editor, spec, port) if factors["mode"] == "editor" else None
@@ -153,8 +158,7 @@ def _train(spec: dict[str, Any], record: dict[str, Any], launch: Launch) -> None
     if areas > 1 and record["agents"] < players * areas:
         raise Failure(f"{areas} areas in {players} player(s) gave {record['agents']} agent(s): the scene ignores areas")
     for name, measured in record["behaviors"].items():
-        measured["model"] = f"trainer/{name}.onnx"
-        if not Path(measured["model"]).is_file():
+        if not Path(measured["model"]).exists():
             raise Failure(f"the trainer saved no model for {name}")
     if not engine["no_graphics"]:
         record["renderer"] = _renderer()

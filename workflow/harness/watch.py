@@ -7,7 +7,9 @@ import json
 import math
 import os
 import time
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +17,11 @@ from harness.goal import REWARD_TAG, Goal
 from harness.reasons import PLAYER_QUIT
 
 HEARTBEAT_SECONDS = 1.0
+LONG_EPISODE = 5000  # steps for each agent: five times the longest episode of ML-Agents' own examples
+NO_EPISODE = (
+    "no episode ended in {:,} steps; likely the environment never ends one, so that there is no reward to compare; "
+    "set environment.max_episode_steps, or in Unity the agent's Max Step"
+)
 
 
 @dataclass
@@ -27,12 +34,20 @@ class Cycles:
 
 
 class Watch:
-    def __init__(self, spec: Mapping[str, Any], channel: int) -> None:
-        self._channel = channel
+    def __init__(self, spec: Mapping[str, Any], channel: int, model: str) -> None:
+        """`model` is where the trainer will save a behavior's model, with {} for its name."""
+        self._channel, self._model = channel, model
         self._goal = Goal(spec["goal"]) if "goal" in spec else None
         self._behavior: str | None = spec.get("goal", {}).get("behavior")
         self._most_steps = spec["budget"].get("steps", math.inf)
         self._most_seconds = spec["budget"].get("seconds", math.inf)
+        self._most_episodes = spec["budget"].get("episodes", math.inf)
+        self._episodes: Counter[str] = Counter()
+        self._episodes_at: dict[str, dict[int, int]] = defaultdict(dict)  # at each summary's step
+        self._last_episode = (0, 0)  # the count of episodes, and the step at which we first saw it
+        self._warnings: list[str] = []
+        self._timings: dict[str, float] = defaultdict(float)
+        self._step = 0
         self._clock_start = self._next_heartbeat = 0.0
         self._startup_seconds: float | None = None
         self._cycles: dict[str, Cycles] = {}
@@ -53,6 +68,25 @@ class Watch:
         if self._startup_seconds is None:
             self._startup_seconds = self.seconds
 
+    @contextmanager
+    def timing(self, column: str) -> Iterator[None]:
+        """For a trainer with no timers of its own."""
+        began = self.seconds
+        yield
+        self._timings[column] += self.seconds - began
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[Callable[[], None]]:
+        """Stops the clock and the accounts. Yields a function to call now and then, to show that we are alive."""
+        began, stands_at = time.time(), self.seconds
+        self._ask("pause")
+        yield lambda: self._heartbeat(stands_at)
+        self._ask("resume")
+        self._clock_start += time.time() - began
+
+    def episode_ended(self, behavior: str) -> None:
+        self._episodes[behavior] += 1
+
     def updated(self, behavior: str, step: int) -> None:
         mark = (step, self.seconds)
         cycles = self._cycles.setdefault(behavior, Cycles(mark, mark))
@@ -61,6 +95,7 @@ class Watch:
 
     def summary(self, behavior: str, step: int, values: Mapping[str, float]) -> None:
         seconds = self.seconds
+        self._episodes_at[behavior][step] = self._episodes[behavior]
         if not math.isfinite(values.get(REWARD_TAG, 0)):
             self.fail(f"the mean reward of {behavior} was {values[REWARD_TAG]} at step {step}")
         elif self._behavior in (None, behavior) and not self._stopped:
@@ -83,21 +118,36 @@ class Watch:
     def carry_on(self, steps: Mapping[str, int], agents: int, trainer_done: bool = False) -> bool:
         """Whether to keep training, given each behavior's step count. The first False settles the outcome."""
         seconds = self.seconds
-        step = steps.get(self._behavior, 0) if self._behavior else max(steps.values(), default=0)
-        if seconds >= self._next_heartbeat:
-            self._next_heartbeat = seconds + HEARTBEAT_SECONDS
-            self._send("progress", step=step, seconds=seconds, reward=self._reward)
+        step = self._step = self._followed(steps)
+        episodes = self._followed(self._episodes)
+        if episodes > self._last_episode[0]:
+            self._last_episode = episodes, step
+        elif step - self._last_episode[1] >= LONG_EPISODE * max(agents, 1) and not self._warnings:
+            self._warnings.append(NO_EPISODE.format(step - self._last_episode[1]))
+        self._heartbeat(seconds)
         if self._error or self._stopped:
             return False
         if self._goal and self._goal.crossing:
             self._stop("reached", "", steps, agents)
         elif step >= self._most_steps:
             self._stop("budget", f"spent the budget of {self._most_steps:,} steps", steps, agents)
+        elif episodes >= self._most_episodes:
+            self._stop("budget", f"spent the budget of {self._most_episodes:,} episodes", steps, agents)
         elif seconds >= self._most_seconds:
             self._stop("budget", f"spent the budget of {self._most_seconds:g} seconds", steps, agents)
         elif trainer_done:
             self._stop("budget", "came to the trainer's max_steps", steps, agents)
         return not self._stopped
+
+    def _followed(self, counts: Mapping[str, int]) -> int:
+        """The count of the goal's behavior, or else of the most advanced one."""
+        return counts.get(self._behavior, 0) if self._behavior else max(counts.values(), default=0)
+
+    def _heartbeat(self, seconds: float) -> None:
+        if time.time() >= self._next_heartbeat:
+            self._next_heartbeat = time.time() + HEARTBEAT_SECONDS
+            counts = {"step": self._step, "episodes": self._followed(self._episodes)}
+            self._send("progress", **counts, seconds=seconds, reward=self._reward, warnings=self._warnings)
 
     def _stop(self, outcome: str, reason: str, steps: Mapping[str, int], agents: int) -> None:
         self._stopped, seconds = True, self.seconds
@@ -107,18 +157,33 @@ class Watch:
             self.fail(f"the trainer never wrote goal.tag {self._goal.tag!r}; it wrote {', '.join(sorted(self._tags))}")
         behaviors = {name: self._measure(name, count, seconds) for name, count in steps.items()}
         measured = {"seconds": seconds, "startup_seconds": self._startup_seconds, "agents": agents}
-        self._send("stop", outcome=outcome, reason=reason, behaviors=behaviors, **measured)
-        os.read(self._channel, 1)  # the supervisor takes its last sample before the trainer closes the players
+        warnings = self._warnings or ([] if self._followed(self._episodes) else [NO_EPISODE.format(self._step)])
+        # The supervisor takes its last sample before the trainer closes the players.
+        self._ask(
+            "stop",
+            outcome=outcome,
+            reason=reason,
+            behaviors=behaviors,
+            episodes_at=self._episodes_at,
+            warnings=warnings,
+            **measured,
+        )
 
     def _measure(self, behavior: str, steps: int, seconds: float) -> dict[str, Any]:
         cycles = self._cycles.get(behavior)
         if not (cycles and cycles.count):
             cycles = Cycles((0, self._startup_seconds or 0), (steps, seconds))
         rate = (cycles.last[0] - cycles.first[0]) / (cycles.last[1] - cycles.first[1])
-        measured = {"steps": steps, "steps_per_second": rate, "cycles": cycles.count}
+        measured: dict[str, Any] = {"steps": steps, "steps_per_second": rate, "cycles": cycles.count, **self._timings}
+        measured |= {"episodes": self._episodes[behavior], "model": self._model.format(behavior)}
         if behavior == self._behavior and self._goal and (crossing := self._goal.crossing):
             measured |= {"steps_to_goal": crossing.step, "seconds_to_goal": crossing.seconds}
         return measured
+
+    def _ask(self, event: str, **fields: object) -> None:
+        """Waits until the supervisor has dealt with it."""
+        self._send(event, **fields)
+        os.read(self._channel, 1)
 
     def _send(self, event: str, **fields: object) -> None:
         os.write(self._channel, json.dumps({"event": event, **fields}).encode() + b"\n")

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from mlagents_bench import files, jobs, locks, runtimes, store
 from mlagents_bench.errors import Stop
@@ -29,12 +29,8 @@ def _plainly() -> Iterator[None]:
     try:
         yield
     except Stop as stop:
-        _leave(jobs.announce(stop))
-
-
-def _leave(status: int) -> NoReturn:
-    sys.stdout.flush()
-    os._exit(status)
+        sys.stdout.flush()
+        os._exit(jobs.announce(stop))
 
 
 class Batch:
@@ -47,13 +43,24 @@ class Batch:
             self._request = request.model_copy(update=settled)
             self._plans = plan(self._request)
         self._runs = [run for study in self._plans for run in study.to_train]
-        self._setups = [setup for study in self._plans if study.to_train for setup in study.loaded.setups.values()]
+        self._plays = [play for study in self._plans for play in study.to_evaluate]
+        busy = [study for study in self._plans if study.to_train or study.to_evaluate]
+        self._setups = [setup for study in busy for setup in study.loaded.setups.values()]
         self._held = ExitStack()
         self.folder = Path(".batches", self._request.batch)
         self.id = self._request.batch
         self.runs = list(range(1, len(self._runs) + 1))
+        self.evaluations = list(range(1, len(self._plays) + 1))
+        self._numbers = {
+            store.attempt_folder(self._request.results, run.spec): n for n, run in enumerate(self._runs, 1)
+        }
         self.players = sorted({setup.player.digest for setup in self._setups})
         self.stale = [] if all(study.current for study in self._plans) else [self.id]
+
+    def run_before(self, wildcards: Any) -> list[str]:
+        """The receipt of the run that an evaluation waits for, if this batch trains it."""
+        number = self._numbers.get(self._plays[int(wildcards.number) - 1].attempt.folder)
+        return [f"{self.folder}/run-{number}.done"] if number else []
 
     def start(self) -> None:
         results = self._request.results
@@ -71,11 +78,18 @@ class Batch:
         if not self._from_cli:
             print("\n".join(describe.notices(self._plans, self._notice)), flush=True)
         manifests = [study.manifest for study in self._plans]
-        work = jobs.Work(request=self._request, manifests=manifests, setups=self._setups, runs=len(self._runs))
+        work = jobs.Work(request=self._request, manifests=manifests, setups=self._setups)
         files.write_text(self.folder / jobs.WORK, work.model_dump_json())
         for number, run in enumerate(self._runs, 1):
             task = jobs.Task(spec=run.spec, setup=run.setup, results=results, number=number, of=len(self._runs))
             files.write_text(self.folder / f"run-{number}.json", task.model_dump_json())
+        for number, play in enumerate(self._plays, 1):
+            spec = play.attempt.spec
+            title = f"evaluation {number} of {len(self._plays)}  {spec['configuration']}, seed {spec['seed']}"
+            job = jobs.Play(
+                attempt=play.attempt.folder, asked=play.asked, setup=play.setup, results=results, title=title
+            )
+            files.write_text(self.folder / f"evaluation-{number}.json", job.model_dump_json())
 
     def finish(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from mlagents_bench import assets, host
 from mlagents_bench.errors import BadInput
 from mlagents_bench.players.existing import Unusable
-from mlagents_bench.runtimes import docker, local
+from mlagents_bench.runtimes import docker, local, recipe
 from mlagents_bench.unity import gameci, licence, project
 
 SETUP_GB = 5
@@ -34,11 +34,11 @@ def _base_image() -> Finding:
     try:
         if docker.image_id(docker.image()):
             return Finding("ok", f"the image {docker.image()} is built")
-        if docker.image_id(docker.base_image()):
-            return Finding("ok", f"{docker.base_image()} is here; the first run builds on it")
+        if docker.image_id(recipe.base_image()):
+            return Finding("ok", f"{recipe.base_image()} is here; the first run builds on it")
     except docker.Unreachable:
         return Finding("note", "cannot be checked without Docker", "mend Docker first.")
-    return Finding("note", f"{docker.base_image()} is not here", f"the first run pulls it. {docker.NO_BASE_FIX}")
+    return Finding("note", f"{recipe.base_image()} is not here", f"the first run pulls it. {docker.NO_BASE_FIX}")
 
 
 def _local() -> Finding:

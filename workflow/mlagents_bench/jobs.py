@@ -28,7 +28,6 @@ class Work(BaseModel):
     request: Request
     manifests: list[store.Manifest]
     setups: list[Setup]
-    runs: int
 
     @classmethod
     def beside(cls, receipt: Path) -> "Work":
@@ -43,13 +42,23 @@ class Task(BaseModel):
     of: int
 
 
+class Play(BaseModel):
+    attempt: Path
+    asked: dict[str, Any]
+    setup: Setup
+    results: Path
+    title: str
+
+
 def image(receipt: Path) -> None:
     work = Work.beside(receipt)
-    editors = {
-        s.player.unity.version for s in work.setups if s.player.unity and s.identity["factors"]["mode"] == "editor"
-    }
+    runtime = RUNTIMES[work.request.runtime]
     with locks.no_timed_run():
-        RUNTIMES[work.request.runtime].prepare(sorted(editors))
+        for stack in sorted({setup.stack for setup in work.setups}):
+            runtime.prepare(stack)
+        in_editor = [setup for setup in work.setups if setup.identity["factors"]["mode"] == "editor"]
+        for stack, version in sorted({(s.stack, s.player.unity.version) for s in in_editor if s.player.unity}):
+            runtime.prepare(stack, version)
 
 
 def player(receipt: Path) -> None:
@@ -80,9 +89,14 @@ def train(receipt: Path) -> None:
 
     task = Task.model_validate_json(receipt.with_suffix(".json").read_bytes())
     earlier = [float(done.read_text()) for done in receipt.parent.glob("run-*.done")]
-    train(
-        task.spec, task.setup.player, task.setup.files, task.results, Progress(task.spec, task.number, task.of, earlier)
-    )
+    train(task.spec, task.setup, task.results, Progress(task.spec, task.number, task.of, earlier))
+
+
+def evaluate(receipt: Path) -> None:
+    from mlagents_bench.training.evaluate import evaluate
+
+    play = Play.model_validate_json(receipt.with_suffix(".json").read_bytes())
+    evaluate(store.Attempt(play.attempt, {}), play.asked, play.setup, play.results, play.title)
 
 
 def tables(receipt: Path) -> None:
@@ -107,7 +121,7 @@ def verdict(receipt: Path) -> None:
 
 
 STAGES: dict[str, Callable[[Path], None]] = {
-    stage.__name__: stage for stage in (image, player, probe, train, tables, report, verdict)
+    stage.__name__: stage for stage in (image, player, probe, train, evaluate, tables, report, verdict)
 }
 
 

@@ -1,14 +1,21 @@
-"""The pinned trainer stack, which the image and the local runtime share."""
+"""The pinned trainer stacks, which the images and the local runtime share.
+
+A stack is named after its trainer's module in harness/trainers, and its pins lie in workflow/envs.
+"""
 
 from functools import cache
+from pathlib import Path
 
 from mlagents_bench import assets, files
 
-NAME = "mlagents"
-PINS = {name: assets.PINS / name for name in (f"{NAME}.conda.txt", f"{NAME}.pip.txt")}
+MLAGENTS = "mlagents"
 INSTALLER = assets.PINS / "install_stack.py"
 
 
+def pins(stack: str) -> dict[str, Path]:
+    return {name: assets.PINS / name for name in (f"{stack}.conda.txt", f"{stack}.pip.txt")}
+
+
 @cache
-def digest() -> str:
-    return files.digest_files(PINS)
+def digest(stack: str) -> str:
+    return files.digest_files(pins(stack))

@@ -2,6 +2,7 @@
 
 <study>/study.json                 the manifest: the configurations, and the runs that the study consists of
 <study>/runs/<name>/<seed>-<batch> one attempt at a run. Nothing here ever deletes one.
+    evaluations/<key>              its saved models' play under one set of evaluation settings
 """
 
 import re
@@ -14,12 +15,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mlagents_bench import files
+from mlagents_bench import files, stack
 from mlagents_bench.errors import bad_input
 
 FORMAT = 1
 REWARD_TAG = "Environment/Cumulative Reward"
 MANIFEST, SPEC, RECORD = "study.json", "spec.json", "run.json"
+EVALUATION = "evaluation.json"
 TABLES = ("runs.csv", "runs.parquet", "scalars.parquet", "summary.csv")
 ANALYSIS = "analysis.json"
 REPORT = Path("report", "index.html")
@@ -31,6 +33,7 @@ class Configuration(BaseModel):
     name: str
     factors: dict[str, Any] = {}  # all of them, resolved
     engine: str | None = None
+    framework: str = stack.MLAGENTS
     not_run: str | None = None  # the reason
     trainer: dict[str, Any] = {}  # the whole trainer file that it comes to
     published: dict[str, float] = {}
@@ -42,6 +45,7 @@ class Slot(BaseModel):
     configuration: str
     seed: int
     key: str
+    evaluation: str | None = None  # likewise for its evaluation
 
 
 class Manifest(BaseModel):
@@ -50,6 +54,8 @@ class Manifest(BaseModel):
     title: str
     goal: dict[str, Any] | None = None
     budget: dict[str, float] = {}
+    require: dict[str, Any] | None = None
+    evaluation: dict[str, int] | None = None
     baseline: str
     configurations: list[Configuration]
     runs: list[Slot] = []
@@ -75,6 +81,14 @@ class Attempt:
     @property
     def finished(self) -> bool:
         return bool(self.record["outcome"] != "failed")
+
+    def evaluation_folder(self, key: str) -> Path:
+        return self.folder / "evaluations" / key
+
+    def evaluation(self, key: str | None) -> dict[str, Any] | None:
+        """It has `behaviors` if it went well, and otherwise a `reason`."""
+        path = self.evaluation_folder(key) / EVALUATION if key else None
+        return read_versioned(path) if path and path.exists() else None
 
 
 def behaviors(trainer: dict[str, Any], only: str | None = None) -> list[dict[str, Any]]:
@@ -162,7 +176,10 @@ def match(slots: list[Slot], stored: Iterable[Attempt], since: str) -> list[Atte
 
 def state(manifest: Manifest, matched: Iterable[Attempt | None]) -> str:
     """Names what the tables are made from. They are rebuilt when it differs from the one stored with them."""
-    outcomes = [attempt and (attempt.folder.name, attempt.record["outcome"]) for attempt in matched]
+    outcomes = [
+        attempt and (attempt.folder.name, attempt.record["outcome"], attempt.evaluation(slot.evaluation))
+        for slot, attempt in zip(manifest.runs, matched, strict=True)
+    ]
     return files.digest([manifest.model_dump(), outcomes])
 
 

@@ -49,7 +49,10 @@ def show(results: Path, names: list[str]) -> int:
 
 
 def conclude(results: Path, names: list[str]) -> None:
+    lines = [line for name in names for line in store.read_versioned(results / name / store.ANALYSIS)["shortfalls"]]
     if failed := show(results, names):
-        raise Stop(
+        lines.append(
             f"{count(failed, 'run')} failed; the report has the reasons. The same command tries only those again."
         )
+    if lines:
+        raise Stop("\n".join(lines))

@@ -1,6 +1,7 @@
 """Numbers as the terminal and the report write them."""
 
 import math
+from typing import Any
 
 ENGINE_NOTE = (
     "These runs used the built-in player, which is not Unity. They measure the real trainer, "
@@ -40,3 +41,8 @@ def listing(names: list[str], most: int = 6) -> str:
     shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
     comma, last = ("; ", "; and ") if any("," in name for name in shown) else (", ", " and ")  # as a matrix's names do
     return last.join(filter(None, [comma.join(shown[:-1]), *shown[-1:]]))
+
+
+def requirement(require: dict[str, Any]) -> str:
+    limits = [f"{require[unit]:,.10g} {unit}" for unit in ("episodes", "steps", "seconds") if unit in require]
+    return f"{require['reward']:g} within {' and '.join(limits)}"

@@ -4,6 +4,7 @@
 rule tables:
     input:
         runs=expand(rules.train.output, number=batch.runs, allow_missing=True),
+        evaluations=expand(rules.evaluate.output, number=batch.evaluations, allow_missing=True),
     output:
         ".batches/{batch}/tables.done",
     localrule: True

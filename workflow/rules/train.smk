@@ -1,4 +1,5 @@
-# Needs the image and the players. Makes one run's folder for each job, in the planner's shuffled order.
+# Needs the image and the players. Makes one run's folder for each job, in the planner's shuffled order,
+# and then lets the saved models play.
 
 
 rule train:
@@ -11,3 +12,15 @@ rule train:
     threads: workflow.cores
     shell:
         "{JOB} train {output:q} $PPID"
+
+
+rule evaluate:
+    input:
+        probe=rules.probe.output,
+        trained=batch.run_before,
+    output:
+        ".batches/{batch}/evaluation-{number}.done",
+    priority: lambda wildcards: -len(batch.runs) - int(wildcards.number)
+    threads: workflow.cores
+    shell:
+        "{JOB} evaluate {output:q} $PPID"

@@ -3,12 +3,11 @@
 import argparse
 import json
 import logging
+import os
 from pathlib import Path
+from typing import Any
 
-from builtin_player.engine import Engine
 from builtin_player.protocol import Trainer
-from builtin_player.scenes import SCENES
-from builtin_player.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +25,21 @@ def main(default_scene: Path) -> None:
 
     constants = json.loads(options.scene.read_text())
     log.info("mlagents-bench built-in player (not Unity), scene %s", constants["scene"])
+    # Each kind imports its own libraries: a stack need not have Panda3D, and a scene need not wait for Gymnasium.
+    if constants["scene"] == "gymnasium":
+        from builtin_player.gym.main import main as serve
+
+        account = os.environ.get("MLAGENTS_BENCH_ACCOUNT")
+        serve(constants, default_scene.absolute().parent, options.mlagents_port, Path(account) if account else None)
+    else:
+        _play_scene(constants, options)
+
+
+def _play_scene(constants: dict[str, Any], options: argparse.Namespace) -> None:
+    from builtin_player.engine import Engine
+    from builtin_player.scenes import SCENES
+    from builtin_player.settings import Settings
+
     trainer = Trainer(options.mlagents_port)
     seed, areas = trainer.shake_hands()
     settings = Settings()

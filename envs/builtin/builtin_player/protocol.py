@@ -20,20 +20,22 @@ class Closed(Exception):
 @dataclass(frozen=True)
 class Behavior:
     name: str
-    observations: int
-    actions: int
+    sensors: Sequence[tuple[str, int]]  # the name and the size of each
+    continuous: int
+    branches: Sequence[int] = ()
 
 
 class Step(NamedTuple):
     agent: int
-    observation: Sequence[float]
+    observation: Sequence[float]  # of each sensor in turn
     reward: float
     done: bool
+    truncated: bool = False  # the trainer then keeps the last state's value, where after a termination it is 0
 
 
 class Reply(NamedTuple):
     reset: bool
-    actions: Sequence[Sequence[float]]  # one for each step that was not done, in order
+    actions: Sequence[Sequence[float]]  # for each step that was not done: its continuous actions, then its branches
     side_channel: bytes
 
 
@@ -63,15 +65,19 @@ class Trainer:
         if not self._described:
             brain = message.unity_output.rl_initialization_output.brain_parameters.add()
             brain.brain_name, brain.is_training = wire_name, True
-            brain.action_spec.num_continuous_actions = behavior.actions
+            brain.action_spec.num_continuous_actions = behavior.continuous
+            brain.action_spec.num_discrete_actions = len(behavior.branches)
+            brain.action_spec.discrete_branch_sizes.extend(behavior.branches)
             self._described = True
         infos = message.unity_output.rl_output.agentInfos[wire_name].value
-        shape, name = [behavior.observations], f"VectorSensor_size{behavior.observations}"
         for step in steps:
-            info = infos.add(id=step.agent, reward=step.reward, done=step.done)
-            info.observations.add(shape=shape, name=name).float_data.data.extend(step.observation)
+            info = infos.add(id=step.agent, reward=step.reward, done=step.done, max_step_reached=step.truncated)
+            at = 0
+            for name, size in behavior.sensors:
+                info.observations.add(shape=[size], name=name).float_data.data.extend(step.observation[at : at + size])
+                at += size
         answer = self._call(message).unity_input.rl_input
-        actions = [tuple(action.continuous_actions) for action in answer.agent_actions[wire_name].value]
+        actions = [(*one.continuous_actions, *one.discrete_actions) for one in answer.agent_actions[wire_name].value]
         return Reply(answer.command == RESET, actions, answer.side_channel)
 
     def _call(self, message: UnityMessageProto) -> UnityMessageProto:

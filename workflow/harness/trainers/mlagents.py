@@ -13,16 +13,23 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
+from mlagents.plugins.trainer_type import register_trainer_plugins
 from mlagents.torch_utils import torch
 from mlagents.trainers import learn
+from mlagents.trainers.settings import RunOptions, TrainerSettings
 from mlagents.trainers.stats import ConsoleWriter, StatsReporter, StatsWriter
 from mlagents.trainers.trainer_controller import TrainerController
+from mlagents_envs.base_env import ActionTuple
 
+from harness.episodes import Model
+from harness.launch import threads
 from harness.loopback import listen_on_loopback
 from harness.watch import Watch
 
 UPDATE_STAT = "Losses/Policy Loss"  # PPO, SAC and POCA report it once at the end of each update
+EPISODE_STAT = "Environment/Episode Length"  # reported once as each episode ends
 CENSUS_STEPS = 20  # agents are counted over each player's first steps, since they need not all decide at once
 
 
@@ -33,6 +40,8 @@ class Listener(StatsWriter):
     def on_add_stat(self, category: str, key: str, *_: object) -> None:
         if key == UPDATE_STAT:
             self._watch.updated(category, int(self._trainers[category].get_step))
+        elif key == EPISODE_STAT:
+            self._watch.episode_ended(category)
 
     def write_stats(self, category: str, values: dict[str, Any], step: int) -> None:
         self._watch.summary(category, step, {tag: float(stat.aggregated_value) for tag, stat in values.items()})
@@ -75,6 +84,45 @@ class WatchedController(TrainerController):
         super().join_threads(timeout_seconds)
 
 
+def refusal(settings: dict[str, Any], _: list[dict[str, Any]]) -> str | None:
+    register_trainer_plugins()
+    TrainerSettings.default_override = None
+    try:
+        RunOptions.from_dict({**settings, "env_settings": {**settings["env_settings"], "env_path": "player"}})
+    except Exception as error:
+        return f"mlagents-learn refuses its settings: {error or type(error).__name__}"
+    return None
+
+
+def load(path: Path) -> Model:
+    """The exported model, which is what a game ships with, taking its most likely action."""
+    import onnxruntime  # here, so that no training run waits for it
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(str(path), options)
+    inputs = {node.name: node.shape for node in session.get_inputs()}
+    wanted = ("deterministic_continuous_actions", "deterministic_discrete_actions", "recurrent_out")
+    outputs = [node.name for node in session.get_outputs() if node.name in wanted]
+    memories: dict[int, Any] = {}
+
+    def act(asking: Any, lengths: list[int]) -> ActionTuple:
+        feed = {f"obs_{number}": sensor for number, sensor in enumerate(asking.obs)}
+        if "action_masks" in inputs:
+            feed["action_masks"] = 1 - np.concatenate(asking.action_mask, axis=1).astype(np.float32)
+        if "recurrent_in" in inputs:
+            blank = np.zeros(inputs["recurrent_in"][1:], np.float32)
+            kept = [
+                memories[agent] if length else blank for agent, length in zip(asking.agent_id, lengths, strict=True)
+            ]
+            feed["recurrent_in"] = np.stack(kept)
+        answer = dict(zip(outputs, session.run(outputs, {name: feed[name] for name in inputs}), strict=True))
+        memories.update(zip(asking.agent_id, answer.get("recurrent_out", ()), strict=False))
+        return ActionTuple(answer.get(wanted[0]), answer.get(wanted[1]))
+
+    return act
+
+
 def located(value: Any, files: dict[str, str]) -> Any:
     if isinstance(value, dict):
         return {key: located(item, files) for key, item in value.items()}
@@ -88,11 +136,10 @@ def main(channel: str, player: str, port: str, files: str) -> None:
     config["checkpoint_settings"] = {"results_dir": ".", "run_id": "trainer"}
     Path("trainer.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
-    # The trainer's own rule (half the CPUs, from 1 to 4), but on the CPUs that this job has and not on the host's.
-    torch.set_num_threads(spec["factors"].get("torch_threads") or max(1, min(4, len(os.sched_getaffinity(0)) // 2)))
+    torch.set_num_threads(threads(spec))
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the trainer would take it for a normal end
     listen_on_loopback()
-    watch = WatchedController.watch = Watch(spec, int(channel))
+    watch = WatchedController.watch = Watch(spec, int(channel), model="trainer/{}.onnx")
     learn.TrainerController = WatchedController
 
     def thread_died(event: threading.ExceptHookArgs) -> None:  # the main loop would wait for it for ever

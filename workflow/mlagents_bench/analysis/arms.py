@@ -20,7 +20,7 @@ def per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
     runs: pd.DataFrame = grouped.first().assign(
         **grouped[["steps", "steps_per_second"]].sum(min_count=1),
         **grouped[["steps_to_goal", "seconds_to_goal", "seconds"]].max(),
-        cycles=grouped["cycles"].min(),
+        **grouped[["cycles", "requirement_met"]].min(),
         warnings=rows["warnings"].dropna().groupby(rows["run"]).agg("\n".join),
     )
     runs.loc[runs["outcome"].isin(["reached"]), "reason"] = None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mlagents_bench import store
-from mlagents_bench.analysis import arms, scaling
+from mlagents_bench.analysis import arms, quality, scaling
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.wording import ENGINE_NOTE, count, duration, estimate, interval, listing, number
 
@@ -20,11 +20,12 @@ def findings(summary: Summary) -> dict[str, Any]:
     on_scaling = scaling.findings(summary.arms, host) if host else []  # the whole machine's knee comes first
     return {
         "title": summary.manifest.title,
-        "answer": " ".join([*on_scaling[:1], answer(summary)]),
+        "answer": " ".join(filter(None, [*on_scaling[:1], answer(summary), quality.plays_as_well(summary)])),
         "ranking": ranking(summary),
         "notes": [*on_scaling[1:], *notes(summary)],
         "warnings": list(warnings(summary)),
         "failed": len(summary.failed),
+        "shortfalls": quality.shortfalls(summary),
     }
 
 
@@ -107,6 +108,7 @@ def notes(summary: Summary) -> Iterator[str]:
         yield f"{count(len(summary.set_aside), 'run')} from another host ({hosts}) are not counted. Use --again."
     if missing := len(manifest.runs) - len(summary.runs) if manifest.runs else 0:
         yield f"{count(missing, 'run')} of this study {'is' if missing == 1 else 'are'} still to train."
+    yield from (line for passed, line in quality.requirement(summary) if passed)
     yield from manifest.notes
     if (counted["engine"] == "builtin").any():
         yield ENGINE_NOTE
@@ -136,6 +138,12 @@ def warnings(summary: Summary) -> Iterator[str]:
         yield f"{lines[0]}." + (f" Likewise {count(len(lines) - 1, 'more run')}: see runs.csv." if lines[1:] else "")
     for run in summary.counted[summary.counted["tag"].isna()].head(MOST_LINES).to_dict("records"):
         yield f"{run['run']}: {run['reason']}."
+    if cut := int(summary.counted["eval_cut_episodes"].sum()):
+        yield (
+            f"{count(cut, 'evaluation episode')} had not ended after "
+            f"{(summary.manifest.evaluation or {})['max_episode_steps']:,} steps, and counted with the return so far. "
+            "A model may be stuck; if episodes are that long, raise evaluation.max_episode_steps."
+        )
     short = summary.counted[summary.counted["cycles"].lt(LEAST_CYCLES).fillna(False)]
     if len(short) and not summary.manifest.goal:
         yield (

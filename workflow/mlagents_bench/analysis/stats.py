@@ -107,6 +107,13 @@ def _lower_bound(numerator: Sample, denominator: Sample, rank: int) -> float:
     return float(np.partition(np.nan_to_num(ratios, nan=0, posinf=np.inf), rank - 1)[rank - 1])
 
 
+def difference_of_all_pairs(first: Numbers, second: Numbers) -> Estimate:
+    """The median difference over all pairs of a run from each side (Hodges and Lehmann)."""
+    differences = np.sort(np.subtract.outer(first, second), axis=None)
+    middle, rank = median(differences).value, ratio_rank(len(first), len(second))
+    return Estimate(middle, float(differences[rank - 1]), float(differences[-rank])) if rank else Estimate(middle)
+
+
 def not_clearly_behind(ranked: Sequence[Key], speedup: Callable[[Key, Key], Estimate]) -> list[Key]:
     """The leader, and each that it does not clearly beat. The leader is the winner only if it stands alone here."""
     return [*ranked[:1], *(other for other in ranked[1:] if speedup(ranked[0], other).verdict != "faster")]

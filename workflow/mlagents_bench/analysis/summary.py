@@ -20,6 +20,7 @@ COLUMNS = [
     *("speedup", "speedup_low", "speedup_high", "verdict", "reason", "failed", "rate_ratio", "steps_ratio"),
     *(f"{name}_{end}" for name in INTERVALS for end in ("low", "high")),
     *("crosses_batches", "hours_to_max_steps", *MEDIANS, "engine"),
+    *("eval_return", "eval_return_low", "eval_return_high", "eval_episode_length"),
 ]
 
 
@@ -86,7 +87,8 @@ class Summary:
             return row | {"verdict": "not run", "reason": configuration.not_run or "not trained on this host yet"}
 
         row |= _columns("steps_per_second", stats.median(arm.known("steps_per_second")))
-        row |= {name: stats.median(arm.known(name)).value for name in MEDIANS}
+        row |= {name: stats.median(arm.known(name)).value for name in (*MEDIANS, "eval_episode_length")}
+        row |= _columns("eval_return", stats.median(arm.known("eval_return")))
         if self.manifest.goal:
             for unit in ("seconds", "steps"):
                 row |= _columns(f"median_{unit}", stats.median(arm.to_goal(unit).to_goal))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlagents_bench import store
-from mlagents_bench.collect import disturbance, events, schema, timers
+from mlagents_bench import stack, store
+from mlagents_bench.collect import crossing, disturbance, evaluation, events, schema, timers
 from mlagents_bench.store import REWARD_TAG
 
 MEASURED = (
@@ -22,7 +22,7 @@ MEASURED = (
     "launch_seconds",
     "import_seconds",
 )
-PROVENANCE = ("host", "image", "renderer", "log_end")
+PROVENANCE = ("host", "image", "renderer", "log_end", "traceback")
 
 
 def collect(
@@ -39,7 +39,14 @@ def collect(
                 "tag": (manifest.goal or {}).get("tag", REWARD_TAG),
             }
             factors = factor_columns(manifest.configurations[position[slot.configuration]].factors)
+            played = attempt.evaluation(slot.evaluation)
             for row, scalars in _behaviors(attempt, path):
+                behavior, goal = row["behavior"], manifest.goal or {}
+                episodes_at = attempt.record.get("episodes_at", {}).get(behavior, {})
+                row |= {"episodes_to_goal": episodes_at.get(str(row.get("steps_to_goal")))}
+                row |= evaluation.columns(played, behavior)
+                if manifest.require and attempt.finished and goal.get("behavior", behavior) == behavior:
+                    row["requirement_met"] = crossing.meets(manifest, row, scalars, episodes_at)
                 rows.append(label | factors | row)
                 series.append(scalars)
     return schema.runs_table(rows), schema.scalars_table(rows, series)
@@ -62,6 +69,7 @@ def _behaviors(attempt: store.Attempt, path: str) -> Iterator[tuple[dict[str, An
     record, spec, output = attempt.record, attempt.spec, attempt.folder / "trainer"
     run = {key: record[key] for key in MEASURED if key in record} | record.get("usage", {})
     run |= {key: spec[key] for key in ("runtime", "engine", "batch", "order")}
+    run |= {"framework": spec.get("framework", stack.MLAGENTS)}
     run |= timers.split(output / "run_logs" / "timers.json")
     if "cpu_set" in record:
         cpus = record["cpu_set"]
@@ -83,5 +91,5 @@ def _behaviors(attempt: store.Attempt, path: str) -> Iterator[tuple[dict[str, An
         if attempt.finished:
             row |= record["behaviors"].get(behavior, {})
             row["model"] = f"{path}/{row['model']}" if "model" in row else None
-        problems = [file.problem for file in read if file.problem]
+        problems = [*record.get("warnings", ()), *(file.problem for file in read if file.problem)]
         yield row | {"warnings": "\n".join([*disturbance.warnings(record), *problems]) or None}, scalars

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlagents_bench.collect import timers
+from mlagents_bench.collect.crossing import crossing
 from mlagents_bench.collect.runs import factor_columns, rewards
 from mlagents_bench.collect.schema import Series
 from mlagents_bench.files import legible
@@ -58,15 +59,6 @@ def of(
         if tags and record.ended and record.ended < newest and run.configuration_file:
             warnings.append(f"{behavior} ended before the other behaviors began; likely --force left it behind")
         yield row | {"warnings": legible("\n".join(warnings)) or None}, record.scalars
-
-
-def crossing(series: Series, goal: float) -> int | None:
-    """The index of the first value at or above the goal, compared in float32 as the harness does."""
-    with np.errstate(over="ignore"):
-        met = series.value.astype(np.float32) >= np.float32(goal)
-    if series.tag and series.tag[0].endswith("AverageReturn"):  # TF-Agents writes 0 until an episode has ended
-        met &= np.logical_or.accumulate(series.value != 0)
-    return int(met.argmax()) if met.any() else None
 
 
 def _outcome(record: Record, followed: str | None, goal: float | None, tag: str | None) -> dict[str, Any]:

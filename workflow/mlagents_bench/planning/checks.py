@@ -55,6 +55,13 @@ def explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
     keys = keys_of(error)
     siblings = _fields_at(model, keys[:-1])
     if error["type"] == "extra_forbidden":
+        homes = [
+            name
+            for name, field in model.model_fields.items()
+            if (inner := _model_in(field.annotation)) and keys[-1] in inner.model_fields
+        ]
+        if len(keys) == 1 and homes:
+            return "unknown key here", f"put it under {' or '.join(homes)}."
         return "unknown key", choose_from(str(keys[-1]), siblings)
     field = siblings.get(keys[-1]) if keys else None
     meaning = f" {field.description}" if field and field.description else ""

@@ -1,11 +1,13 @@
 """A plan in words, for `--dry-run` and for the start of a command."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
 from mlagents_bench import store
 from mlagents_bench.planning.plan import Run, StudyPlan
-from mlagents_bench.wording import count, duration, listing
+from mlagents_bench.players.player import Player
+from mlagents_bench.wording import count, duration, listing, requirement
 
 
 def notices(plans: list[StudyPlan], runtime_notice: str | None) -> Iterator[str]:
@@ -14,7 +16,8 @@ def notices(plans: list[StudyPlan], runtime_notice: str | None) -> Iterator[str]
     for study in plans:
         yield from (f"Note: {notice}" for notice in study.loaded.notices)
         total, pending = len(study.manifest.runs), len(study.to_train)
-        yield f"{study.manifest.name}: {count(pending, 'run')} to train, {total - pending:,} finished."
+        plays = f", {len(study.to_evaluate):,} to evaluate" * bool(study.to_evaluate)
+        yield f"{study.manifest.name}: {count(pending, 'run')} to train, {total - pending:,} finished{plays}."
 
 
 def dry_run(plans: list[StudyPlan], runtime: str) -> Iterator[str]:
@@ -29,9 +32,41 @@ def dry_run(plans: list[StudyPlan], runtime: str) -> Iterator[str]:
         for configuration in study.manifest.configurations:
             if configuration.not_run:
                 yield f"  {configuration.name}: not run: {configuration.not_run}"
-        yield f"  {_what_ends_a_run(study)}" if study.to_train else "  Nothing to train."
+        yield from (f"  {sentence}" for sentence in _schedule(study))
     if runs := [run for study in plans for run in study.to_train]:
         yield f"\n{_longest(runs)}"
+
+
+def _schedule(study: StudyPlan) -> Iterator[str]:
+    manifest = study.manifest
+    yield from dict.fromkeys(_what_ends_an_episode(setup.player) for setup in study.loaded.setups.values())
+    yield _what_ends_a_run(study) if study.to_train else "Nothing to train."
+    for configuration in manifest.configurations:
+        if steps := configuration.factors.get("heatup_steps"):
+            yield f"The first {steps:,} steps of {configuration.name} are heat-up, and count towards the budget."
+    if study.to_evaluate and manifest.evaluation:
+        episodes = count(manifest.evaluation["episodes"], "episode")
+        yield f"The models of {count(len(study.to_evaluate), 'run')} then play {episodes} each, off the clock."
+    if manifest.require:
+        yield f"The exit status is 1 unless most runs of a configuration reach {requirement(manifest.require)}."
+
+
+def _what_ends_an_episode(player: Player) -> str:
+    if not player.gym:
+        return "An episode ends when the game ends it, or at the agent's Max Step."
+    own = "An episode ends when the environment terminates or truncates it"
+    if limit := player.gym.scene["max_episode_steps"]:
+        return f"{own}, or after {count(limit, 'step')}."
+    if "id" in player.gym.scene:
+        return f"{own}, or at the step limit that its id is registered with."
+    return f"{own}, and at no other time. If it never does, set environment.max_episode_steps."
+
+
+def _most_steps(run: Run) -> int:
+    """Episodes of a limited length bound the steps too."""
+    gym, env = run.setup.player.gym, run.spec["trainer"]["env_settings"]
+    episodes = run.spec["budget"].get("episodes", math.inf) + env["num_envs"] * env["num_areas"] - 1
+    return int(min(store.most_steps(run.spec), episodes * ((gym and gym.scene["max_episode_steps"]) or math.inf)))
 
 
 def _what_ends_a_run(study: StudyPlan) -> str:
@@ -42,7 +77,7 @@ def _what_ends_a_run(study: StudyPlan) -> str:
 
 
 def _longest(runs: list[Run]) -> str:
-    steps = sum(store.most_steps(run.spec) for run in runs)
+    steps = sum(map(_most_steps, runs))
     if all("seconds" in run.spec["budget"] for run in runs):
         longest = duration(sum(run.spec["budget"]["seconds"] for run in runs))
         return f"Longest: {longest} and {steps:,} steps of training, plus a few seconds to start each run."

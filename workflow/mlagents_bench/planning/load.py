@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from mlagents_bench import files, host, stack, store, yamlfile
 from mlagents_bench.errors import choose_from
-from mlagents_bench.planning import checks, trainer_file
+from mlagents_bench.planning import checks, schedule, trainer_file
 from mlagents_bench.planning.configurations import Entry, expand
 from mlagents_bench.planning.named_files import NamedFiles
 from mlagents_bench.planning.resolve import JOB_FACTORS, Resolved, resolve, resolve_goal
@@ -29,6 +29,8 @@ class Setup(BaseModel):
     player: Player
     files: dict[str, Path]
     place: str  # in the study file
+    stack: str
+    evaluation: dict[str, Any] | None = None  # but for the seed. It is no part of the identity.
 
 
 @dataclass(frozen=True)
@@ -52,20 +54,25 @@ def load(path: Path, runtime: str, engine: str, results: Path) -> Loaded:
     budget = study.budget.model_dump(exclude_none=True) if study.budget else {}
     published = study.published.model_dump()["figures"] if study.published else {}
 
+    baseline = study.baseline or entries[0].name
+    resolutions = {entry.name: resolve(entry, study, trainer, document) for entry in entries}
+    time_scale = resolutions[baseline].factors["time_scale"]
+
     configurations, setups = [], {}
     for entry in entries:
-        resolved = resolve(entry, study, trainer, document)
+        resolved = resolutions[entry.name]
         player = finder.find(Environment(**resolved.factors["environment"]))
         _check_parameters(entry, resolved, player, document)
         named: dict[str, Path] = {}
         settings = named_files.by_content(resolved.trainer, named)
         not_run = _cannot_run(resolved.factors, player, runtime)
-        shown = named_files.by_content(resolved.factors, {}) | {"environment": player.label}
+        shown = named_files.by_content(resolved.factors, {}) | {"environment": _label(resolved.factors, player)}
         configurations.append(
             store.Configuration(
                 name=entry.name,
                 factors=shown,
                 engine=player.engine,
+                framework=resolved.stack,
                 not_run=not_run,
                 trainer=settings,
                 published=published.get(entry.name, {}),
@@ -74,23 +81,32 @@ def load(path: Path, runtime: str, engine: str, results: Path) -> Loaded:
         identity = {
             "runtime": runtime,
             "engine": player.engine,
-            "stack": stack.digest(),
+            "stack": stack.digest(resolved.stack),
             "player": player.digest,
             **({"goal": resolve_goal(study.goal, settings, document)} if study.goal else {}),
             "budget": budget,
             "factors": {name: resolved.factors[name] for name in JOB_FACTORS if name in resolved.factors},
             "trainer": settings,
         }
+        evaluation = schedule.evaluation(study.evaluation, settings, time_scale) if study.evaluation else None
+        if resolved.stack != stack.MLAGENTS:
+            identity["framework"] = resolved.stack
+            if evaluation and study.evaluation and study.evaluation.every:
+                identity["evaluation"] = evaluation | {"every": study.evaluation.every}
         if not not_run:
             place = f"{document.place(entry.keys)}: {entry.name}"
-            setups[entry.name] = Setup(identity=identity, player=player, files=named, place=place)
+            setups[entry.name] = Setup(
+                identity=identity, player=player, files=named, place=place, stack=resolved.stack, evaluation=evaluation
+            )
 
     manifest = store.Manifest(
         name=path.stem,
         title=study.title or path.stem,
         goal=study.goal.model_dump(exclude_none=True) if study.goal else None,
         budget=budget,
-        baseline=study.baseline or entries[0].name,
+        baseline=baseline,
+        require=schedule.requirement(study, configurations, document),
+        evaluation=study.evaluation.model_dump(exclude_none=True) if study.evaluation else None,
         configurations=configurations,
         scaling=study.scaling,
         source={"study": document.data, "trainer": trainer.settings, "runtime": runtime, "engine": engine},
@@ -101,7 +117,20 @@ def load(path: Path, runtime: str, engine: str, results: Path) -> Loaded:
     return Loaded(manifest, study.seed_list, setups, notices)
 
 
+def _label(factors: dict[str, Any], player: Player) -> str:
+    """Tells apart the configurations that differ only in a Gymnasium environment's settings."""
+    environment = factors["environment"]
+    settings = environment.get("arguments", {}) | {
+        key: environment[key] for key in environment.keys() & {"max_episode_steps"}
+    }
+    listed = ", ".join(f"{name}={value!r}" for name, value in settings.items())
+    return f"{player.label}({listed})" if listed else player.label
+
+
 def _check_parameters(entry: Entry, resolved: Resolved, player: Player, document: yamlfile.Document) -> None:
+    if player.gym and resolved.trainer.get("environment_parameters"):
+        cause = "the trainer file's environment_parameters have no effect on a Gymnasium environment"
+        raise document.error(["trainer"], cause, "move them to environment.arguments.")
     if player.example:
         known = _scene_parameters(player.example)
         for name in resolved.factors["environment_parameters"].keys() - set(known):
@@ -165,6 +194,10 @@ def _notices(study: Study, entries: list[Entry], configurations: list[store.Conf
         notices.append(f"{len(seeds)} seed(s) are too few for 95% intervals on medians. Use {SEEDS_FOR_INTERVALS}.")
     if any(later - earlier < players for earlier, later in itertools.pairwise(seeds)):
         notices.append(f"Player i gets seed + i, so seeds less than {players} apart share players' random numbers.")
+    if study.defaults.heatup_steps and not any("heatup_steps" in c.factors for c in configurations):
+        notices.append("heatup_steps changes nothing here: only sac and tf_agents_dqn have a heat-up.")
+    if study.evaluation and study.evaluation.every and any(c.framework == stack.MLAGENTS for c in configurations):
+        notices.append("ML-Agents cannot pause to evaluate, so its runs are evaluated only at their end.")
     unseen = [
         entry.name
         for entry, resolved in zip(entries, configurations, strict=True)

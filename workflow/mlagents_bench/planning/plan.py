@@ -13,6 +13,7 @@ from pydantic import Field
 
 from mlagents_bench import files, store
 from mlagents_bench.errors import bad_input
+from mlagents_bench.planning import schedule
 from mlagents_bench.planning.checks import Model
 from mlagents_bench.planning.load import Loaded, Setup, load
 from mlagents_bench.planning.study import MOST_RUNS
@@ -43,10 +44,20 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Play:
+    """An evaluation that is still to do."""
+
+    attempt: store.Attempt
+    asked: dict[str, Any]
+    setup: Setup
+
+
+@dataclass(frozen=True)
 class StudyPlan:
     loaded: Loaded
     manifest: store.Manifest
     to_train: list[Run]
+    to_evaluate: list[Play]
     current: bool  # whether the tables and the report already show this study as it is
 
 
@@ -76,8 +87,19 @@ def _plan_study(study: Loaded, request: Request) -> StudyPlan:
     since = request.batch if request.again else before.since if before else ""
     identities = {name: {"method": METHOD, **setup.identity} for name, setup in study.setups.items()}
     digests = {name: files.digest(identity) for name, identity in identities.items()}
+    asked = {
+        (name, seed): schedule.seeded(setup.evaluation, seed)
+        for name, setup in study.setups.items()
+        if setup.evaluation
+        for seed in study.seeds
+    }
     slots = [
-        store.Slot(configuration=name, seed=seed, key=files.digest([digests[name], seed]))
+        store.Slot(
+            configuration=name,
+            seed=seed,
+            key=files.digest([digests[name], seed]),
+            evaluation=files.digest(asked[name, seed]) if asked else None,
+        )
         for seed in study.seeds
         for name in study.setups
     ]
@@ -95,11 +117,28 @@ def _plan_study(study: Loaded, request: Request) -> StudyPlan:
         shuffler.shuffle(block)
         for slot, why in block:
             identity = identities[slot.configuration]
-            label = {"format": store.FORMAT, "study": manifest.name, **slot.model_dump()}
+            label = {"format": store.FORMAT, "study": manifest.name, **slot.model_dump(exclude={"evaluation"})}
+            if "evaluation" in identity:
+                identity = identity | {"evaluation": schedule.seeded(identity["evaluation"], slot.seed)}
             place = {"batch": request.batch, "order": len(to_train) + 1, "limits": _limits(identity)}
             to_train.append(Run(label | place | identity, study.setups[slot.configuration], why))
-    current = not to_train and store.is_current(request.results, manifest.name, store.state(manifest, matched))
-    return StudyPlan(study, manifest, to_train, current)
+    coming = {
+        (run.spec["configuration"], run.spec["seed"]): store.Attempt(
+            store.attempt_folder(request.results, run.spec), run.spec
+        )
+        for run in to_train
+        if asked
+    }
+    to_evaluate = [
+        Play(attempt, asked[run], study.setups[slot.configuration])
+        for slot, found in zip(slots, matched, strict=True)
+        if (run := (slot.configuration, slot.seed)) in asked
+        and (attempt := coming.get(run, found))
+        and "behaviors" not in (attempt.evaluation(slot.evaluation) or {})
+    ]
+    state = store.state(manifest, matched)
+    current = not (to_train or to_evaluate) and store.is_current(request.results, manifest.name, state)
+    return StudyPlan(study, manifest, to_train, to_evaluate, current)
 
 
 def _limits(identity: dict[str, Any]) -> dict[str, int]:
@@ -114,7 +153,9 @@ def _why(identity: dict[str, Any], attempt: store.Attempt | None, earlier: store
         return f"failed before: {attempt.record['reason']}"
     if not earlier:
         return "new"
-    was = {key: earlier.spec.get(key) for key in (*identity, "goal")}
+    was = {key: earlier.spec.get(key) for key in (*identity, "goal", "framework", "evaluation")}
+    if was["evaluation"]:
+        was["evaluation"] = {key: value for key, value in was["evaluation"].items() if key != "seed"}
     changes = [WHAT_CHANGED.get(key, key) for key in _differences(identity, was)]
     return f"changed: {', '.join(changes[:4])}{', ...' if len(changes) > 4 else ''}" if changes else "--again"
 

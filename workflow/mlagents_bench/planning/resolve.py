@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlagents_bench.errors import choose_from
+from mlagents_bench.planning import checks, other_trainers
 from mlagents_bench.planning.configurations import Entry
-from mlagents_bench.planning.study import Factors, Goal, Study, merge
+from mlagents_bench.planning.study import SOURCES, Environment, Factors, Goal, Study, merge
 from mlagents_bench.planning.trainer_file import Trainer
 from mlagents_bench.planning.trainer_schema import HYPERPARAMETERS
 from mlagents_bench.store import behaviors
@@ -33,12 +34,15 @@ BEHAVIOR_DEFAULTS: dict[str, Any] = {
 }
 EDITOR_TIME_SCALE = 100  # the Editor caps it there
 OWN_ARGUMENTS = ("--mlagents-port", "-nographics", "-logfile")
+UNITY_ONLY = ("graphics", "time_scale", "width", "height", "player_args", "environment_parameters")
+HEATUP = "buffer_init_steps"
 
 
 @dataclass(frozen=True)
 class Resolved:
     factors: dict[str, Any]
     trainer: dict[str, Any]
+    stack: str
 
 
 def resolve(entry: Entry, study: Study, trainer: Trainer, document: Document) -> Resolved:
@@ -46,8 +50,8 @@ def resolve(entry: Entry, study: Study, trainer: Trainer, document: Document) ->
     given = defaults | own
     given["trainer"] = merge(defaults.get("trainer", {}), own.get("trainer", {}))
     given["environment_parameters"] = defaults.get("environment_parameters", {}) | own.get("environment_parameters", {})
-    factors = {"mode": "player", "graphics": False, "environment": study.environment.model_dump(exclude_none=True)}
-    factors |= given
+    given["environment"] = _environment(study, [defaults, own], entry, document)
+    factors: dict[str, Any] = {"mode": "player", "graphics": False} | given
 
     config = merge(
         trainer.settings, {"env_settings": {"max_lifetime_restarts": 0}, "torch_settings": {"device": "cpu"}}
@@ -60,15 +64,73 @@ def resolve(entry: Entry, study: Study, trainer: Trainer, document: Document) ->
 
     def settle(settings: dict[str, Any]) -> dict[str, Any]:
         merged = merge(merge(BEHAVIOR_DEFAULTS, trainer.settings.get("default_settings", {})), settings)
-        return _with_factor(merged, given["trainer"], entry, trainer, document)
+        settled = _with_factor(merged, given["trainer"], entry, trainer, document)
+        return _with_heatup(settled, given.get("heatup_steps"), entry, document)
 
     config["behaviors"] = {name: settle(settings) for name, settings in config.get("behaviors", {}).items()}
     if "default_settings" in config:
         default = config["default_settings"] = settle({})
         config["behaviors"] = {name: _cancelling(default, own) for name, own in config["behaviors"].items()}
     factors["threaded"] = any(settings["threaded"] for settings in behaviors(config))
+    factors["heatup_steps"] = (behaviors(config)[0].get("hyperparameters") or {}).get(HEATUP)
+    if factors["heatup_steps"] is None:
+        del factors["heatup_steps"]
     _check_effect(factors, entry, document)
-    return Resolved(factors, config)
+    if "gymnasium" in factors["environment"]:
+        _check_gymnasium(given, entry, document)
+    return Resolved(factors, config, _stack(config, factors, entry, document))
+
+
+def _environment(study: Study, layers: list[dict[str, Any]], entry: Entry, document: Document) -> dict[str, Any]:
+    """A factor that names a source replaces the environment, and one that does not changes it."""
+    environment = study.environment.model_dump(exclude_none=True)
+    for keys in (layer["environment"] for layer in layers if "environment" in layer):
+        environment = keys if any(keys.get(source) for source in SOURCES) else merge(environment, keys)
+    return checks.check(Environment, environment, document, (*entry.keys, "environment")).model_dump(exclude_none=True)
+
+
+def _with_heatup(settings: dict[str, Any], steps: int | None, entry: Entry, document: Document) -> dict[str, Any]:
+    """From `defaults`, it goes to the algorithms that have one."""
+    kind = settings["trainer_type"]
+    if steps is not None and HEATUP in (HYPERPARAMETERS.get(kind) or settings["hyperparameters"]):
+        return merge(settings, {"hyperparameters": {HEATUP: steps}})
+    if entry.factors.heatup_steps is not None:
+        fix = "remove it, or set trainer.trainer_type to sac or tf_agents_dqn."
+        raise document.error((*entry.keys, "heatup_steps"), f"{kind} has no heat-up", fix)
+    return settings
+
+
+def _stack(config: dict[str, Any], factors: dict[str, Any], entry: Entry, document: Document) -> str:
+    every = [*config["behaviors"].values(), *filter(None, [config.get("default_settings")])]
+    kinds = sorted({settings["trainer_type"] for settings in every})
+    stack, *more = {other_trainers.stack_of(settings) for settings in every}
+    if more:
+        cause = f"{' and '.join(kinds)} cannot train in one run"
+        raise document.error((*entry.keys, "trainer"), cause, "give every behavior the same trainer_type.")
+    if kinds[0] in other_trainers.OTHERS:
+        parameters = config.get("environment_parameters", {}).values()
+        for refused, key, cause, fix in (
+            (factors["envs"] > 1, "envs", "trains with one player", "use areas."),
+            (factors["mode"] == "editor", "mode", "trains with a built player", "use mode: player."),
+            (
+                any(isinstance(value, dict) and "curriculum" in value for value in parameters),
+                *("environment_parameters", "has no curriculum", "give each parameter a value or a sampler."),
+            ),
+            (
+                "example" in factors["environment"],
+                *("environment", "chooses among discrete actions, and the example scenes have continuous actions"),
+                "use ppo or sac there.",
+            ),
+        ):
+            if refused:
+                raise document.error((*entry.keys, key), f"{kinds[0]} {cause}", fix)
+    return stack
+
+
+def _check_gymnasium(given: dict[str, Any], entry: Entry, document: Document) -> None:
+    for factor in [*filter(given.get, UNITY_ONLY), *["mode"] * (given.get("mode") == "editor")]:
+        fix = "remove it. The environment's own settings go in environment.arguments."
+        raise document.error((*entry.keys, factor), "has no effect on a Gymnasium environment", fix)
 
 
 def _given(factors: Factors) -> dict[str, Any]:
@@ -85,6 +147,15 @@ def _with_factor(
     merged = _without_nulls(merge(settings, factor))
     merged = BEHAVIOR_DEFAULTS | merged
     kind, inherited = merged["trainer_type"], settings["trainer_type"] or "ppo"
+    if other := other_trainers.OTHERS.get(kind):
+        asked = [
+            (factor, document, (*entry.keys, "trainer")),
+            *[(settings, trainer.document, ())] * (kind == inherited),
+        ]
+        for given, source, under in asked:  # what the file has for another algorithm is dropped
+            for keys, known in other_trainers.unread(given, other.defaults):
+                raise source.error((*under, *keys), f"{kind} has no such setting", choose_from(keys[-1], known))
+        return other_trainers.fitted(merged, other.defaults) | {"threaded": False}
     for key in [key for key in merged.get("hyperparameters", {}) if key not in HYPERPARAMETERS[kind]]:
         cause, fix = f"{kind} has no such hyperparameter", choose_from(key, sorted(HYPERPARAMETERS[kind]))
         if key in (factor.get("hyperparameters") or {}):

@@ -1,5 +1,6 @@
 """The study file. This one model gives the checks, the defaults and the JSON schema."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
@@ -24,6 +25,12 @@ def _distinct(seeds: list[int]) -> list[int]:
     return seeds
 
 
+def _pinned(package: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]*==[0-9][\w.!+]*", compact := package.replace(" ", "")):
+        raise ValueError("should pin one release, such as pygame==2.6.1")
+    return compact
+
+
 Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
 Seed = Annotated[int, Field(ge=0, le=2_000_000_000), NOT_BOOLEAN]
 Seeds = Annotated[
@@ -32,24 +39,43 @@ Seeds = Annotated[
     Discriminator(lambda value: "[list]" if isinstance(value, list) else "[count]"),
 ]
 Positive = Annotated[float, Field(gt=0), NOT_BOOLEAN]
+Reward = Annotated[float, Field(ge=-3.4e38, le=3.4e38), NOT_BOOLEAN]
+SOURCES = ("example", "build", "unity_project", "gymnasium")
+BELONGS_TO = {"scene": "unity_project"}
+BELONGS_TO |= dict.fromkeys(("arguments", "packages", "files", "max_episode_steps"), "gymnasium")
 
 
-class Environment(Model):
+class EnvironmentKeys(Model):
     example: Literal["rollerball", "sidescroller"] | None = None
     """A scene that comes with mlagents-bench."""
     build: str | None = None
     """A Linux player: its executable or its folder."""
     unity_project: str | None = None
     """A Unity project's folder, which is built headlessly."""
+    gymnasium: Annotated[str, Field(min_length=1)] | None = None
+    """A Gymnasium environment: a registered id such as CartPole-v1, or a class of your own as FILE.py:CLASS."""
+    arguments: dict[str, JsonValue] | None = None
+    """With gymnasium: the keyword arguments of its constructor."""
+    packages: list[Annotated[str, AfterValidator(_pinned)]] | None = None
+    """With gymnasium: each further package that it needs, dependencies too, such as [pygame==2.6.1]."""
+    files: list[str] | None = None
+    """With gymnasium: the files or folders that it reads, relative to its own file."""
+    max_episode_steps: Count | None = None
+    """With gymnasium: the steps after which an episode is truncated. It replaces a registered id's own limit."""
     scene: str | None = None
     """With unity_project: the scene to build, such as Assets/Main.unity. By default, those of its build settings."""
 
+
+class Environment(EnvironmentKeys):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if [self.example, self.build, self.unity_project].count(None) != 2:
-            raise ValueError("should hold exactly one of example, build and unity_project")
-        if self.scene and not self.unity_project:
-            raise ValueError("should hold a scene only beside unity_project")
+        given = self.model_dump(exclude_none=True)
+        if sum(source in given for source in SOURCES) != 1:
+            raise ValueError("should hold exactly one of example, build, unity_project and gymnasium")
+        for key, source in BELONGS_TO.items():
+            if key in given and source not in given:
+                hint = " (a Unity agent has its own Max Step)" * (key == "max_episode_steps")
+                raise ValueError(f"should hold {key} only beside {source}{hint}")
         return self
 
 
@@ -69,7 +95,7 @@ class Factors(Model):
     threaded: bool | None = None
     """Whether the trainer updates the model in a thread of its own."""
     torch_threads: Annotated[int, Field(ge=1, le=1024), NOT_BOOLEAN] | None = None
-    """The number of threads that PyTorch uses."""
+    """The number of threads that PyTorch, or TensorFlow, uses."""
     time_scale: TimeScale | None = None
     """Unity's time scale."""
     width: Pixels | None = None
@@ -84,8 +110,10 @@ class Factors(Model):
     """Environment parameters, written as in a trainer file. Each replaces the trainer file's of the same name."""
     trainer: Behavior | None = None
     """Settings that are merged into each behavior's."""
-    environment: Environment | None = None
-    """Another environment than the study's, to compare two builds of a game."""
+    heatup_steps: Annotated[int, Field(ge=0), NOT_BOOLEAN] | None = None
+    """The steps before the first update, for the algorithms that have a replay buffer."""
+    environment: EnvironmentKeys | None = None
+    """Another environment, to compare two builds of a game; or only some keys, which change the study's."""
 
 
 def nest(flat: object) -> object:
@@ -113,7 +141,7 @@ NestedFactors = Annotated[Factors, BeforeValidator(nest)]
 
 
 class Goal(Model):
-    reward: Annotated[float, Field(ge=-3.4e38, le=3.4e38), NOT_BOOLEAN]
+    reward: Reward
     """The mean reward, or the value of `tag`, that ends a run."""
     behavior: str | None = None
     """The behavior that must reach it. Needed where the game has several."""
@@ -128,14 +156,32 @@ class Goal(Model):
 class Budget(Model):
     steps: Count | None = None
     """The most steps of a run."""
+    episodes: Count | None = None
+    """The most episodes of a run, over all of its agents."""
     seconds: Positive | None = None
     """The most seconds of a run, on the trainer's clock."""
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:
-        if self.steps is None and self.seconds is None:
-            raise ValueError("should hold steps, seconds or both")
+        if self.steps is None and self.episodes is None and self.seconds is None:
+            raise ValueError("should hold at least one of steps, episodes and seconds")
         return self
+
+
+class Require(Budget):
+    reward: Reward | None = None
+    """The value that must be reached within those limits. By default, the goal's."""
+    configurations: list[str] | None = None
+    """The configurations that must meet it. By default, all that can run."""
+
+
+class Evaluation(Model):
+    episodes: Annotated[int, Field(ge=1, le=100_000), NOT_BOOLEAN] = 20
+    """The episodes that each saved model plays."""
+    max_episode_steps: Count = 10_000
+    """The steps after which an episode that has not ended is cut."""
+    every: Count | None = None
+    """For tf_agents_dqn: also evaluate while training, after every so many episodes."""
 
 
 class Figures(Model):
@@ -165,6 +211,10 @@ class Study(Model):
     """With a goal, such as {reward: 1.0}, configurations are ranked by time to it; without, by steps per second."""
     budget: Budget | None = None
     """What ends a run short of its goal, such as {steps: 60000, seconds: 600}. By default, only max_steps does."""
+    require: Require | None = None
+    """A reward within so many episodes, steps or seconds, such as {reward: 150, episodes: 250}. A miss exits 1."""
+    evaluation: Evaluation | None = None
+    """Lets each saved model play, off the training clock, such as {episodes: 20}."""
     seeds: Seeds = 6
     """A count, or a list. Six is the least that gives every 95% interval."""
     baseline: str | None = None

@@ -1,5 +1,7 @@
 """The keys of a trainer file, as mlagents 1.1.0 has them. A test compares them with the trainer's own classes.
 
+Those that only one of other_trainers.py reads are marked.
+
 Every key is optional here and nothing is defaulted: what the user leaves out, the trainer decides.
 """
 
@@ -15,6 +17,7 @@ Players = Annotated[int, Field(ge=1, le=MOST_PLAYERS), NOT_BOOLEAN]
 Areas = Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN]
 Pixels = Annotated[int, Field(ge=1, le=8192), NOT_BOOLEAN]
 TimeScale = Annotated[float, Field(ge=1), NOT_BOOLEAN]  # Unity raises anything lower to 1
+Chance = Annotated[float, Field(ge=0, le=1), NOT_BOOLEAN]
 Schedule = Literal["constant", "linear"]
 
 COMMON = {"batch_size", "buffer_size", "learning_rate", "learning_rate_schedule"}
@@ -43,10 +46,15 @@ class Hyperparameters(Model):
     shared_critic: bool | None = None
     buffer_init_steps: Integer | None = None
     tau: Number | None = None
-    steps_per_update: Number | None = None
+    steps_per_update: Annotated[float, Field(gt=0), NOT_BOOLEAN] | None = None
     save_replay_buffer: bool | None = None
     init_entcoef: Number | None = None
     reward_signal_steps_per_update: Number | None = None
+    # tf_agents_dqn
+    target_update_period: Count | None = None
+    epsilon_start: Chance | None = None
+    epsilon_end: Chance | None = None
+    epsilon_decay_steps: Count | None = None
 
 
 class Memory(Model):
@@ -107,7 +115,7 @@ class Cloning(Model):
 
 
 class Behavior(Model):
-    trainer_type: Literal["ppo", "sac", "poca"] | None = None
+    trainer_type: Literal["ppo", "sac", "poca", "tf_agents_dqn"] | None = None
     hyperparameters: Hyperparameters | None = None
     network_settings: Network | None = None
     reward_signals: Signals | None = None

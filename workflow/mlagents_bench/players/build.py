@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from mlagents_bench import locks
-from mlagents_bench.players import builtin
+from mlagents_bench.players import builtin, gym
 from mlagents_bench.players.player import Player
 from mlagents_bench.unity import build as unity
 
@@ -21,6 +21,8 @@ def build(player: Player, owner: Path) -> None:
             shutil.rmtree(stale, ignore_errors=True)
         if player.unity:
             unity.build(player.unity, part, owner)
+        elif player.gym:
+            gym.build(player, player.gym, part)
         elif player.example:
             builtin.build(player.example, part)
         part.rename(player.folder)

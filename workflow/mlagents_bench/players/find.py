@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mlagents_bench.planning.study import Environment
-from mlagents_bench.players import builtin, existing
+from mlagents_bench.players import builtin, existing, gym
 from mlagents_bench.players.player import Player
 from mlagents_bench.unity import project
 from mlagents_bench.yamlfile import Document
@@ -31,6 +31,8 @@ class Finder:
 
     def _find(self, environment: Environment) -> Player:
         beside = self._study.path.resolve().parent
+        if environment.gymnasium:
+            return gym.find(environment.model_dump(exclude_none=True), beside)
         if environment.example and self._engine == "builtin":
             return builtin.find(environment.example)
         if environment.example:

@@ -1,7 +1,7 @@
 """A player, wherever it comes from, is a folder with an executable in it."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -16,6 +16,12 @@ class UnitySource(BaseModel):
     editor: Path | None  # a local Editor; without one, GameCI's image builds
 
 
+class GymSource(BaseModel):
+    scene: dict[str, Any]  # what the built-in player makes it from
+    files: dict[str, Path]
+    packages: list[str]
+
+
 class Player(BaseModel):
     engine: Literal["builtin", "unity", "custom"]
     label: str  # for tables: holds no path
@@ -24,6 +30,7 @@ class Player(BaseModel):
     executable: str
     example: str | None = None
     unity: UnitySource | None = None
+    gym: GymSource | None = None
     no_editor: str | None = None  # why `mode: editor` cannot run here
     # For a player that the user built: what in its folder is not part of it, and how the rest stood when it was hashed.
     left_out: list[Path] = []

@@ -14,7 +14,7 @@ SECRET_OPTION = rf"(?i)(--?[\w-]*{SECRET_NAME}[\w-]*(?:=|\", \"))[^\s\"]+"  # al
 URL_PASSWORD = r"(?<=://)[^/@\s]+@"
 EVENT_FILE_HOST = r"(?<=\.tfevents\.)(\d+)\.\S+"
 # Values under these keys are this project's own words, which a user called "docker" or "player" must not garble.
-OWN_WORDS = {"runtime", "engine", "mode", "outcome", "example", "trainer_type", "tag", "study"}
+OWN_WORDS = {"runtime", "engine", "mode", "outcome", "example", "trainer_type", "framework", "tag", "study"}
 
 
 class Scrubber:

@@ -40,7 +40,9 @@ def build(results: Path, site: Path, authors: list[str]) -> list[str]:
     if trained:
         _write_yaml(site / "config" / "config.yaml", {"studies": [f"config/studies/{m.name}.yaml" for m in trained]})
         (site / "pins").mkdir()
-        for path in (*stack.PINS.values(), assets.DOCKERFILE):
+        stacks = {configuration.framework for manifest in trained for configuration in manifest.configurations}
+        recipe = [assets.DOCKERFILE, *assets.DOCKERFILE.parent.glob("install-*")]
+        for path in (*(path for name in stacks for path in stack.pins(name).values()), *recipe):
             shutil.copyfile(path, site / "pins" / path.name)
     files.write_text(site / "README.md", _readme(trained))
     _write_yaml(site / "CITATION.cff", _citation(manifests, authors))
@@ -76,7 +78,9 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
 
 
 def _without_log(provenance: str) -> str:
-    return json.dumps({key: value for key, value in json.loads(provenance).items() if key != "log_end"})
+    return json.dumps(
+        {key: value for key, value in json.loads(provenance).items() if key not in ("log_end", "traceback")}
+    )
 
 
 def _write_yaml(path: Path, data: dict[str, Any]) -> None:
@@ -99,7 +103,7 @@ def _readme(trained: list[store.Manifest]) -> str:
     if trained:
         lines += [
             "",
-            "`pins/` holds the trainer stack, and `specs/` what each run was given. A game's build or project,",
+            "`pins/` holds the trainer stack, and `specs/` what each run was given. A game's build, project or code,",
             "and the files that a trainer file names, are not published: put yours where the study says.",
             "The specs hold their hashes.",
         ]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from ruamel.yaml import YAML
 
-from mlagents_bench import store
+from mlagents_bench import stack, store
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.collect.schema import SPLIT
@@ -39,7 +39,7 @@ NEXT = {
 
 
 class Recipe(NamedTuple):
-    command: str
+    command: str | None
     yaml: str
     remarks: list[str]
 
@@ -68,6 +68,8 @@ def recipe(configuration: store.Configuration, arm: Arm) -> Recipe | None:
         settings["engine_settings"] = engine
     text, yaml = io.StringIO(), YAML()
     yaml.dump(settings, text)
+    if configuration.framework != stack.MLAGENTS:
+        return Recipe(None, text.getvalue(), ["This is no mlagents-learn trainer. Give a study these settings."])
     return Recipe(shlex.join(words), text.getvalue(), remarks)
 
 

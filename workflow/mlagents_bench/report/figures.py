@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,54 +13,13 @@ from matplotlib.figure import Figure
 
 from mlagents_bench.analysis import scaling, stats
 from mlagents_bench.analysis.findings import goal_words
-from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect.schema import SPLIT
-from mlagents_bench.report.canvas import INK, MUTED, PALETTE, Picture, Plain, picture, wrap
+from mlagents_bench.report.canvas import INK, MUTED, Picture, Plain, picture, wrap
+from mlagents_bench.report.data import NAME_COLUMNS, Data
+from mlagents_bench.report.play import actions
 
-MOST_ROWS, MOST_PANELS, MOST_POINTS = 60, 12, 200
-NAME_COLUMNS = 24
+MOST_PANELS, MOST_POINTS = 12, 200
 ALIKE = 0.1  # panels share a scale while each fills this much of it; imported runs may be of different games
-
-
-@dataclass
-class Data:
-    summary: Summary
-    curve: pd.DataFrame  # the scalars of the tag that the study follows
-    curve_name: str
-
-    def best(self, most: int) -> list[str]:
-        """The fastest configurations, always with the baseline."""
-        ranked, baseline = self.summary.ranked, self.summary.manifest.baseline
-        return [*ranked[: most - 1], baseline] if baseline in ranked[most:] else ranked[:most]
-
-    @cached_property
-    def names(self) -> list[str]:
-        return self.best(MOST_ROWS)
-
-    @cached_property
-    def colours(self) -> dict[str, tuple[float, float, float]]:
-        return {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(self.summary.rows)}
-
-    @cached_property
-    def runs(self) -> pd.DataFrame:
-        return self.summary.counted[self.summary.counted["configuration"].isin(self.names)]
-
-    @property
-    def height(self) -> float:
-        lines = max(wrap(name, NAME_COLUMNS).count("\n") + 1 for name in self.names)
-        return 1.7 + len(self.names) * max(0.3, 0.19 * lines)
-
-    def labels(self, shown: int | None = None) -> list[str]:
-        shown, total = shown or len(self.names), len(self.summary.ranked)
-        possible = {
-            "Built-in player, not Unity.": (self.runs["engine"] == "builtin").any(),
-            "Graphics were drawn in software, with no GPU.": (
-                self.runs["graphics"] & self.runs["runtime"].notna()
-            ).any(),
-            "Some comparisons cross batches.": any(row.get("crosses_batches") for row in self.summary.rows.values()),
-            f"Shows {shown} of {total} configurations: the fastest, and the baseline.": shown < total,
-        }
-        return [label for label, applies in possible.items() if applies]
 
 
 def _rows(axes: Axes, names: list[str], unit: str) -> None:
@@ -229,7 +187,7 @@ def side_by_side(data: Data, name: str, title: str, units: dict[str, str]) -> Pi
             _dots(axes, data, data.runs, column)
             _rows(axes, data.names, unit)
             axes.xaxis.set_major_locator(ticker.MaxNLocator(4))
-            if column != "final_reward":
+            if column not in ("final_reward", "eval_return"):
                 axes.set_xlim(0, axes.get_xlim()[1] * 1.05)
 
     return picture(name, title, "Each dot is a run.", data.labels(), data.height, draw)
@@ -282,4 +240,11 @@ FIGURES: list[Callable[[Data], Picture | None]] = [
         title="Final reward beside speed",
         units={"steps_per_second": "steps per second", "final_reward": "last mean reward"},
     ),
+    partial(
+        side_by_side,
+        name="evaluation",
+        title="How the saved models play",
+        units={"eval_return": "average return", "eval_episode_length": "average episode length (steps)"},
+    ),
+    actions,
 ]

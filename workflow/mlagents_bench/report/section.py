@@ -13,11 +13,12 @@ from mlagents_bench.analysis.findings import cell, goal_words, host_of
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema
 from mlagents_bench.report import advice
-from mlagents_bench.report.figures import FIGURES, Data
+from mlagents_bench.report.data import Data
+from mlagents_bench.report.figures import FIGURES
 from mlagents_bench.wording import count, listing, number
 
 Table = list[list[str]]  # a header, then rows
-MOST_LISTED = 200
+MOST_LISTED, MOST_TRACEBACKS = 200, 10
 
 
 class Section:
@@ -72,6 +73,29 @@ class Section:
             if len(self.summary.arms[name].known(columns[0]))
         ]
         return [["Configuration", "Trainer CPU s", "Players CPU s", "Trainer MB", "Players MB"], *rows] if rows else []
+
+    @property
+    def evaluation(self) -> Table:
+        rows = [
+            [name, cell(row, "eval_return"), number(row["eval_episode_length"])]
+            for name in self.summary.ranked
+            if pd.notna((row := self.summary.rows[name])["eval_return"])
+        ]
+        return [["Configuration", "Average return (95%)", "Average episode length"], *rows] if rows else []
+
+    @property
+    def evaluated_behaviors(self) -> str:
+        return listing(sorted(self.summary.counted["behavior"].dropna().unique()))
+
+    @property
+    def tracebacks(self) -> dict[str, str]:
+        """Each distinct one of a user's environment, with the first run that had it."""
+        failed = self.summary.failed.dropna(subset="provenance")
+        found: dict[str, str] = {}
+        for run, provenance in zip(failed["run"], failed["provenance"], strict=True):
+            if text := json.loads(provenance).get("traceback"):
+                found.setdefault(text, run)
+        return dict(list(found.items())[:MOST_TRACEBACKS])
 
     @property
     def published(self) -> Table:
@@ -136,6 +160,7 @@ class Section:
             and f"{host['label']}, {host['memory_gb']:g} GB, {host['kernel']}{', a virtual machine' * host['virtual']}",
             "Runtime": column("runtime"),
             "Engine": column("engine").replace("builtin", "the built-in player (not Unity)"),
+            "Trainer": column("framework").replace("mlagents", "ML-Agents").replace("tf_agents", "TF-Agents"),
             "Environment": column("environment"),
             "Renderer": all_of("renderer"),
             "Goal": manifest.goal and goal_words(manifest.goal),

@@ -1,7 +1,7 @@
 """One small launcher for each runtime, behind one interface."""
 
 from mlagents_bench.errors import Stop, bad_input
-from mlagents_bench.runtimes import docker
+from mlagents_bench.runtimes import docker, recipe
 from mlagents_bench.runtimes.base import Runtime
 from mlagents_bench.runtimes.local import Local
 
@@ -17,7 +17,7 @@ def choose(wanted: str, may_pull: bool) -> tuple[str, str | None]:
     try:
         docker.engine()
         if may_pull and not docker.image_id(docker.image()):
-            docker.fetch(docker.base_image())
+            docker.fetch(recipe.base_image())
     except docker.Unreachable as problem:
         cause = str(problem).rstrip(".")
         if wanted == "docker":

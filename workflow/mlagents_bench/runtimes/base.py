@@ -27,7 +27,8 @@ class Editor:
 
 @dataclass(frozen=True)
 class Job:
-    task: Literal["train", "probe"]
+    task: Literal["train", "probe", "evaluate"]
+    stack: str
     folder: Path  # the one place where it writes
     owner: Path  # the results folder: a later command there removes what this job leaves
     player_folder: Path
@@ -41,6 +42,7 @@ class Job:
         """The harness's command. `place` gives the path that the job sees for a path here and a name for it."""
         launch = {
             "player": f"{place(self.player_folder, 'player')}/{self.executable}",
+            "trainer": self.stack,
             "files": {name: place(path, name) for name, path in self.files.items()},
             "cpus": list(self.cpus),
             "editor": list(editor),
@@ -57,8 +59,8 @@ class Command:
 
 class Runtime(ABC):
     @abstractmethod
-    def prepare(self, editor_versions: Sequence[str] = ()) -> None:
-        """Builds the stack, if it is not there."""
+    def prepare(self, name: str, editor_version: str | None = None) -> None:
+        """Builds the stack of that name, if it is not there."""
 
     @abstractmethod
     def command(self, job: Job) -> Command: ...

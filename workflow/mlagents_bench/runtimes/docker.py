@@ -5,34 +5,21 @@ import io
 import json
 import os
 import platform
-import re
-import shutil
-import ssl
 import subprocess
-import tempfile
 import uuid
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import certifi
-
 from mlagents_bench import assets, files, stack
 from mlagents_bench.errors import Stop
+from mlagents_bench.runtimes import recipe
 from mlagents_bench.runtimes.base import Command, Job, Runtime, mark, run_logged
 from mlagents_bench.unity import gameci, licence
 
 LABEL = "mlagents-bench"
 ANSWER_SECONDS = 20
 INSIDE = "/bench"
-CONTEXT = {
-    **stack.PINS,
-    "Dockerfile": assets.DOCKERFILE,
-    "installer.txt": assets.PINS / "installer.txt",
-    stack.INSTALLER.name: stack.INSTALLER,
-}
-BUILD_VARIABLES = ("PIP_INDEX_URL", "MLAGENTS_BENCH_CONDA_CHANNEL", "http_proxy", "https_proxy", "no_proxy")
 NO_BASE_FIX = "Where no registry can be reached, `make base-image` makes it with debootstrap."
 
 
@@ -70,14 +57,10 @@ def image_id(name: str) -> str | None:
     return _answer("images", "--quiet", "--no-trunc", name).strip() or None
 
 
-def base_image() -> str:
-    return str(re.findall(r"^ARG BASE=(.+)", assets.DOCKERFILE.read_text(), re.MULTILINE)[0])
-
-
-def image(editor_version: str | None = None) -> str:
-    """The tag changes with everything that goes into the image."""
+def image(name: str = stack.MLAGENTS, editor_version: str | None = None) -> str:
+    """The tag of a stack's image, which changes with everything that goes into it."""
     editor = image_id(gameci.image(editor_version)) if editor_version else None
-    return f"{LABEL}:{files.digest([files.digest_files(CONTEXT), editor])}"
+    return f"{LABEL}:{files.digest([recipe.digest(name, assets.DOCKERFILE), editor])}"
 
 
 def fetch(name: str) -> None:
@@ -85,16 +68,8 @@ def fetch(name: str) -> None:
     if not image_id(name):
         print(f"Pulling {name}.", flush=True)
         if (done := ask("pull", "--quiet", name, seconds=None)).returncode:
-            hint = f" {NO_BASE_FIX}" if name == base_image() else ""
+            hint = f" {NO_BASE_FIX}" if name == recipe.base_image() else ""
             raise Unreachable(f"the image {name} cannot be pulled ({done.stderr.strip()}).{hint}")
-
-
-def trusted_certificates() -> list[Path]:
-    """All that this host's own downloads trust. Some systems keep a bundle, and some only a folder of hashed names."""
-    system = ssl.get_default_verify_paths()
-    bundles = [certifi.where(), system.cafile, os.environ.get("PIP_CERT")]
-    hashed = sorted(Path(system.capath).glob("*.[0-9]")) if system.capath else []
-    return [path for path in (*map(Path, filter(None, bundles)), *hashed) if path.is_file()]
 
 
 def mount(source: Path, target: str, writable: bool = False) -> list[str]:
@@ -140,26 +115,18 @@ WITH_LICENCE = ["bash", f"{INSIDE}/{assets.WITH_LICENCE.name}", gameci.EDITOR]
 
 
 class Docker(Runtime):
-    def prepare(self, editor_versions: Sequence[str] = ()) -> None:
-        for version in (None, *editor_versions):
-            if version:
-                fetch(gameci.image(version))
-            if not image_id(image(version)):
-                fetch(base_image())
-                self._build(version)
-
-    def _build(self, editor_version: str | None) -> None:
-        tag = image(editor_version)
-        print(f"Building the image {tag} (once; 1.6 GB, a few minutes).", flush=True)
-        with tempfile.TemporaryDirectory() as context:
-            for name, path in CONTEXT.items():
-                shutil.copyfile(path, Path(context, name))
-            Path(context, "ca.pem").write_bytes(b"\n".join(path.read_bytes() for path in trusted_certificates()))
-            variables = [name for known in BUILD_VARIABLES for name in {known, known.upper()} if name in os.environ]
-            if editor_version:
-                variables.append(f"JOB_BASE={gameci.image(editor_version)}")
-            build = ["docker", "build", "--network", "host", "--force-rm", "--tag", tag]
-            arguments = [*build, *(f"--build-arg={variable}" for variable in variables), context]
+    def prepare(self, name: str, editor_version: str | None = None) -> None:
+        if editor_version:
+            fetch(gameci.image(editor_version))
+        if image_id(tag := image(name, editor_version)):
+            return
+        fetch(recipe.base_image())
+        print(f"Building the {name} image {tag} (once; about 2 GB, a few minutes).", flush=True)
+        variables = [f"STACK={name}", *recipe.variables()]
+        variables += [f"JOB_BASE={gameci.image(editor_version)}"] if editor_version else []
+        build = ["docker", "build", "--network", "host", "--force-rm", "--tag", tag]
+        with recipe.context(name, assets.DOCKERFILE) as context:
+            arguments = [*build, *(f"--build-arg={variable}" for variable in variables), str(context)]
             run_logged(arguments, assets.cache() / "image.log", "The image could not be built.")
 
     def command(self, job: Job) -> Command:
@@ -183,7 +150,7 @@ class Docker(Runtime):
             wrapper = WITH_LICENCE
         else:
             options += ["--network", "none", "--read-only"]
-        tag = image(job.editor.version if job.editor else None)
+        tag = image(job.stack, job.editor.version if job.editor else None)
         harness = job.harness(place, editor, image=image_id(tag))
         return Command([*options, tag, *wrapper, *harness], licence.without_secrets() | licence.variables())
 

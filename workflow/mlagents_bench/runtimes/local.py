@@ -6,7 +6,6 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,31 +19,32 @@ OWNER, JOB = "MLAGENTS_BENCH_OWNER", "MLAGENTS_BENCH_JOB"  # every process of a 
 PATIENCE_SECONDS = 10
 
 
-def prefix() -> Path:
-    return assets.cache() / "stacks" / stack.digest()
+def prefix(name: str = stack.MLAGENTS) -> Path:
+    return assets.cache() / "stacks" / stack.digest(name)
 
 
-def is_installed() -> bool:
-    return (prefix() / ".complete").exists()
+def is_installed(name: str = stack.MLAGENTS) -> bool:
+    return (prefix(name) / ".complete").exists()
 
 
 class Local(Runtime):
-    def prepare(self, editor_versions: Sequence[str] = ()) -> None:
-        prefix().parent.mkdir(parents=True, exist_ok=True)
-        with locks.locked(prefix().with_suffix(".lock")):
-            if not is_installed():
-                print(f"Installing the trainer stack in {prefix()} (once; 1.2 GB, about a minute).", flush=True)
-                shutil.rmtree(prefix(), ignore_errors=True)
-                command: list[str | Path] = [sys.executable, stack.INSTALLER, stack.NAME, prefix()]
-                run_logged(command, prefix().with_suffix(".log"), "The trainer stack could not be installed.")
-                (prefix() / ".complete").touch()
+    def prepare(self, name: str, editor_version: str | None = None) -> None:
+        folder = prefix(name)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with locks.locked(folder.with_suffix(".lock")):
+            if not is_installed(name):
+                print(f"Installing the {name} stack in {folder} (once; about 1.5 GB, a minute).", flush=True)
+                shutil.rmtree(folder, ignore_errors=True)
+                command: list[str | Path] = [sys.executable, stack.INSTALLER, name, folder]
+                run_logged(command, folder.with_suffix(".log"), "The trainer stack could not be installed.")
+                (folder / ".complete").touch()
 
     def command(self, job: Job) -> Command:
         environment = {
             name: value for name, value in licence.without_secrets().items() if not NOT_INHERITED.fullmatch(name)
         }
         environment |= {
-            "PATH": f"{prefix() / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+            "PATH": f"{prefix(job.stack) / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
             "PYTHONPATH": str(assets.HARNESS.parent),
             "PYTHONNOUSERSITE": "1",
             "PYTHONDONTWRITEBYTECODE": "1",

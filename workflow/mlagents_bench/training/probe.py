@@ -11,7 +11,6 @@ from mlagents_bench import files
 from mlagents_bench.errors import BadInput, Stop, bad_input, choose_from, quoted_log
 from mlagents_bench.planning.load import Setup
 from mlagents_bench.players import existing
-from mlagents_bench.players.player import Player
 from mlagents_bench.runtimes import RUNTIMES
 from mlagents_bench.runtimes.base import Job, log_end
 from mlagents_bench.store import REWARD_TAG
@@ -39,14 +38,17 @@ class Visit(BaseModel, frozen=True):
 
 
 def ask(
-    player: Player, visits: list[Visit], trainers: list[dict[str, Any]], runtime: str, scratch: Path, owner: Path
+    first: Setup, visits: list[Visit], setups: list[Setup], runtime: str, scratch: Path, owner: Path
 ) -> tuple[dict[Visit, dict[str, Any]], list[str | None]]:
-    """What the player showed on each visit, and what the trainer has against each of the settings."""
+    """What the player showed on each visit, and what the trainer has against each of the setups."""
+    player = first.player
+    trainers = [{"settings": setup.identity["trainer"], "visit": visits.index(Visit.of(setup))} for setup in setups]
     with tempfile.TemporaryDirectory(prefix="probe-", dir=scratch) as name:
         folder = Path(name)
         files.write_json(folder / "questions.json", {"visits": [v.model_dump() for v in visits], "trainers": trainers})
         limit = IMPORT_SECONDS + sum(4 * visit.timeout_wait for visit in visits)
-        launcher.run_job(RUNTIMES[runtime], Job("probe", folder, owner, player.folder, player.executable), limit)
+        job = Job("probe", first.stack, folder, owner, player.folder, player.executable)
+        launcher.run_job(RUNTIMES[runtime], job, limit)
         if not (folder / "answers.json").exists():
             raise Stop(f"The job that probes {player.label} failed.{quoted_log(log_end(folder / launcher.LOG))}")
         answers = files.read_json(folder / "answers.json")
@@ -54,21 +56,18 @@ def ask(
 
 
 def check(setups: list[Setup], runtime: str, scratch: Path, owner: Path) -> None:
-    by_player: dict[str, list[Setup]] = {}
+    by_player: dict[tuple[str, str], list[Setup]] = {}
     for setup in setups:
-        by_player.setdefault(setup.player.digest, []).append(setup)
+        by_player.setdefault((setup.player.digest, setup.stack), []).append(setup)
     for group in by_player.values():
         visits = list(dict.fromkeys(Visit.of(setup, areas) for setup in group for areas in (1, None)))
-        trainers = [setup.identity["trainer"] for setup in group]
-        seen, errors = ask(group[0].player, visits, trainers, runtime, scratch, owner)
+        seen, errors = ask(group[0], visits, group, runtime, scratch, owner)
         # A player that fails only under some arguments fails those runs, and the rest of the study goes on.
         if all("error" in answer for answer in seen.values()):
             raise cannot_start(group[0], seen[visits[0]])
         for setup, error in zip(group, errors, strict=True):
             if error:
-                raise bad_input(
-                    setup.place, "trainer", f"mlagents-learn refuses its settings: {error}", "correct them."
-                )
+                raise bad_input(setup.place, "trainer", error, "correct its settings, or choose another trainer_type.")
             if behaviors := seen[Visit.of(setup)].get("behaviors"):
                 check_behaviors(setup, behaviors)
                 _check_areas(setup, behaviors, seen[Visit.of(setup, 1)].get("behaviors", []))
@@ -77,7 +76,9 @@ def check(setups: list[Setup], runtime: str, scratch: Path, owner: Path) -> None
 def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
     cause, log, player = answer["error"], answer["log_end"], setup.player
     fix = "start the player by hand to see why."
-    if library := re.search(r"error while loading shared libraries: (\S+?):", log):
+    if "fix" in answer:  # a Gymnasium environment's player says what is wrong
+        fix = answer["fix"]
+    elif library := re.search(r"error while loading shared libraries: (\S+?):", log):
         cause = f"the player needs the shared library {library[1]}, which is missing"
         fix = "put it in the player's folder if it is the game's, or install it on this host and use --runtime local."
     elif "no agent asked" in cause:

@@ -24,6 +24,7 @@ class Progress:
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._next_line = float(LOG_EVERY_SECONDS) if number > 1 else 0.0
         self._first: dict[str, Any] | None = None
+        self._warned: set[str] = set()
 
     def __enter__(self) -> Self:
         if self._console.is_terminal:
@@ -37,6 +38,7 @@ class Progress:
 
     def update(self, now: dict[str, Any]) -> None:
         self._first = self._first or now
+        self._warn(now["warnings"])
         reward = "-" if now["reward"] is None else f"{now['reward']:.3f}"
         line = f"{self._title}  step {now['step']:,}  reward {reward}  time left {self._time_left(now, self._first)}"
         if self._console.is_terminal:
@@ -45,11 +47,18 @@ class Progress:
             self._next_line = now["seconds"] + LOG_EVERY_SECONDS
             self._console.print(line)
 
+    def _warn(self, warnings: list[str]) -> None:
+        for warning in set(warnings) - self._warned:
+            self._console.print(f"{self._title}  Warning: {warning}.")
+            self._warned.add(warning)
+
     def _time_left(self, now: dict[str, Any], first: dict[str, Any]) -> str:
-        if not now["step"] or now is first:
+        if not now["step"] or now["seconds"] <= first["seconds"]:
             return "-"
         rate = now["step"] / (now["seconds"] - first["seconds"])
-        by_steps = (store.most_steps(self._spec) - now["step"]) / rate
+        per_episode = now["step"] / now["episodes"] if now["episodes"] else math.inf
+        steps = min(store.most_steps(self._spec), self._spec["budget"].get("episodes", math.inf) * per_episode)
+        by_steps = (steps - now["step"]) / rate
         this_run = max(0.0, min(by_steps, self._spec["budget"].get("seconds", math.inf) - now["seconds"]))
         if not self._earlier:
             return f"up to {duration(this_run + self._later * (now['seconds'] + this_run))}"
@@ -61,6 +70,8 @@ class Progress:
     def finish(self, record: dict[str, Any], folder: str) -> None:
         if record["outcome"] == "failed":
             self._console.print(f"{self._title}  FAILED: {record['reason']}. Logs: {folder}")
+            if record.get("traceback"):
+                self._console.print(record["traceback"].rstrip())
             return
         measured = record["behaviors"].values()
         rate = f"{sum(behavior['steps_per_second'] for behavior in measured):,.0f} steps/s"

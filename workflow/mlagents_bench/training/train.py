@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mlagents_bench import files, host, locks, store
+from mlagents_bench.planning.load import Setup
 from mlagents_bench.players import existing
 from mlagents_bench.players.player import Player
 from mlagents_bench.runtimes import RUNTIMES
@@ -15,8 +16,8 @@ from mlagents_bench.training.progress import Progress
 from mlagents_bench.unity import licence, project
 
 
-def train(spec: dict[str, Any], player: Player, named: dict[str, Path], results: Path, progress: Progress) -> None:
-    runtime, factors = RUNTIMES[spec["runtime"]], spec["factors"]
+def train(spec: dict[str, Any], setup: Setup, results: Path, progress: Progress) -> None:
+    runtime, factors, player = RUNTIMES[spec["runtime"]], spec["factors"], setup.player
     folder = store.attempt_folder(results, spec)
     with ExitStack() as held:
         cores = held.enter_context(locks.lease_cores(factors.get("cpus")))
@@ -26,7 +27,18 @@ def train(spec: dict[str, Any], player: Player, named: dict[str, Path], results:
         editor = _open_project(player, held) if factors["mode"] == "editor" else None
         cpus = [cpu for core in cores.values() for cpu in core.threads[: 1 if factors.get("smt") is False else None]]
         provenance = {"host": host.describe(), "cores": len(cores), "launched": time.time()}
-        job = Job("train", folder, results, player.folder, player.executable, named, cpus, editor, provenance)
+        job = Job(
+            "train",
+            setup.stack,
+            folder,
+            results,
+            player.folder,
+            player.executable,
+            setup.files,
+            cpus,
+            editor,
+            provenance,
+        )
         files.write_json(folder / store.SPEC, spec)
         silence_limit = sum(spec["limits"].values())
         if editor:

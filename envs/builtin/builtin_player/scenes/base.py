@@ -62,7 +62,8 @@ class Scene(ABC):
 
     def __init__(self, constants: dict[str, Any], areas: int, seed: int, settings: Settings) -> None:
         self.constants, self._settings = constants, settings
-        self.behavior = Behavior(constants["behavior"], self.observations, self.actions)
+        sensor = f"VectorSensor_size{self.observations}", self.observations
+        self.behavior = Behavior(constants["behavior"], [sensor], self.actions)
         self.tick: float = constants["tick"]
         self.decision_period: int = constants["decisionPeriod"]
         self.random = random.Random(seed)

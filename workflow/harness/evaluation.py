@@ -1,0 +1,41 @@
+"""Lets a run's saved models play: evaluation-spec.json in, evaluation.json out."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from mlagents_envs.exception import UnityException
+
+from harness import episodes, gym, reasons, trainers
+from harness.launch import Failure, Launch, free_ports, player_launcher, start_display, tail, write_record
+from harness.loopback import listen_on_loopback
+from harness.players import LOGS
+
+
+def evaluate(launch: Launch) -> None:
+    asked = json.loads(Path("evaluation-spec.json").read_text())
+    engine, env = (asked["settings"][key] for key in ("engine_settings", "env_settings"))
+    listen_on_loopback()
+    gym.ask_for_account()
+    record: dict[str, Any]
+    try:
+        if not engine["no_graphics"]:
+            start_display(engine["width"], engine["height"])
+        load = trainers.module(launch.trainer).load
+        models = {name: _with_heartbeat(load(Path(launch.files[path]))) for name, path in asked["models"].items()}
+        record = {"behaviors": episodes.evaluate(player_launcher(launch.player), free_ports(1), models, asked)}
+    except (Failure, UnityException, RuntimeError) as error:
+        reason = reasons.explain(f"{type(error).__name__}: {error}", None, False, env["timeout_wait"])
+        record = {"reason": reason.removeprefix("the trainer stopped: "), "log_end": tail(*LOGS)} | gym.failure()
+    write_record("evaluation.json", record)
+
+
+def _with_heartbeat(model: episodes.Model) -> episodes.Model:
+    """The launcher gives up on a job that is silent for long."""
+
+    def act(asking: Any, lengths: list[int]) -> Any:
+        os.write(1, b"\n")
+        return model(asking, lengths)
+
+    return act

@@ -1,0 +1,28 @@
+"""Reads the account that the built-in player leaves of a Gymnasium environment (builtin_player/gym/main.py)."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+SPECS, FAULT = Path("gymnasium-specs.json"), Path("gymnasium-fault.json")
+
+
+def ask_for_account() -> None:
+    """Of the players that start from now on."""
+    os.environ["MLAGENTS_BENCH_ACCOUNT"] = str(Path.cwd())
+    for path in (SPECS, FAULT):
+        path.unlink(missing_ok=True)
+
+
+def read(path: Path) -> dict[str, Any]:
+    with suppress(FileNotFoundError, ValueError):  # several players may have written it at once
+        return dict(json.loads(path.read_text()))
+    return {}
+
+
+def failure() -> dict[str, str]:
+    """For the record of a job that failed: what the environment did, which says more than the trainer's error."""
+    fault = read(FAULT)
+    return {"reason": f"the environment failed: {fault['cause']}", "traceback": fault["traceback"]} if fault else {}

@@ -1,0 +1,110 @@
+"""Talks to one player with ML-Agents' low-level API. Probes, evaluations and trainers other than its own do that."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mlagents_envs.environment import UnityEnvironment
+from mlagents_envs.exception import UnityTimeOutException
+from mlagents_envs.rpc_communicator import RpcCommunicator
+from mlagents_envs.side_channel.engine_configuration_channel import EngineConfigurationChannel
+from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
+from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
+
+from harness.launch import Failure, tail
+
+LOGS = (Path("player.log"), Path("Player-0.log"))
+GAVE_UP = "Will perform inference instead"  # a Unity player tries to connect once, logs this, and plays on
+# What mlagents-learn sends where its settings are silent.
+ENGINE = {"width": 84, "height": 84, "quality_level": 5, "time_scale": 20}
+ENGINE |= {"target_frame_rate": -1, "capture_frame_rate": 60}
+
+
+class ImpatientCommunicator(RpcCommunicator):
+    """Notices at once that the player has died or given up, where ML-Agents takes a tenth of the time-out."""
+
+    def initialize(self, inputs: Any, poll_callback: Callable[[], None]) -> Any:
+        """ML-Agents waits for the handshake's second message for ever, so a player that died there would hang us."""
+        self.poll_for_timeout(poll_callback)
+        hello = self.unity_to_external.parent_conn.recv().unity_output
+        self.exchange(inputs, poll_callback)
+        return hello
+
+    def poll_for_timeout(self, poll_callback: Callable[[], None]) -> None:
+        deadline = time.monotonic() + self.timeout_wait
+        while not self.unity_to_external.parent_conn.poll(0.1):
+            poll_callback()
+            if GAVE_UP in tail(*LOGS, lines=100):
+                raise Failure("the player could not reach the trainer and went on without it")
+            if time.monotonic() > deadline:
+                raise UnityTimeOutException
+
+
+class Player(UnityEnvironment):
+    versions: dict[str, str]
+
+    def __init__(self, launcher: str, port: int, seed: int, settings: dict[str, Any]) -> None:
+        """`settings` are a trainer file's."""
+        env, engine = settings["env_settings"], settings["engine_settings"]
+        configuration, parameters = EngineConfigurationChannel(), EnvironmentParametersChannel()
+        configuration.set_configuration_parameters(**{key: engine.get(key, ENGINE[key]) for key in ENGINE})
+        for offset, (name, value) in enumerate(settings.get("environment_parameters", {}).items()):
+            _set_parameter(parameters, name, value, seed + offset)
+        self.stats = StatsSideChannel()
+        super().__init__(
+            launcher,
+            base_port=port,
+            seed=seed,
+            no_graphics=engine["no_graphics"],
+            timeout_wait=env["timeout_wait"],
+            additional_args=list(env["env_args"]),
+            side_channels=[configuration, parameters, self.stats],
+            log_folder=str(Path.cwd()),
+            num_areas=env["num_areas"],
+        )
+
+    def begin(self) -> None:
+        """Resets the player, and steps it until an agent has asked for a decision."""
+        deadline = time.monotonic() + self._timeout_wait
+        self.reset()
+        while not self.behavior_specs:
+            if time.monotonic() > deadline:
+                raise UnityTimeOutException
+            self.step()
+
+    @staticmethod
+    def _get_communicator(worker_id: int, base_port: int, timeout_wait: int) -> RpcCommunicator:
+        return ImpatientCommunicator(worker_id, base_port, timeout_wait)
+
+    def _send_academy_parameters(self, parameters: Any) -> Any:
+        output = super()._send_academy_parameters(parameters)
+        hello = output.rl_initialization_output
+        self.versions = {"package": hello.package_version, "communication": hello.communication_version}
+        return output
+
+    def _close(self, timeout: int | None = None) -> None:
+        super()._close(1)
+
+
+def behavior_name(wire_name: str) -> str:
+    return wire_name.partition("?team=")[0]
+
+
+def _set_parameter(channel: EnvironmentParametersChannel, name: str, value: Any, seed: int) -> None:
+    """A curriculum is in its last lesson."""
+    if isinstance(value, dict) and "curriculum" in value:
+        value = value["curriculum"][-1]["value"]
+    if not isinstance(value, dict):
+        channel.set_float_parameter(name, float(value))
+        return
+    kind, given = value["sampler_type"], value["sampler_parameters"]
+    seed = seed if given.get("seed", -1) == -1 else given["seed"]
+    if kind == "constant":
+        channel.set_float_parameter(name, given.get("value", 0.0))
+    elif kind == "uniform":
+        channel.set_uniform_sampler_parameters(name, given.get("min_value", 0.0), given.get("max_value", 1.0), seed)
+    elif kind == "gaussian":
+        channel.set_gaussian_sampler_parameters(name, given.get("mean", 1.0), given.get("st_dev", 1.0), seed)
+    else:
+        channel.set_multirangeuniform_sampler_parameters(name, given.get("intervals", [[0.0, 1.0]]), seed)

@@ -1,0 +1,54 @@
+"""Whether the runs were good enough: how well their models play, and the study's requirement."""
+
+import math
+from collections.abc import Iterator
+
+from mlagents_bench import wording
+from mlagents_bench.analysis import stats
+from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.wording import count, interval, number
+
+
+def plays_as_well(summary: Summary) -> str | None:
+    """Sets the fastest configuration against the one of the others that plays best."""
+    returns = {name: summary.rows[name]["eval_return"] for name in summary.ranked}
+    played = [name for name, value in returns.items() if not math.isnan(value)]
+    if not played or (leader := played[0]) != summary.ranked[0]:
+        return None
+    if not played[1:]:
+        return f"In evaluation, its average return was {number(returns[leader])}."
+    rival = max(played[1:], key=lambda name: returns[name])
+    gap = stats.difference_of_all_pairs(*(summary.arms[name].known("eval_return") for name in (leader, rival)))
+    figures = f"average return {number(returns[leader])} against {number(returns[rival])}"
+    if math.isnan(gap.low):
+        return f"There are too few seeds to say whether {leader} plays as well as {rival} ({figures})."
+    figures += f"; 95% interval of the difference {interval(gap.low, gap.high)}"
+    if gap.high < 0:
+        return f"But in evaluation {leader} plays worse than {rival} ({figures})."
+    if gap.low > 0:
+        return f"In evaluation {leader} also plays better than {rival} ({figures})."
+    return f"Evaluation shows no clear difference in how {leader} and {rival} play ({figures})."
+
+
+def requirement(summary: Summary) -> Iterator[tuple[bool, str]]:
+    """For each configuration that it covers: whether more than half of the runs met it, and that in words."""
+    if not (require := summary.manifest.require):
+        return
+    wanted = wording.requirement(require)
+    runnable = [configuration.name for configuration in summary.manifest.configurations if not configuration.not_run]
+    for name in require.get("configurations") or runnable or summary.rows:
+        runs = summary.arms[name].runs
+        met = sum(bool(run["requirement_met"]) for run in runs)
+        passed = 2 * met > len(runs)
+        verdict = "met" if passed else "missed"
+        yield passed, f"{name} {verdict} the requirement: {met} of {count(len(runs), 'run')} reached {wanted}."
+
+
+def shortfalls(summary: Summary) -> list[str]:
+    """What sets the exit status to 1, besides failed runs."""
+    failed = summary.runs[summary.runs["eval_failure"].notna()]
+    lines = [
+        f"{count(len(failed), 'evaluation')} failed, such as that of {run['run']}: {run['eval_failure']}."
+        for run in failed.head(1).to_dict("records")
+    ]
+    return lines + [line for passed, line in requirement(summary) if not passed]

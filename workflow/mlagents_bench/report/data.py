@@ -1,0 +1,53 @@
+"""What a study's figures are drawn from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.report.canvas import PALETTE, wrap
+
+MOST_ROWS = 60
+NAME_COLUMNS = 24
+
+
+@dataclass
+class Data:
+    summary: Summary
+    curve: pd.DataFrame  # the scalars of the tag that the study follows
+    curve_name: str
+
+    def best(self, most: int) -> list[str]:
+        """The fastest configurations, always with the baseline."""
+        ranked, baseline = self.summary.ranked, self.summary.manifest.baseline
+        return [*ranked[: most - 1], baseline] if baseline in ranked[most:] else ranked[:most]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.best(MOST_ROWS)
+
+    @cached_property
+    def colours(self) -> dict[str, tuple[float, float, float]]:
+        return {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(self.summary.rows)}
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return self.summary.counted[self.summary.counted["configuration"].isin(self.names)]
+
+    @property
+    def height(self) -> float:
+        lines = max(wrap(name, NAME_COLUMNS).count("\n") + 1 for name in self.names)
+        return 1.7 + len(self.names) * max(0.3, 0.19 * lines)
+
+    def labels(self, shown: int | None = None) -> list[str]:
+        shown, total = shown or len(self.names), len(self.summary.ranked)
+        possible = {
+            "Built-in player, not Unity.": (self.runs["engine"] == "builtin").any(),
+            "Graphics were drawn in software, with no GPU.": (
+                self.runs["graphics"] & self.runs["runtime"].notna()
+            ).any(),
+            "Some comparisons cross batches.": any(row.get("crosses_batches") for row in self.summary.rows.values()),
+            f"Shows {shown} of {total} configurations: the fastest, and the baseline.": shown < total,
+        }
+        return [label for label, applies in possible.items() if applies]
