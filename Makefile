@@ -3,7 +3,7 @@ ENGINE ?= builtin
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: quick benchmark setup test test-slow lint perf base-image pins
+.PHONY: quick benchmark setup test test-slow test-cluster lint perf base-image pins
 
 quick: setup
 	$(BIN)/mlagents-bench run config/studies/quick.yaml --engine $(ENGINE)
@@ -18,6 +18,9 @@ test: .venv/dev.done
 
 test-slow: .venv/dev.done
 	$(BIN)/python -m pytest -m slow
+
+test-cluster: .venv/dev.done
+	tests/cluster/run
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ import subprocess
 
 from mlagents_bench import assets, files, store
 from mlagents_bench.planning.plan import Request, new_batch, plan
-from mlagents_bench.runtimes import base, docker, local
+from mlagents_bench.runtimes import base, docker, local, marks
 from support import HOST, TESTS, write_events
 
 
@@ -21,9 +21,7 @@ def containers(results):
 
 
 def left_running(results, runtime):
-    return (
-        containers(results) if runtime == "docker" else local._marked(f"{local.OWNER}={base.mark(results.resolve())}")
-    )
+    return containers(results) if runtime == "docker" else marks.marked(results.resolve())
 
 
 def in_stack(script, *arguments, stack="mlagents"):

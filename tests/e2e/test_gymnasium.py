@@ -155,7 +155,7 @@ def test_shapes_give_one_result_and_an_exception_fails_only_its_run(tmp_path, lo
 def test_a_build_is_evaluated_at_the_baselines_time_scale(tmp_path, docker_image):
     memory = {"network_settings": MATCH["network_settings"] | {"memory": {"memory_size": 8, "sequence_length": 4}}}
     configurations = {"plain": {"time_scale": 3}, "memory": {"time_scale": 50, "trainer": memory}}
-    defaults = {"areas": 16, "player_args": ["--behaviors", "Match,Other", "--teams", "2"]}
+    defaults = {"areas": 16, "player_args": ["--behaviors", "Match,Other"]}
     keys = {"configurations": configurations, "defaults": defaults, "budget": {"steps": 6000}, "evaluation": {}}
     matching(tmp_path, settings={"default_settings": MATCH}, **keys)
     cli(tmp_path, "run", "study.yaml")

@@ -10,15 +10,15 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from mlagents_bench import files, jobs, locks, runtimes, store
+from mlagents_bench import files, jobs, locks, runtimes, slurm, store
 from mlagents_bench.errors import Stop
 from mlagents_bench.planning import checks, describe
-from mlagents_bench.planning.plan import Request, new_batch, plan
+from mlagents_bench.planning.plan import Request, StudyPlan, new_batch, plan
 from mlagents_bench.training import disk
 from mlagents_bench.yamlfile import Document
 
@@ -34,37 +34,56 @@ def _plainly() -> Iterator[None]:
 
 
 class Batch:
-    def __init__(self, config: Mapping[str, Any]) -> None:
+    def __init__(self, config: Mapping[str, Any], submitting: bool) -> None:
+        """A Slurm job parses the Snakefile again, and is not `submitting`. It has its task, and plans nothing."""
+        self._plans: list[StudyPlan] = []
         with _plainly():
-            request = checks.check(Request, dict(config), Document(Path("config/config.yaml"), {}))
+            self._request = request = checks.check(Request, dict(config), Document(Path("config/config.yaml"), {}))
             self._from_cli = bool(request.batch)  # which has shown the notices, and will show the ranking
-            runtime, self._notice = runtimes.choose(request.runtime, may_pull=False)
-            settled = {"runtime": runtime, "batch": request.batch or new_batch(), "results": request.results.resolve()}
-            self._request = request.model_copy(update=settled)
-            self._plans = plan(self._request)
+            if submitting:
+                runtime, self._notice = runtimes.choose(request.runtime, may_pull=False, slurm=request.slurm)
+                settled = {"runtime": runtime, "batch": request.batch or new_batch()}
+                self._request = request.model_copy(update=settled | {"results": request.results.resolve()})
+                self._plans = plan(self._request)
         self._runs = [run for study in self._plans for run in study.to_train]
         self._plays = [play for study in self._plans for play in study.to_evaluate]
         busy = [study for study in self._plans if study.to_train or study.to_evaluate]
         self._setups = [setup for study in busy for setup in study.loaded.setups.values()]
         self._held = ExitStack()
-        self.folder = Path(".batches", self._request.batch)
-        self.id = self._request.batch
+        self.id = self._request.batch or new_batch()
+        self.folder = Path(store.BATCHES, self.id)
         self.runs = list(range(1, len(self._runs) + 1))
         self.evaluations = list(range(1, len(self._plays) + 1))
-        self._numbers = {
-            store.attempt_folder(self._request.results, run.spec): n for n, run in enumerate(self._runs, 1)
-        }
         self.players = sorted({setup.player.digest for setup in self._setups})
         self.stale = [] if all(study.current for study in self._plans) else [self.id]
+        self._numbers = {store.attempt_folder(self._request.results, r.spec): n for n, r in enumerate(self._runs, 1)}
+
+    def threads(self, workflow: Any) -> int:
+        """Here, a job takes all cores, so that one runs at a time. Under Slurm, its resources say what it takes."""
+        return 1 if self._request.slurm else int(workflow.cores)
+
+    @property
+    def run_resources(self) -> dict[str, Callable[[Any], Any]]:
+        def resource(name: str) -> Callable[[Any], Any]:
+            return lambda wildcards: slurm.for_run(self._spec(wildcards))[name]
+
+        return {name: resource(name) for name in slurm.RESOURCES if self._request.slurm}
+
+    def _spec(self, wildcards: Any) -> dict[str, Any]:
+        """Inside its job, the executor asks for a run's resources again, to bind it to its cores."""
+        if self._runs:
+            return self._runs[int(wildcards.number) - 1].spec
+        return dict(files.read_json(Path(store.BATCHES, wildcards.batch, f"run-{wildcards.number}.json"))["spec"])
 
     def run_before(self, wildcards: Any) -> list[str]:
         """The receipt of the run that an evaluation waits for, if this batch trains it."""
-        number = self._numbers.get(self._plays[int(wildcards.number) - 1].attempt.folder)
+        number = self._plays and self._numbers.get(self._plays[int(wildcards.number) - 1].attempt.folder)
         return [f"{self.folder}/run-{number}.done"] if number else []
 
     def start(self) -> None:
         results = self._request.results
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Snakemake's own handler would wait for the running job
+        # Snakemake's own handler would wait for the running jobs. Slurm's are cancelled only on an interrupt.
+        signal.signal(signal.SIGTERM, signal.default_int_handler if self._request.slurm else signal.SIG_DFL)
         with _plainly():
             (results / store.WORK).mkdir(parents=True, exist_ok=True)
             disk.check(results)
@@ -73,22 +92,30 @@ class Batch:
             except BlockingIOError:
                 raise Stop(f"Another command is at work in {results}.\nFix: wait for it, or use --results.") from None
             runtimes.RUNTIMES[self._request.runtime].remove_leftovers(results)
-        for left in [*results.glob(f"{store.WORK}/.batches/*"), *results.glob(f"{store.WORK}/probe-*")]:
+        for left in [*results.glob(f"{store.WORK}/{store.BATCHES}/*"), *results.glob(f"{store.WORK}/probe-*")]:
             shutil.rmtree(left, ignore_errors=True)  # of a command that was killed
         if not self._from_cli:
             print("\n".join(describe.notices(self._plans, self._notice)), flush=True)
+        self._write_tasks(results)
+
+    def _write_tasks(self, results: Path) -> None:
         manifests = [study.manifest for study in self._plans]
         work = jobs.Work(request=self._request, manifests=manifests, setups=self._setups)
         files.write_text(self.folder / jobs.WORK, work.model_dump_json())
         for number, run in enumerate(self._runs, 1):
-            task = jobs.Task(spec=run.spec, setup=run.setup, results=results, number=number, of=len(self._runs))
+            task = jobs.Task(
+                spec=run.spec,
+                setup=run.setup,
+                results=results,
+                slurm=self._request.slurm,
+                number=number,
+                of=len(self._runs),
+            )
             files.write_text(self.folder / f"run-{number}.json", task.model_dump_json())
         for number, play in enumerate(self._plays, 1):
-            spec = play.attempt.spec
+            spec, folder = play.attempt.spec, play.attempt.folder
             title = f"evaluation {number} of {len(self._plays)}  {spec['configuration']}, seed {spec['seed']}"
-            job = jobs.Play(
-                attempt=play.attempt.folder, asked=play.asked, setup=play.setup, results=results, title=title
-            )
+            job = jobs.Play(attempt=folder, asked=play.asked, setup=play.setup, results=results, title=title)
             files.write_text(self.folder / f"evaluation-{number}.json", job.model_dump_json())
 
     def finish(self) -> None:
@@ -96,7 +123,11 @@ class Batch:
 
     def salvage(self) -> None:
         """After a job was killed or stopped the command, reports on the runs that did finish."""
-        if any(self.folder.glob("run-*.done")) and not (self.folder / "report.done").exists():
-            for stage in ("tables", "report"):
+        submitted = self._request.slurm and (self.folder / "probe.done").exists()
+        if (submitted or any(self.folder.glob("run-*.done"))) and not (self.folder / "report.done").exists():
+            for number, run in enumerate(self._runs if submitted else (), 1):
+                if not (self.folder / f"run-{number}.done").exists():
+                    slurm.record_lost(run.spec, self._request.results)
+            for stage in ("tables", "report", *["verdict"] * submitted):
                 jobs.run(stage, self.folder / f"{stage}.done")
         self.finish()

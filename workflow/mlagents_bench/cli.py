@@ -79,13 +79,14 @@ def run(
     engine: Annotated[Engine | None, typer.Option(help=f"{ENGINE_HELP} [default: builtin]")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would train, and why. Change nothing.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Train afresh as one batch, keeping earlier runs.")] = False,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Submit each run as a Slurm job.")] = False,
 ) -> None:
     """Train what is missing of each study, and write the tables and the report. Arguments after -- go to Snakemake."""
     _need_linux()
     from mlagents_bench.run import request_from, run
 
     options = {"results": results, "runtime": runtime and runtime.value, "engine": engine and engine.value}
-    run(request_from(studies or [], again=again, **options), dry_run, context.obj)
+    run(request_from(studies or [], again=again, slurm=slurm, **options), dry_run, context.obj)
 
 
 @app.command("import")
@@ -144,6 +145,17 @@ def report(results: Results = Path("results")) -> None:
 
 
 @app.command()
+def compare(
+    a: Annotated[Path, typer.Argument(help="A results folder, or one study's folder in it.")],
+    b: Annotated[Path, typer.Argument(help="Another, such as results/reference.")],
+) -> None:
+    """Set two results side by side, and say which step counts and rankings agree. They are never pooled."""
+    from mlagents_bench.compare import compare
+
+    compare(a, b)
+
+
+@app.command()
 def inspect(
     study: Path,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
@@ -163,7 +175,7 @@ def inspect(
 
 @app.command()
 def doctor(results: Results = Path("results")) -> None:
-    """Check Docker, the base image, the disk, the cores, Unity and its licence."""
+    """Check Docker, the base image, Apptainer, Slurm, the disk, the cores, Unity and its licence."""
     _need_linux()
     from mlagents_bench.doctor import doctor
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from mlagents_bench import assets, host
 from mlagents_bench.errors import BadInput
 from mlagents_bench.players.existing import Unusable
-from mlagents_bench.runtimes import docker, local, recipe
+from mlagents_bench.runtimes import apptainer, docker, local, recipe
 from mlagents_bench.unity import gameci, licence, project
 
 SETUP_GB = 5
@@ -46,6 +46,14 @@ def _local() -> Finding:
     if shutil.which("Xvfb"):
         return Finding("ok", stack)
     return Finding("note", f"{stack}; no Xvfb, so no graphics", "apt-get install xvfb libgl1 libgl1-mesa-dri")
+
+
+def _cluster() -> Finding:
+    found = {"Apptainer": apptainer.is_installed(), "Slurm": shutil.which("sbatch") is not None}
+    text = "; ".join(f"{name} is {'on' if there else 'not on'} the PATH" for name, there in found.items())
+    if all(found.values()):
+        return Finding("ok", text)
+    return Finding("note", text, "only --runtime apptainer and --slurm need them. On a cluster, load their modules.")
 
 
 def _disk(results: Path) -> Finding:
@@ -99,6 +107,7 @@ def doctor(results: Path) -> bool:
         "Docker": _docker,
         "Base image": _base_image,
         "Local": _local,
+        "Cluster": _cluster,
         "Disk": partial(_disk, results),
         "Cores": _cores,
         "Unity": _unity,

@@ -54,16 +54,17 @@ def is_mixed(found: list[Core]) -> bool:
     return len({len(core.threads) for core in found}) > 1 or min(speeds) < MIXED_CORES * max(speeds)
 
 
-def describe() -> dict[str, Any]:
-    """Runs whose `label` differs are never pooled."""
+def describe(whole: bool = False) -> dict[str, Any]:
+    """Runs whose `label` differs are never pooled. A Slurm job describes its `whole` node, whatever share it has."""
+    found = read_cores(parse_cpu_list((SYS_CPUS / "online").read_text())) if whole else cores()
     info = _fields(Path("/proc/cpuinfo"))
-    cpu, threads = info.get("model name", platform.machine()), sum(len(core.threads) for core in cores())
+    cpu, threads = info.get("model name", platform.machine()), sum(len(core.threads) for core in found)
     return {
-        "label": f"{cpu}, {len(cores())} cores, {threads} threads",
+        "label": f"{cpu}, {len(found)} cores, {threads} threads",
         "cpu": cpu,
-        "cores": len(cores()),
+        "cores": len(found),
         "threads": threads,
-        "mixed_cores": is_mixed(cores()),
+        "mixed_cores": is_mixed(found),
         "virtual": "hypervisor" in info.get("flags", "").split(),
         "memory_gb": round(int(_fields(Path("/proc/meminfo"))["MemTotal"].split()[0]) / 2**20, 1),
         "kernel": f"Linux {platform.release().split('-')[0]}",

@@ -38,6 +38,7 @@ class Task(BaseModel):
     spec: dict[str, Any]
     setup: Setup
     results: Path
+    slurm: bool
     number: int
     of: int
 
@@ -89,7 +90,7 @@ def train(receipt: Path) -> None:
 
     task = Task.model_validate_json(receipt.with_suffix(".json").read_bytes())
     earlier = [float(done.read_text()) for done in receipt.parent.glob("run-*.done")]
-    train(task.spec, task.setup, task.results, Progress(task.spec, task.number, task.of, earlier))
+    train(task.spec, task.setup, task.results, task.slurm, Progress(task.spec, task.number, task.of, earlier))
 
 
 def evaluate(receipt: Path) -> None:

@@ -30,7 +30,7 @@ def request_from(studies: list[Path], **options: object) -> Request:
 def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None:
     if any(folder.exists() and not folder.is_dir() for folder in (request.results, *request.results.parents)):
         raise bad_input(request.results, "--results", "is not a folder", "name a folder, new or existing.")
-    runtime, notice = runtimes.choose(request.runtime, may_pull=not dry_run)
+    runtime, notice = runtimes.choose(request.runtime, may_pull=not dry_run, slurm=request.slurm)
     request = request.model_copy(update={"runtime": runtime, "batch": new_batch()})
     plans = plan(request)
     print("\n".join(describe.notices(plans, notice)), flush=True)
@@ -61,7 +61,7 @@ def _snakemake(request: Request, arguments: list[str]) -> None:
         *("--snakefile", assets.SNAKEFILE),
         *("--directory", work),
         *("--configfile", config),
-        *("--cores", "all"),
+        *(("--profile", assets.SLURM_PROFILE) if request.slurm else ("--cores", "all")),
         *("--scheduler", "greedy"),
         "--drop-metadata",
         *arguments,
@@ -74,7 +74,7 @@ def _snakemake(request: Request, arguments: list[str]) -> None:
     try:
         for line in process.stderr or ():
             said.append(line.rstrip("\n"))
-            if arguments and not line.startswith(tuple(jobs.PREFIXES.values())):
+            if (arguments or request.slurm) and not line.startswith(tuple(jobs.PREFIXES.values())):
                 sys.stderr.write(line)
     except KeyboardInterrupt:
         process.terminate()
@@ -83,7 +83,7 @@ def _snakemake(request: Request, arguments: list[str]) -> None:
         raise
     finally:
         config.unlink(missing_ok=True)
-        shutil.rmtree(work / ".batches" / request.batch, ignore_errors=True)
+        shutil.rmtree(work / store.BATCHES / request.batch, ignore_errors=True)  # a signal skips Snakemake's hooks
     if process.wait():
         raise _failure(said)
 

@@ -25,7 +25,7 @@ EVALUATION = "evaluation.json"
 TABLES = ("runs.csv", "runs.parquet", "scalars.parquet", "summary.csv")
 ANALYSIS = "analysis.json"
 REPORT = Path("report", "index.html")
-WORK = ".workflow"
+WORK, BATCHES = ".workflow", ".batches"
 RESERVED_NAMES = ("report", "reference", "config", "figures", "pins")  # beside the studies, here or in a published site
 
 

@@ -7,9 +7,8 @@ import pandas as pd
 from mlagents_bench import files, store
 from mlagents_bench.analysis.findings import findings
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.collect import schema
+from mlagents_bench.collect import schema, stored
 from mlagents_bench.collect.runs import collect
-from mlagents_bench.errors import bad_input
 
 
 def refresh(results: Path) -> None:
@@ -22,25 +21,15 @@ def refresh(results: Path) -> None:
 def rebuild(study: Path) -> None:
     manifest, matched = store.open_study(study)
     # Results that travel without their run folders, such as imported or published ones, stand on their tables.
-    if (study / "runs").is_dir() or not (study / "runs.parquet").exists():
-        runs, scalars = collect(manifest, matched, study.parent)
-        write_collected(study, runs, scalars)
-    try:
-        runs = schema.typed_runs(pd.read_parquet(study / "runs.parquet"))
-    except ValueError as error:
-        raise bad_input(study / "runs.parquet", "", "is damaged", "restore it.") from error
+    if (study / "runs").is_dir() or not (study / stored.RUNS).exists():
+        stored.write(study, *collect(manifest, matched, study.parent))
+    runs = stored.read_runs(study)
     summary = Summary(manifest, runs)
     write_csv(study / "runs.csv", runs.drop(columns=schema.NOT_IN_CSV))
     write_csv(study / "summary.csv", summary.table)
     files.write_json(
         study / store.ANALYSIS, {"format": store.FORMAT, "state": store.state(manifest, matched), **findings(summary)}
     )
-
-
-def write_collected(study: Path, runs: pd.DataFrame, scalars: pd.DataFrame) -> None:
-    for name, table in (("scalars.parquet", scalars), ("runs.parquet", runs)):
-        with files.whole(study / name) as part:
-            table.to_parquet(part, index=False, compression="zstd")
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

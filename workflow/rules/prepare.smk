@@ -5,9 +5,11 @@ rule image:
     output:
         ".batches/{batch}/image.done",
     localrule: True
-    threads: workflow.cores
+    threads: batch.threads(workflow)
+    params:
+        job=JOB,
     shell:
-        "{JOB} image {output:q} $PPID"
+        "{params.job} image {output:q} $PPID"
 
 
 rule player:
@@ -15,9 +17,11 @@ rule player:
         ".batches/{batch}/player-{digest}.done",
     priority: 1
     localrule: True
-    threads: workflow.cores
+    threads: batch.threads(workflow)
+    params:
+        job=JOB,
     shell:
-        "{JOB} player {output:q} $PPID"
+        "{params.job} player {output:q} $PPID"
 
 
 rule probe:
@@ -27,5 +31,7 @@ rule probe:
     output:
         ".batches/{batch}/probe.done",
     localrule: True
+    params:
+        job=JOB,
     shell:
-        "{JOB} probe {output:q} $PPID"
+        "{params.job} probe {output:q} $PPID"

@@ -8,8 +8,10 @@ rule tables:
     output:
         ".batches/{batch}/tables.done",
     localrule: True
+    params:
+        job=JOB,
     shell:
-        "{JOB} tables {output:q} $PPID"
+        "{params.job} tables {output:q} $PPID"
 
 
 rule report:
@@ -18,5 +20,7 @@ rule report:
     output:
         ".batches/{batch}/report.done",
     localrule: True
+    params:
+        job=JOB,
     shell:
-        "{JOB} report {output:q} $PPID"
+        "{params.job} report {output:q} $PPID"

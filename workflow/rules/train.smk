@@ -8,10 +8,14 @@ rule train:
     output:
         ".batches/{batch}/run-{number}.done",
     priority: lambda wildcards: -int(wildcards.number)
-    # One run at a time. The cores that a run really gets are leased by the job, whatever Snakemake counts.
-    threads: workflow.cores
+    # The cores that a run really gets are leased by the job, whatever Snakemake counts.
+    threads: batch.threads(workflow)
+    resources:
+        **batch.run_resources,
+    params:
+        job=JOB,
     shell:
-        "{JOB} train {output:q} $PPID"
+        "{params.job} train {output:q} $PPID"
 
 
 rule evaluate:
@@ -21,6 +25,10 @@ rule evaluate:
     output:
         ".batches/{batch}/evaluation-{number}.done",
     priority: lambda wildcards: -len(batch.runs) - int(wildcards.number)
-    threads: workflow.cores
+    threads: batch.threads(workflow)
+    resources:
+        **slurm.FOR_EVALUATION,
+    params:
+        job=JOB,
     shell:
-        "{JOB} evaluate {output:q} $PPID"
+        "{params.job} evaluate {output:q} $PPID"

@@ -21,6 +21,7 @@ MEASURED = (
     "torch_threads",
     "launch_seconds",
     "import_seconds",
+    "node",
 )
 PROVENANCE = ("host", "image", "renderer", "log_end", "traceback")
 

@@ -39,6 +39,7 @@ RUNS = {
     **{"framework": TEXT, "heatup_steps": WHOLE, "episodes": WHOLE, "episodes_to_goal": WHOLE, "requirement_met": FLAG},
     **dict.fromkeys(("eval_return", "eval_return_low", "eval_return_high", "eval_episode_length"), REAL),
     **{"eval_episodes": WHOLE, "eval_cut_episodes": WHOLE, "eval_actions": TEXT, "eval_failure": TEXT},
+    "node": TEXT,
 }
 NOT_IN_CSV = ["provenance"]
 

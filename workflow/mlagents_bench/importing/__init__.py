@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 
 from mlagents_bench import store
-from mlagents_bench.collect import schema
+from mlagents_bench.collect import schema, stored
 from mlagents_bench.errors import bad_input, choose_from
 from mlagents_bench.importing import discover, rows, settings
-from mlagents_bench.tables import write_collected
 
 NOTE = (
     "These runs were imported. Their clock starts at each event file's first record, or is the log's own, and leaves "
@@ -57,7 +56,7 @@ def import_runs(
         ],
         imported=True,
     )
-    write_collected(results / name, schema.runs_table(table), schema.scalars_table(table, series))
+    stored.write(results / name, schema.runs_table(table), schema.scalars_table(table, series))
     store.write_manifest(results, manifest)
 
 

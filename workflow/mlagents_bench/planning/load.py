@@ -20,6 +20,7 @@ from mlagents_bench.players.find import Finder
 from mlagents_bench.players.player import Player
 
 SEEDS_FOR_INTERVALS = 6
+SLURM_DEFAULTS = {"cpus": 2, "smt": False}  # a job has no "all that are allowed" until it has asked for some
 
 
 class Setup(BaseModel):
@@ -41,10 +42,16 @@ class Loaded:
     notices: list[str]
 
 
-def load(path: Path, runtime: str, engine: str, results: Path) -> Loaded:
+def load(path: Path, runtime: str, engine: str, results: Path, slurm: bool = False) -> Loaded:
     document = yamlfile.read(path)
     store.check_name(path.stem, path, "rename the file.")
     study = checks.check(Study, document.data, document)
+    if slurm:
+        if study.scaling:
+            fix = "use a matrix of envs and cpus, or run it without --slurm inside an allocation of a whole node."
+            raise document.error(["scaling"], "is sized to this host, and Slurm's jobs run on others", fix)
+        unset = {name: value for name, value in SLURM_DEFAULTS.items() if getattr(study.defaults, name) is None}
+        study.defaults = study.defaults.model_copy(update=unset)
     entries = expand(study, document, host.cores())
     if not (trainer_path := path.parent / study.trainer).is_file():
         raise document.error(["trainer"], f"there is no file {trainer_path}", "give a path relative to the study.")
@@ -65,7 +72,7 @@ def load(path: Path, runtime: str, engine: str, results: Path) -> Loaded:
         _check_parameters(entry, resolved, player, document)
         named: dict[str, Path] = {}
         settings = named_files.by_content(resolved.trainer, named)
-        not_run = _cannot_run(resolved.factors, player, runtime)
+        not_run = _cannot_run(resolved.factors, player, runtime, slurm)
         shown = named_files.by_content(resolved.factors, {}) | {"environment": _label(resolved.factors, player)}
         configurations.append(
             store.Configuration(
@@ -148,10 +155,14 @@ def _has_xvfb() -> bool:
     return shutil.which("Xvfb") is not None
 
 
-def _cannot_run(factors: dict[str, Any], player: Player, runtime: str) -> str | None:
+def _cannot_run(factors: dict[str, Any], player: Player, runtime: str, slurm: bool) -> str | None:
     cores = host.cores()
     if factors["mode"] == "editor" and player.no_editor:
         return player.no_editor
+    if factors["mode"] == "editor" and (runtime == "apptainer" or slurm):
+        return "needs the Docker or the local runtime, on this host"
+    if slurm:  # this host says nothing of the nodes
+        return None
     if factors.get("cpus", 0) > len(cores):
         return f"needs {factors['cpus']} cores, and this host allows {len(cores)}"
     if factors.get("smt") and all(len(core.threads) == 1 for core in cores):

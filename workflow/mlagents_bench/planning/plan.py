@@ -33,6 +33,7 @@ class Request(Model):
     runtime: Literal["auto", "docker", "apptainer", "local"] = "auto"
     engine: Literal["builtin", "unity"] = "builtin"
     again: bool = False
+    slurm: bool = False
     batch: str = ""
 
 
@@ -72,7 +73,7 @@ def plan(request: Request) -> list[StudyPlan]:
     for path in request.studies:
         if paths.setdefault(path.stem.casefold(), path).resolve() != path.resolve():
             raise bad_input(path, "", f"has the same name as {paths[path.stem.casefold()]}", "rename one of them.")
-    loaded = [load(path, request.runtime, request.engine, request.results) for path in paths.values()]
+    loaded = [load(path, request.runtime, request.engine, request.results, request.slurm) for path in paths.values()]
     if (runs := sum(len(study.setups) * len(study.seeds) for study in loaded)) > MOST_RUNS:
         cause = f"together the studies have {runs:,} runs, above the limit of {MOST_RUNS:,}"
         raise bad_input(request.studies[-1], "", cause, "run them one at a time.")

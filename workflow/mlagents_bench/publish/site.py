@@ -13,18 +13,18 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from mlagents_bench import assets, files, stack, store
-from mlagents_bench.collect import schema
+from mlagents_bench.collect import stored
 from mlagents_bench.errors import bad_input
 from mlagents_bench.publish.privacy import OWN_WORDS, Scrubber
 from mlagents_bench.report import write_report
-from mlagents_bench.tables import rebuild, write_collected
+from mlagents_bench.tables import rebuild
 
 CONTENTS = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
 
 
 def build(results: Path, site: Path, authors: list[str]) -> list[str]:
     """Writes the site into an empty folder, and returns notices."""
-    if not (studies := [study for study in store.studies(results) if (study / "runs.parquet").exists()]):
+    if not (studies := [study for study in store.studies(results) if (study / stored.RUNS).exists()]):
         raise bad_input(results, "", "holds no study", "name a results folder with --results, or run a study first.")
     notices, manifests = [], []
     for study in studies:
@@ -35,7 +35,7 @@ def build(results: Path, site: Path, authors: list[str]) -> list[str]:
             notices.append(
                 f"{study.name}: names, home paths or secrets were replaced. Read the site before you share it."
             )
-    write_report(site, site)
+    write_report(site, site, page_for_each=True)
     trained = [manifest for manifest in manifests if manifest.source]
     if trained:
         _write_yaml(site / "config" / "config.yaml", {"studies": [f"config/studies/{m.name}.yaml" for m in trained]})
@@ -56,20 +56,23 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
     manifest = store.Manifest.model_validate(scrubber.data(original.model_dump()) | {"name": original.name})
     store.write_manifest(site, manifest)
 
-    runs = schema.typed_runs(pd.read_parquet(study / "runs.parquet"))
+    runs = stored.read_runs(study)
     runs["provenance"] = runs["provenance"].map(_without_log, na_action="ignore").astype("string")
+    numbered = {name: f"node {number}" for number, name in enumerate(runs["node"].dropna().unique(), 1)}
+    runs["node"] = runs["node"].map(numbered).astype("string")  # a node's name is a host's name
     if manifest.imported:
         runs["path"] = pd.Series(dtype="string")  # they lead into the user's own folders
-    tables = [runs, pd.read_parquet(study / "scalars.parquet")]
+    tables = [runs, pd.read_parquet(study / stored.SCALARS)]
     for table in tables:
         for column in set(map(str, table.select_dtypes("string"))) - {*OWN_WORDS, "provenance"}:
             clean = {text: scrubber.text(text) for text in table[column].dropna().unique()}
             table[column] = table[column].replace({old: new for old, new in clean.items() if old != new})
-    write_collected(site / study.name, *tables)
+    stored.write(site / study.name, *tables)
     rebuild(site / study.name)
 
-    for attempt in filter(None, matched):
-        files.write_json(site / study.name / "specs" / f"{attempt.spec['key']}.json", scrubber.data(attempt.spec))
+    published = map(files.read_json, study.glob("specs/*.json"))  # a site that is published again has no runs
+    for spec in [attempt.spec for attempt in matched if attempt] or published:
+        files.write_json(site / study.name / "specs" / f"{spec['key']}.json", scrubber.data(spec))
     if manifest.source:
         _write_yaml(site / "config" / "trainers" / f"{study.name}.yaml", manifest.source["trainer"])
         beside = {"trainer": f"../trainers/{study.name}.yaml"}
@@ -90,7 +93,11 @@ def _write_yaml(path: Path, data: dict[str, Any]) -> None:
 
 
 def _readme(trained: list[store.Manifest]) -> str:
-    lines = ["# Results of mlagents-bench", "", "The report is `index.html`. Each study's folder holds its tables."]
+    lines = [
+        "# Results of mlagents-bench",
+        "",
+        "The report is `index.html`. Each study's folder holds its own part, and its tables.",
+    ]
     if trained:
         lines += [
             "",

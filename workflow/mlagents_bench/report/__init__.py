@@ -15,7 +15,7 @@ def _markdown_text(text: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|#~&$!]|(?<=\w):(?=//)|(?<=www)\.)", r"\\\1", " ".join(str(text).split()))
 
 
-def write_report(results: Path, folder: Path | None = None) -> None:
+def write_report(results: Path, folder: Path | None = None, page_for_each: bool = False) -> None:
     folder = folder or results / store.REPORT.parent
     sections = [Section(study) for study in store.studies(results) if (study / store.ANALYSIS).exists()]
     for section in sections:
@@ -36,6 +36,8 @@ def write_report(results: Path, folder: Path | None = None) -> None:
         keep_trailing_newline=True,
     )
     templates.filters["text"] = _markdown_text
-    for name in ("summary.md", store.REPORT.name):
-        page = templates.get_template(name).render(sections=sections, version=version("mlagents-bench"))
-        files.write_text(folder / name, page)
+    pages = {folder / "summary.md": sections, folder / store.REPORT.name: sections}
+    pages |= {folder / section.manifest.name / store.REPORT.name: [section] for section in sections if page_for_each}
+    for path, shown in pages.items():
+        page = templates.get_template(path.name).render(sections=shown, version=version("mlagents-bench"))
+        files.write_text(path, page)

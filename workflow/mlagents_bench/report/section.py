@@ -11,7 +11,7 @@ from mlagents_bench import store
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.findings import cell, goal_words, host_of
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.collect import schema
+from mlagents_bench.collect import stored
 from mlagents_bench.report import advice
 from mlagents_bench.report.data import Data
 from mlagents_bench.report.figures import FIGURES
@@ -26,7 +26,7 @@ class Section:
         manifest = store.read_manifest(study)
         self.manifest, self.anchor = manifest, store.slug(study.name)
         self.findings = store.read_versioned(study / store.ANALYSIS)
-        self._rows = schema.typed_runs(pd.read_parquet(study / "runs.parquet"))
+        self._rows = stored.read_runs(study)
         self.summary = Summary(manifest, self._rows)
         self.configurations = {configuration.name: configuration for configuration in manifest.configurations}
         self.leader = next(iter(self.summary.ranked), None)
@@ -40,7 +40,7 @@ class Section:
         followed = self._rows[self._rows["run"].isin(self.summary.counted["run"])][["run", "behavior", "tag"]]
         followed = followed[followed["behavior"].isin([goal["behavior"]])] if "behavior" in goal else followed
         tags = list(followed["tag"].dropna().unique()) or [store.REWARD_TAG]
-        curve = pd.read_parquet(study / "scalars.parquet", filters=[("tag", "in", tags)]).merge(followed)
+        curve = pd.read_parquet(study / stored.SCALARS, filters=[("tag", "in", tags)]).merge(followed)
         return curve, tags[0] if len(tags) == 1 and tags[0] != store.REWARD_TAG else "mean reward"
 
     @cached_property

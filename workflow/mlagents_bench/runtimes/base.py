@@ -1,5 +1,7 @@
 """What the runtimes have in common. A runtime is where a job executes."""
 
+import csv
+import io
 import json
 import subprocess
 from abc import ABC, abstractmethod
@@ -13,6 +15,7 @@ from mlagents_bench.errors import Stop, quoted_log
 from mlagents_bench.lifetime import die_with_parent
 
 LOG_LINES = 20
+INSIDE = "/bench"  # where a container has our files
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,15 @@ class Runtime(ABC):
 def mark(path: Path) -> str:
     """Stands for a results folder or a job's folder in labels, which every user of the host can read."""
     return files.digest(str(path))
+
+
+def mount(source: Path, target: str, writable: bool = False) -> list[str]:
+    """Docker and Apptainer read --mount as CSV, which can quote any path."""
+    text = io.StringIO()
+    csv.writer(text).writerow(
+        ["type=bind", f"source={source}", f"target={target}", *([] if writable else ["readonly"])]
+    )
+    return ["--mount", text.getvalue().removesuffix("\r\n")]
 
 
 def run_logged(arguments: Sequence[str | Path], log: Path, failure: str) -> None:

@@ -1,7 +1,5 @@
 """Runs each job in a container of its own: as the calling user, with no network, no capabilities, a read-only root."""
 
-import csv
-import io
 import json
 import os
 import platform
@@ -14,12 +12,11 @@ from typing import Any
 from mlagents_bench import assets, files, stack
 from mlagents_bench.errors import Stop
 from mlagents_bench.runtimes import recipe
-from mlagents_bench.runtimes.base import Command, Job, Runtime, mark, run_logged
+from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mark, mount, run_logged
 from mlagents_bench.unity import gameci, licence
 
 LABEL = "mlagents-bench"
 ANSWER_SECONDS = 20
-INSIDE = "/bench"
 NO_BASE_FIX = "Where no registry can be reached, `make base-image` makes it with debootstrap."
 
 
@@ -70,15 +67,6 @@ def fetch(name: str) -> None:
         if (done := ask("pull", "--quiet", name, seconds=None)).returncode:
             hint = f" {NO_BASE_FIX}" if name == recipe.base_image() else ""
             raise Unreachable(f"the image {name} cannot be pulled ({done.stderr.strip()}).{hint}")
-
-
-def mount(source: Path, target: str, writable: bool = False) -> list[str]:
-    """--mount is read as CSV, which can quote any path; --volume cannot."""
-    text = io.StringIO()
-    csv.writer(text).writerow(
-        ["type=bind", f"source={source}", f"target={target}", *([] if writable else ["readonly"])]
-    )
-    return ["--mount", text.getvalue().removesuffix("\r\n")]
 
 
 def container(owner: Path, folder: Path) -> list[str]:

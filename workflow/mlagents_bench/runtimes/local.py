@@ -3,20 +3,16 @@
 import os
 import re
 import shutil
-import signal
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
 from mlagents_bench import assets, locks, stack
-from mlagents_bench.runtimes.base import Command, Job, Runtime, mark, run_logged
+from mlagents_bench.runtimes import marks
+from mlagents_bench.runtimes.base import Command, Job, Runtime, run_logged
 from mlagents_bench.unity import licence
 
 # These would make a run differ from one in a container. Snakemake sets the thread counts for every job.
 NOT_INHERITED = re.compile(r"PYTHON.*|.*_NUM_THREADS|VECLIB_MAXIMUM_THREADS|VIRTUAL_ENV|DISPLAY|WAYLAND_DISPLAY")
-OWNER, JOB = "MLAGENTS_BENCH_OWNER", "MLAGENTS_BENCH_JOB"  # every process of a job inherits these
-PATIENCE_SECONDS = 10
 
 
 def prefix(name: str = stack.MLAGENTS) -> Path:
@@ -49,8 +45,7 @@ class Local(Runtime):
             "PYTHONNOUSERSITE": "1",
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONUTF8": "1",
-            OWNER: mark(job.owner),
-            JOB: mark(job.folder),
+            **marks.variables(job),
         }
         editor, wrapper = [], []
         if job.editor:
@@ -69,20 +64,4 @@ class Local(Runtime):
         """Plain processes depend on no daemon."""
 
     def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
-        variable = f"{JOB}={mark(folder)}" if folder else f"{OWNER}={mark(owner)}"
-        for stop in (signal.SIGTERM, signal.SIGKILL):
-            for process in _marked(variable):
-                with suppress(ProcessLookupError):
-                    os.kill(process, stop)
-            deadline = time.monotonic() + PATIENCE_SECONDS
-            while _marked(variable) and time.monotonic() < deadline:
-                time.sleep(0.1)
-
-
-def _marked(variable: str) -> list[int]:
-    found = []
-    for process in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
-        with suppress(OSError):
-            if variable.encode() in Path("/proc", process, "environ").read_bytes().split(b"\0"):
-                found.append(int(process))
-    return found
+        marks.end(owner, folder)

@@ -1,11 +1,14 @@
 """Trains one run. A run that fails is recorded, and is no error here: the rest of the study goes on."""
 
+import os
+import platform
 import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from mlagents_bench import files, host, locks, store
+from mlagents_bench.errors import Stop
 from mlagents_bench.planning.load import Setup
 from mlagents_bench.players import existing
 from mlagents_bench.players.player import Player
@@ -16,17 +19,20 @@ from mlagents_bench.training.progress import Progress
 from mlagents_bench.unity import licence, project
 
 
-def train(spec: dict[str, Any], setup: Setup, results: Path, progress: Progress) -> None:
+def train(spec: dict[str, Any], setup: Setup, results: Path, slurm: bool, progress: Progress) -> None:
     runtime, factors, player = RUNTIMES[spec["runtime"]], spec["factors"], setup.player
     folder = store.attempt_folder(results, spec)
     with ExitStack() as held:
         cores = held.enter_context(locks.lease_cores(factors.get("cpus")))
+        if len(cores) < factors.get("cpus", 0):
+            raise Stop(f"The job needs {factors['cpus']} cores, and was given {len(cores)}.")
         disk.check(results)
         runtime.check()
         existing.check_unchanged(player)
         editor = _open_project(player, held) if factors["mode"] == "editor" else None
         cpus = [cpu for core in cores.values() for cpu in core.threads[: 1 if factors.get("smt") is False else None]]
-        provenance = {"host": host.describe(), "cores": len(cores), "launched": time.time()}
+        provenance = {"host": host.describe(whole=slurm), "cores": len(cores), "launched": time.time()}
+        provenance |= {"node": platform.node(), "slurm_job": os.environ.get("SLURM_JOB_ID")} if slurm else {}
         job = Job(
             "train",
             setup.stack,

@@ -12,7 +12,7 @@ from mlagents_bench.lifetime import die_with_parent
 from mlagents_bench.players import existing
 from mlagents_bench.players.player import UnitySource
 from mlagents_bench.runtimes import docker
-from mlagents_bench.runtimes.base import log_end
+from mlagents_bench.runtimes.base import INSIDE, log_end
 from mlagents_bench.unity import gameci, licence, project
 
 OUTPUT = "Builds/mlagents-bench"
@@ -50,7 +50,7 @@ def _command(source: UnitySource, copy: Path, owner: Path) -> list[str]:
         wrapper = ["bash", str(WITH_LICENCE), editor]
     else:
         docker.fetch(gameci.image(source.version))
-        editor, inside = gameci.EDITOR, f"{docker.INSIDE}/project"
+        editor, inside = gameci.EDITOR, f"{INSIDE}/project"
         wrapper = [
             *docker.container(owner, copy),
             *docker.licensed(copy),

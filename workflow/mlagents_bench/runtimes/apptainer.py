@@ -1,0 +1,74 @@
+"""Runs each job in an Apptainer container: as the calling user, with no daemon, no network and a read-only root.
+
+An image is a folder, since an ordinary user can enter one on any host, and cannot everywhere mount a .sif file.
+"""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from mlagents_bench import assets, locks
+from mlagents_bench.errors import Stop
+from mlagents_bench.runtimes import marks, recipe
+from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mount, run_logged
+from mlagents_bench.unity import licence
+
+BASE = "MLAGENTS_BENCH_APPTAINER_BASE"
+PASSED_IN = re.compile(r"(APPTAINER|SINGULARITY)ENV_.*")  # these would make a run differ from one in Docker
+
+
+def is_installed() -> bool:
+    return shutil.which("apptainer") is not None
+
+
+def image(name: str) -> Path:
+    return assets.cache() / "images" / recipe.digest(name, assets.APPTAINER_FILE)
+
+
+class Apptainer(Runtime):
+    def prepare(self, name: str, editor_version: str | None = None) -> None:
+        folder = image(name)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with locks.locked(folder.with_suffix(".lock")):
+            if not folder.exists():
+                print(f"Building the {name} image in {folder} (once; about 2 GB, a few minutes).", flush=True)
+                self._build(name, folder.with_suffix(".part"))
+                folder.with_suffix(".part").rename(folder)
+
+    def _build(self, name: str, folder: Path) -> None:
+        local = os.environ.get(BASE)
+        base = {"BOOTSTRAP": "localimage", "BASE": Path(local).resolve()} if local else {}
+        with recipe.context(name, assets.APPTAINER_FILE) as context:
+            exports = [f"export {variable}={shlex.quote(os.environ[variable])}\n" for variable in recipe.variables()]
+            (context / "variables").write_text("".join(exports))
+            given = {"BOOTSTRAP": "docker", "BASE": recipe.base_image(), "STACK": name, "CONTEXT": context} | base
+            (context / "arguments").write_text("".join(f"{key}={value}\n" for key, value in given.items()))
+            build = ["apptainer", "build", "--fakeroot", "--sandbox", "--fix-perms", "--force", "--build-arg-file"]
+            failure = f"The image could not be built. Where no registry can be reached, set {BASE}."
+            definition = context / assets.APPTAINER_FILE.name
+            run_logged([*build, context / "arguments", folder, definition], folder.with_suffix(".log"), failure)
+
+    def command(self, job: Job) -> Command:
+        options = ["--containall", "--no-eval", "--no-privs", "--net", "--network", "none", "--hostname", "bench"]
+        options += ["--pwd", f"{INSIDE}/run", *mount(job.folder, f"{INSIDE}/run", writable=True)]
+        options += mount(assets.HARNESS, f"{INSIDE}/code/harness")
+        for variable, value in {"PYTHONPATH": f"{INSIDE}/code", "USER": "bench", **marks.variables(job)}.items():
+            options += ["--env", f"{variable}={value}"]
+
+        def place(path: Path, name: str) -> str:
+            options.extend(mount(path, f"{INSIDE}/{name}"))
+            return f"{INSIDE}/{name}"
+
+        harness = job.harness(place, [], image=f"apptainer:{image(job.stack).name}")
+        environment = {name: value for name, value in licence.without_secrets().items() if not PASSED_IN.match(name)}
+        arguments = ["apptainer", "--silent", "exec", *options, str(image(job.stack)), *harness]
+        return Command(arguments, environment | marks.variables(job))
+
+    def check(self) -> None:
+        if not is_installed():
+            raise Stop("Apptainer is not on the PATH.\nFix: install it, or load its module, or use --runtime local.")
+
+    def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
+        marks.end(owner, folder)
