@@ -1,0 +1,64 @@
+"""The shape of the workflow and of the code."""
+
+import ast
+import json
+import re
+import subprocess
+
+import pytest
+
+from linux_support import planned
+from mlagents_bench import assets, slurm
+from mlagents_bench.errors import BadInput
+from support import BIN, rollerball
+
+STAGES = ["planning", "training", "collect", "importing", "analysis", "tables", "report", "publish"]
+EXPLAINED = {"No log directive defined", "Specify a conda environment or container for each rule."}
+
+
+def snakemake(tmp_path, *arguments):
+    config = {"studies": [str(assets.CONFIG / "studies" / "cartpole.yaml")], "runtime": "local"}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    command = [BIN / "snakemake", "--snakefile", assets.SNAKEFILE, "--configfile", "config.json", "--cores", "1"]
+    return subprocess.run([*command, *arguments], cwd=tmp_path, capture_output=True, text=True)
+
+
+def test_lint_finds_only_what_the_contributors_page_explains(tmp_path):
+    assert set(re.findall(r"^ +\* (.+):$", snakemake(tmp_path, "--lint").stderr, re.M)) == EXPLAINED
+
+
+def test_the_picture_shows_the_rule_graph(tmp_path):
+    edges = set(re.findall(r"(\d+) -> (\d+)", snakemake(tmp_path, "--rulegraph").stdout))
+    picture = (assets.ROOT / "docs" / "rules.svg").read_text()
+    assert len(edges) == picture.count('class="edge"') > 5
+    rules = "".join(path.read_text() for path in (assets.SNAKEFILE, *assets.SNAKEFILE.parent.glob("rules/*.smk")))
+    assert set(re.findall(r">(\w+)</text>", picture)) == set(re.findall(r"^rule (\w+)", rules, re.M)) - {"results"}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom | ast.Import):
+            yield from (f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".") for alias in node.names)
+
+
+def test_no_stage_imports_a_later_one_and_no_job_imports_the_driver():
+    driver = assets.ROOT / "workflow" / "mlagents_bench"
+    for number, stage in enumerate(STAGES):
+        paths = [*driver.glob(f"{stage}/*.py"), *driver.glob(f"{stage}.py")]
+        assert paths
+        for path in paths:
+            assert not {name[1] for name in imports(path) if name[0] == "mlagents_bench"} & {*STAGES[number + 1 :]}, (
+                path
+            )
+    for path in (*assets.HARNESS.rglob("*.py"), *assets.BUILTIN_PLAYER.rglob("*.py")):
+        assert "mlagents_bench" not in {name[0] for name in imports(path)}, path
+
+
+def test_under_slurm_a_run_asks_for_its_own_share_whatever_this_host_has(tmp_path):
+    configurations = {"plain": {}, "wide": {"cpus": 512, "smt": True, "envs": 4}}
+    study = rollerball(tmp_path, configurations=configurations, seeds=1, budget={"seconds": 600})
+    asked = {run.spec["configuration"]: slurm.for_run(run.spec) for run in planned(study, slurm=True).to_train}
+    assert list(asked["plain"].values()) == [2, "--threads-per-core=1", 2000, 18]
+    assert list(asked["wide"].values()) == [1024, "--threads-per-core=2", 3500, 18]
+    with pytest.raises(BadInput, match="is sized to this host"):
+        planned(rollerball(tmp_path, scaling=True, configurations={}), slurm=True)
