@@ -39,6 +39,7 @@ CARTPOLE = {"gymnasium": "CartPole-v1"}
         ({"require": {"reward": 1}}, "at least one of steps, episodes and seconds"),
         ({"require": {"steps": 5}}, "the study has no goal"),
         ({"require": {"reward": 9, "steps": 5}, "goal": {"reward": 3}}, "stops at the goal of 3"),
+        ({"require": {"reward": 9, "steps": 199}}, "first checked at step 200"),
         ({"require": {"reward": 9, "steps": 500}}, "budget ends a run after 400 steps"),
         ({"require": {"reward": 9, "steps": 5, "configurations": ["plan"]}}, "did you mean 'plain'"),
     ],

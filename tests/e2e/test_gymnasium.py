@@ -69,7 +69,7 @@ def guess(**arguments):
     ("environment", "words"),
     [
         ({"gymnasium": "CartPol-v1"}, "does not know this id .*Did you mean: `CartPole`"),
-        ({"gymnasium": "broken.py:Game"}, r"broken.py cannot be imported .*'absent'.*packages.*broken.py\", line 1"),
+        ({"gymnasium": "broken.py:Game"}, r"broken.py cannot be imported .*'absent'.*, at broken.py line 1.*packages"),
         ({"gymnasium": f"{OWN}:Gues"}, "has no class 'Gues'.*Guess, Echo"),
         (guess(shap="box"), "unexpected keyword argument 'shap'"),
         (guess(shape="text"), "action space is an unsupported gymnasium Text"),
@@ -88,6 +88,14 @@ def test_refusals(tmp_path, local_stack, environment, words):
     with pytest.raises(BadInput, match=f"(?s){words}"):
         raise probe.cannot_start(setup, answer)
     assert not left_running(tmp_path, "local")
+
+
+def test_an_exception_in_the_first_reset_is_left_for_the_runs_to_show(tmp_path, local_stack):
+    write(tmp_path / "game.py", OWN.read_text() + "Guess.reset = lambda *_, **__: 1 / 0\n")
+    (setup,) = built(tmp_path, {"gymnasium": "game.py:Guess"})
+    visit = probe.Visit.of(setup)
+    assert "ZeroDivisionError" in probe.ask(setup, [visit], [], "local", tmp_path, tmp_path)[0][visit]["log_end"]
+    probe.check([setup], "local", tmp_path, tmp_path)
 
 
 def test_the_never_ending_example_stops_after_exactly_its_episodes(tmp_path, docker_image, monkeypatch):

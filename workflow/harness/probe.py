@@ -64,7 +64,9 @@ def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], 
     except (UnityException, RuntimeError) as failure:
         error = reasons.explain(str(failure), None, False, timeout_wait).removeprefix("the trainer stopped: ")
     if fault := gym.read(gym.FAULT):
-        return {"error": fault["cause"], "fix": fault.get("fix", "correct its code."), "log_end": fault["traceback"]}
+        if "fix" in fault:
+            return {"error": fault["cause"], "fix": fault["fix"], "log_end": ""}
+        return {"error": fault["cause"], "fix": "correct its code.", "log_end": fault["traceback"], "raised": True}
     return {"error": error, "log_end": tail(*LOGS)}
 
 

@@ -46,14 +46,14 @@ class Batch:
                 self._request = request.model_copy(update=settled | {"results": request.results.resolve()})
                 self._plans = plan(self._request)
         self._runs = [run for study in self._plans for run in study.to_train]
-        self._plays = [play for study in self._plans for play in study.to_evaluate]
+        self._unevaluated = [due for study in self._plans for due in study.to_evaluate]
         busy = [study for study in self._plans if study.to_train or study.to_evaluate]
         self._setups = [setup for study in busy for setup in study.loaded.setups.values()]
         self._held = ExitStack()
         self.id = self._request.batch or new_batch()
         self.folder = Path(store.BATCHES, self.id)
         self.runs = list(range(1, len(self._runs) + 1))
-        self.evaluations = list(range(1, len(self._plays) + 1))
+        self.evaluations = list(range(1, len(self._unevaluated) + 1))
         self.players = sorted({setup.player.digest for setup in self._setups})
         self.stale = [] if all(study.current for study in self._plans) else [self.id]
         self._numbers = {store.attempt_folder(self._request.results, r.spec): n for n, r in enumerate(self._runs, 1)}
@@ -77,7 +77,7 @@ class Batch:
 
     def run_before(self, wildcards: Any) -> list[str]:
         """The receipt of the run that an evaluation waits for, if this batch trains it."""
-        number = self._plays and self._numbers.get(self._plays[int(wildcards.number) - 1].attempt.folder)
+        number = self._unevaluated and self._numbers.get(self._unevaluated[int(wildcards.number) - 1].attempt.folder)
         return [f"{self.folder}/run-{number}.done"] if number else []
 
     def start(self) -> None:
@@ -112,10 +112,10 @@ class Batch:
                 of=len(self._runs),
             )
             files.write_text(self.folder / f"run-{number}.json", task.model_dump_json())
-        for number, play in enumerate(self._plays, 1):
-            spec, folder = play.attempt.spec, play.attempt.folder
-            title = f"evaluation {number} of {len(self._plays)}  {spec['configuration']}, seed {spec['seed']}"
-            job = jobs.Play(attempt=folder, asked=play.asked, setup=play.setup, results=results, title=title)
+        for number, due in enumerate(self._unevaluated, 1):
+            spec, folder = due.attempt.spec, due.attempt.folder
+            title = f"evaluation {number} of {len(self._unevaluated)}  {spec['configuration']}, seed {spec['seed']}"
+            job = jobs.EvaluationTask(attempt=folder, asked=due.asked, setup=due.setup, results=results, title=title)
             files.write_text(self.folder / f"evaluation-{number}.json", job.model_dump_json())
 
     def finish(self) -> None:

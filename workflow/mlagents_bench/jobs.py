@@ -43,7 +43,7 @@ class Task(BaseModel):
     of: int
 
 
-class Play(BaseModel):
+class EvaluationTask(BaseModel):
     attempt: Path
     asked: dict[str, Any]
     setup: Setup
@@ -96,8 +96,8 @@ def train(receipt: Path) -> None:
 def evaluate(receipt: Path) -> None:
     from mlagents_bench.training.evaluate import evaluate
 
-    play = Play.model_validate_json(receipt.with_suffix(".json").read_bytes())
-    evaluate(store.Attempt(play.attempt, {}), play.asked, play.setup, play.results, play.title)
+    task = EvaluationTask.model_validate_json(receipt.with_suffix(".json").read_bytes())
+    evaluate(store.Attempt(task.attempt, {}), task.asked, task.setup, task.results, task.title)
 
 
 def tables(receipt: Path) -> None:

@@ -30,6 +30,8 @@ def request_from(studies: list[Path], **options: object) -> Request:
 def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None:
     if any(folder.exists() and not folder.is_dir() for folder in (request.results, *request.results.parents)):
         raise bad_input(request.results, "--results", "is not a folder", "name a folder, new or existing.")
+    if request.slurm and not dry_run and not shutil.which("sbatch"):
+        raise Stop("Slurm's sbatch is not on the PATH.\nFix: run this on a login node, or leave out --slurm.")
     runtime, notice = runtimes.choose(request.runtime, may_pull=not dry_run, slurm=request.slurm)
     request = request.model_copy(update={"runtime": runtime, "batch": new_batch()})
     plans = plan(request)

@@ -41,7 +41,10 @@ def requirement(summary: Summary) -> Iterator[tuple[bool, str]]:
         met = sum(bool(run["requirement_met"]) for run in runs)
         passed = 2 * met > len(runs)
         verdict = "met" if passed else "missed"
-        yield passed, f"{name} {verdict} the requirement: {met} of {count(len(runs), 'run')} reached {wanted}."
+        line = f"{name} {verdict} the requirement: {met} of {count(len(runs), 'run')} reached {wanted}."
+        if runs and not passed and not len(summary.arms[name].known("best_reward")):
+            line += " No summary held a reward: see that episodes end, and lower summary_freq."
+        yield passed, line
 
 
 def shortfalls(summary: Summary) -> list[str]:

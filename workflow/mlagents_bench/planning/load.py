@@ -9,12 +9,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mlagents_bench import files, host, stack, store, yamlfile
-from mlagents_bench.errors import choose_from
-from mlagents_bench.planning import checks, schedule, trainer_file
+from mlagents_bench import host, stack, store, yamlfile
+from mlagents_bench.planning import checks, effects, other_trainers, schedule, trainer_file
 from mlagents_bench.planning.configurations import Entry, expand
 from mlagents_bench.planning.named_files import NamedFiles
-from mlagents_bench.planning.resolve import JOB_FACTORS, Resolved, resolve, resolve_goal
+from mlagents_bench.planning.resolve import JOB_FACTORS, resolve, resolve_goal
 from mlagents_bench.planning.study import Environment, Study
 from mlagents_bench.players.find import Finder
 from mlagents_bench.players.player import Player
@@ -69,7 +68,8 @@ def load(path: Path, runtime: str, engine: str, results: Path, slurm: bool = Fal
     for entry in entries:
         resolved = resolutions[entry.name]
         player = finder.find(Environment(**resolved.factors["environment"]))
-        _check_parameters(entry, resolved, player, document)
+        effects.check(entry, resolved, player, document)
+        framework = other_trainers.stack_of(store.behaviors(resolved.trainer)[0])
         named: dict[str, Path] = {}
         settings = named_files.by_content(resolved.trainer, named)
         not_run = _cannot_run(resolved.factors, player, runtime, slurm)
@@ -79,7 +79,7 @@ def load(path: Path, runtime: str, engine: str, results: Path, slurm: bool = Fal
                 name=entry.name,
                 factors=shown,
                 engine=player.engine,
-                framework=resolved.stack,
+                framework=framework,
                 not_run=not_run,
                 trainer=settings,
                 published=published.get(entry.name, {}),
@@ -88,7 +88,7 @@ def load(path: Path, runtime: str, engine: str, results: Path, slurm: bool = Fal
         identity = {
             "runtime": runtime,
             "engine": player.engine,
-            "stack": stack.digest(resolved.stack),
+            "stack": stack.digest(framework),
             "player": player.digest,
             **({"goal": resolve_goal(study.goal, settings, document)} if study.goal else {}),
             "budget": budget,
@@ -96,14 +96,14 @@ def load(path: Path, runtime: str, engine: str, results: Path, slurm: bool = Fal
             "trainer": settings,
         }
         evaluation = schedule.evaluation(study.evaluation, settings, time_scale) if study.evaluation else None
-        if resolved.stack != stack.MLAGENTS:
-            identity["framework"] = resolved.stack
+        if framework != stack.MLAGENTS:
+            identity["framework"] = framework
             if evaluation and study.evaluation and study.evaluation.every:
                 identity["evaluation"] = evaluation | {"every": study.evaluation.every}
         if not not_run:
             place = f"{document.place(entry.keys)}: {entry.name}"
             setups[entry.name] = Setup(
-                identity=identity, player=player, files=named, place=place, stack=resolved.stack, evaluation=evaluation
+                identity=identity, player=player, files=named, place=place, stack=framework, evaluation=evaluation
             )
 
     manifest = store.Manifest(
@@ -132,22 +132,6 @@ def _label(factors: dict[str, Any], player: Player) -> str:
     }
     listed = ", ".join(f"{name}={value!r}" for name, value in settings.items())
     return f"{player.label}({listed})" if listed else player.label
-
-
-def _check_parameters(entry: Entry, resolved: Resolved, player: Player, document: yamlfile.Document) -> None:
-    if player.gym and resolved.trainer.get("environment_parameters"):
-        cause = "the trainer file's environment_parameters have no effect on a Gymnasium environment"
-        raise document.error(["trainer"], cause, "move them to environment.arguments.")
-    if player.example:
-        known = _scene_parameters(player.example)
-        for name in resolved.factors["environment_parameters"].keys() - set(known):
-            cause = f"the {player.example} scene reads no such parameter"
-            raise document.error((*entry.keys, "environment_parameters", name), cause, choose_from(name, known))
-
-
-@cache
-def _scene_parameters(example: str) -> list[str]:
-    return list(files.read_json(Player.scene_file(example))["parameters"])
 
 
 @cache

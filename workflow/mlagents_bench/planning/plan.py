@@ -45,8 +45,8 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Play:
-    """An evaluation that is still to do."""
+class Unevaluated:
+    """A run, trained or still to train, whose models are still to play."""
 
     attempt: store.Attempt
     asked: dict[str, Any]
@@ -58,7 +58,7 @@ class StudyPlan:
     loaded: Loaded
     manifest: store.Manifest
     to_train: list[Run]
-    to_evaluate: list[Play]
+    to_evaluate: list[Unevaluated]
     current: bool  # whether the tables and the report already show this study as it is
 
 
@@ -131,7 +131,7 @@ def _plan_study(study: Loaded, request: Request) -> StudyPlan:
         if asked
     }
     to_evaluate = [
-        Play(attempt, asked[run], study.setups[slot.configuration])
+        Unevaluated(attempt, asked[run], study.setups[slot.configuration])
         for slot, found in zip(slots, matched, strict=True)
         if (run := (slot.configuration, slot.seed)) in asked
         and (attempt := coming.get(run, found))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlagents_bench.errors import choose_from
-from mlagents_bench.planning import checks, other_trainers
+from mlagents_bench.planning import checks, other_trainers, trainer_file
 from mlagents_bench.planning.configurations import Entry
 from mlagents_bench.planning.study import SOURCES, Environment, Factors, Goal, Study, merge
 from mlagents_bench.planning.trainer_file import Trainer
@@ -32,9 +32,6 @@ BEHAVIOR_DEFAULTS: dict[str, Any] = {
     "summary_freq": 50_000,
     "max_steps": 500_000,
 }
-EDITOR_TIME_SCALE = 100  # the Editor caps it there
-OWN_ARGUMENTS = ("--mlagents-port", "-nographics", "-logfile")
-UNITY_ONLY = ("graphics", "time_scale", "width", "height", "player_args", "environment_parameters")
 HEATUP = "buffer_init_steps"
 
 
@@ -42,7 +39,7 @@ HEATUP = "buffer_init_steps"
 class Resolved:
     factors: dict[str, Any]
     trainer: dict[str, Any]
-    stack: str
+    given: dict[str, Any]  # the factors that the study itself sets
 
 
 def resolve(entry: Entry, study: Study, trainer: Trainer, document: Document) -> Resolved:
@@ -75,10 +72,7 @@ def resolve(entry: Entry, study: Study, trainer: Trainer, document: Document) ->
     factors["heatup_steps"] = (behaviors(config)[0].get("hyperparameters") or {}).get(HEATUP)
     if factors["heatup_steps"] is None:
         del factors["heatup_steps"]
-    _check_effect(factors, entry, document)
-    if "gymnasium" in factors["environment"]:
-        _check_gymnasium(given, entry, document)
-    return Resolved(factors, config, _stack(config, factors, entry, document))
+    return Resolved(factors, config, given)
 
 
 def _environment(study: Study, layers: list[dict[str, Any]], entry: Entry, document: Document) -> dict[str, Any]:
@@ -98,39 +92,6 @@ def _with_heatup(settings: dict[str, Any], steps: int | None, entry: Entry, docu
         fix = "remove it, or set trainer.trainer_type to sac or tf_agents_dqn."
         raise document.error((*entry.keys, "heatup_steps"), f"{kind} has no heat-up", fix)
     return settings
-
-
-def _stack(config: dict[str, Any], factors: dict[str, Any], entry: Entry, document: Document) -> str:
-    every = [*config["behaviors"].values(), *filter(None, [config.get("default_settings")])]
-    kinds = sorted({settings["trainer_type"] for settings in every})
-    stack, *more = {other_trainers.stack_of(settings) for settings in every}
-    if more:
-        cause = f"{' and '.join(kinds)} cannot train in one run"
-        raise document.error((*entry.keys, "trainer"), cause, "give every behavior the same trainer_type.")
-    if kinds[0] in other_trainers.OTHERS:
-        parameters = config.get("environment_parameters", {}).values()
-        for refused, key, cause, fix in (
-            (factors["envs"] > 1, "envs", "trains with one player", "use areas."),
-            (factors["mode"] == "editor", "mode", "trains with a built player", "use mode: player."),
-            (
-                any(isinstance(value, dict) and "curriculum" in value for value in parameters),
-                *("environment_parameters", "has no curriculum", "give each parameter a value or a sampler."),
-            ),
-            (
-                "example" in factors["environment"],
-                *("environment", "chooses among discrete actions, and the example scenes have continuous actions"),
-                "use ppo or sac there.",
-            ),
-        ):
-            if refused:
-                raise document.error((*entry.keys, key), f"{kinds[0]} {cause}", fix)
-    return stack
-
-
-def _check_gymnasium(given: dict[str, Any], entry: Entry, document: Document) -> None:
-    for factor in [*filter(given.get, UNITY_ONLY), *["mode"] * (given.get("mode") == "editor")]:
-        fix = "remove it. The environment's own settings go in environment.arguments."
-        raise document.error((*entry.keys, factor), "has no effect on a Gymnasium environment", fix)
 
 
 def _given(factors: Factors) -> dict[str, Any]:
@@ -176,34 +137,12 @@ def _cancelling(default: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     return own | nested | {key: None for key in default if key not in own}
 
 
-def _check_effect(factors: dict[str, Any], entry: Entry, document: Document) -> None:
-    if factors["mode"] == "editor" and factors["envs"] > 1:
-        cause = f"the Editor is one player, and cannot be {factors['envs']}"
-        raise document.error((*entry.keys, "envs"), cause, "set envs to 1 and use areas, or use mode: player.")
-    if factors["mode"] == "editor" and factors["time_scale"] > EDITOR_TIME_SCALE:
-        cause = f"the Editor caps the time scale at {EDITOR_TIME_SCALE}"
-        raise document.error((*entry.keys, "time_scale"), cause, "lower it, or use mode: player.")
-    if factors["mode"] == "editor" and "build" in factors["environment"]:
-        fix = "use environment: {unity_project: DIR}, or mode: player."
-        raise document.error((*entry.keys, "mode"), "the Editor cannot open a built player", fix)
-    for argument in factors["player_args"]:
-        if argument.lower() in OWN_ARGUMENTS or "\0" in argument:
-            fix = "remove it. The factor `graphics` decides -nographics."
-            raise document.error(
-                (*entry.keys, "player_args"), f"{argument!r} is an argument that the trainer sets itself", fix
-            )
-
-
 def resolve_goal(goal: Goal, trainer: dict[str, Any], document: Document) -> dict[str, Any]:
     """The goal as the harness reads it, with the lesson that each curriculum must be in."""
     if goal.behavior and "default_settings" not in trainer and goal.behavior not in trainer["behaviors"]:
         cause = f"the trainer file has no behavior {goal.behavior!r}"
         raise document.error(("goal", "behavior"), cause, choose_from(goal.behavior, trainer["behaviors"]))
-    curricula = {
-        parameter: [str(lesson.get("name")) for lesson in settings["curriculum"] if isinstance(lesson, dict)]
-        for parameter, settings in trainer.get("environment_parameters", {}).items()
-        if isinstance(settings, dict) and isinstance(settings.get("curriculum"), list)
-    }
+    curricula = trainer_file.curricula(trainer)
     lessons = {parameter: len(names) - 1 for parameter, names in curricula.items()}
     if goal.lesson is not None:
         chosen = {

@@ -3,8 +3,9 @@
 from typing import Any
 
 from mlagents_bench.errors import choose_from
+from mlagents_bench.planning import trainer_file
 from mlagents_bench.planning.study import Evaluation, Study
-from mlagents_bench.store import Configuration
+from mlagents_bench.store import Configuration, behaviors
 from mlagents_bench.yamlfile import Document
 
 EVALUATION_SEED = 500  # added to a run's seed. Its players have had the next 256, and the next run is 1000 on.
@@ -35,12 +36,15 @@ def requirement(study: Study, configurations: list[Configuration], document: Doc
     if study.goal and reward > study.goal.reward:
         cause = f"a run stops at the goal of {study.goal.reward:g}, before it can reach {reward:g}"
         raise document.error(["require", "reward"], cause, "raise the goal, or remove it.")
-    parameters = [value for c in configurations for value in c.trainer.get("environment_parameters", {}).values()]
-    if any(isinstance(value, dict) and "curriculum" in value for value in parameters) and not (
+    if any(trainer_file.curricula(c.trainer) for c in configurations) and not (
         study.goal and reward == study.goal.reward
     ):
         cause = "under a curriculum, an easy lesson would meet it"
         raise document.error(["require", "reward"], cause, "make it the study's goal, which counts in the last lesson.")
+    period = min(settings["summary_freq"] for c in configurations for settings in behaviors(c.trainer))
+    if asked.steps and asked.steps < period:
+        cause = f"rewards are first checked at step {period:,} (summary_freq), so it could never be met"
+        raise document.error(["require", "steps"], cause, "lower summary_freq, or raise this.")
     for unit in ("steps", "episodes", "seconds"):
         within, budget = getattr(asked, unit), getattr(study.budget, unit, None)
         if within and budget and budget < within:

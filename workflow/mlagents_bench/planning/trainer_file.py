@@ -57,6 +57,15 @@ def read(path: Path) -> Trainer:
     return Trainer(document, settings, notices)
 
 
+def curricula(settings: dict[str, Any]) -> dict[str, list[str]]:
+    """The names of the lessons of each parameter that has a curriculum."""
+    return {
+        parameter: [str(lesson.get("name")) for lesson in value["curriculum"] if isinstance(lesson, dict)]
+        for parameter, value in settings.get("environment_parameters", {}).items()
+        if isinstance(value, dict) and isinstance(value.get("curriculum"), list)
+    }
+
+
 def _is_ignored(error: ErrorDetails) -> bool:
     """Whether the trainer would pass over this, where it refuses the rest."""
     *parents, key = error["loc"]

@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 from mlagents_bench.analysis import scaling, stats
 from mlagents_bench.analysis.findings import goal_words
 from mlagents_bench.collect.schema import SPLIT
+from mlagents_bench.report.actions import actions
 from mlagents_bench.report.canvas import INK, MUTED, Picture, Plain, picture, wrap
 from mlagents_bench.report.data import NAME_COLUMNS, Data
-from mlagents_bench.report.play import actions
 
 MOST_PANELS, MOST_POINTS = 12, 200
 ALIKE = 0.1  # panels share a scale while each fills this much of it; imported runs may be of different games

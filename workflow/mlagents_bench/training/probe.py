@@ -63,7 +63,8 @@ def check(setups: list[Setup], runtime: str, scratch: Path, owner: Path) -> None
         visits = list(dict.fromkeys(Visit.of(setup, areas) for setup in group for areas in (1, None)))
         seen, errors = ask(group[0], visits, group, runtime, scratch, owner)
         # A player that fails only under some arguments fails those runs, and the rest of the study goes on.
-        if all("error" in answer for answer in seen.values()):
+        # So does an exception in a Gymnasium environment.
+        if all("error" in answer and "raised" not in answer for answer in seen.values()):
             raise cannot_start(group[0], seen[visits[0]])
         for setup, error in zip(group, errors, strict=True):
             if error:

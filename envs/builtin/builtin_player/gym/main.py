@@ -33,6 +33,7 @@ def main(named: dict[str, Any], player: Path, port: int, account: Path | None) -
             bridge.serve(trainer)
     except Refused as refusal:
         cause, fix = refusal.args
+        cause += source.users_line(refusal.__cause__, player)
         trace = source.users_traceback(refusal.__cause__, player) if refusal.__cause__ else ""
         tell(FAULT, {"cause": cause, "fix": fix, "traceback": trace})
         sys.exit(f"{trace}{cause}")

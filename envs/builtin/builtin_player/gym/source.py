@@ -74,6 +74,13 @@ def summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".splitlines()[0]
 
 
+def users_line(error: BaseException | None, player: Path) -> str:
+    """The last place in the user's own files on the way to the error, if there is one."""
+    frames = traceback.extract_tb(error.__traceback__) if error else []
+    own = [(Path(frame.filename), frame.lineno) for frame in frames if frame.filename.startswith(f"{player}/own/")]
+    return "".join(f", at {path.relative_to(player / 'own')} line {line}" for path, line in own[-1:])
+
+
 def users_traceback(error: BaseException, player: Path) -> str:
     """Without the bridge's and the importer's frames, and with the user's files under their own names."""
     told = traceback.TracebackException.from_exception(error)

@@ -1,0 +1,80 @@
+"""A factor must take effect. This refuses what the study file alone shows would not; the probe finds the rest."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from mlagents_bench import files
+from mlagents_bench.errors import choose_from
+from mlagents_bench.planning import other_trainers, trainer_file
+from mlagents_bench.planning.configurations import Entry
+from mlagents_bench.planning.resolve import Resolved
+from mlagents_bench.players.player import Player
+from mlagents_bench.yamlfile import Document
+
+EDITOR_TIME_SCALE = 100  # the Editor caps it there
+OWN_ARGUMENTS = ("--mlagents-port", "-nographics", "-logfile")
+UNITY_ONLY = ("graphics", "time_scale", "width", "height", "player_args", "environment_parameters")
+Refusals = Iterator[tuple[str, str, str]]  # the factor, the cause and the fix
+
+
+def check(entry: Entry, resolved: Resolved, player: Player, document: Document) -> None:
+    for factor, cause, fix in (*_in_player(resolved, player), *_in_editor(resolved.factors), *_in_trainer(resolved)):
+        raise document.error((*entry.keys, *factor.split(".", 1)), cause, fix)
+
+
+def _in_player(resolved: Resolved, player: Player) -> Refusals:
+    if player.gym:
+        cause = "has no effect on a Gymnasium environment"
+        fix = "remove it. The environment's own settings go in environment.arguments."
+        yield from ((factor, cause, fix) for factor in UNITY_ONLY if resolved.given.get(factor))
+        if resolved.factors["mode"] == "editor":
+            yield "mode", cause, "remove it."
+        if resolved.trainer.get("environment_parameters"):
+            yield "environment_parameters", f"the trainer file sets it, and it {cause}", fix
+    if player.example:
+        known = _scene_parameters(player.example)
+        for name in resolved.factors["environment_parameters"].keys() - set(known):
+            cause = f"the {player.example} scene reads no such parameter"
+            yield f"environment_parameters.{name}", cause, choose_from(name, known)
+    for argument in resolved.factors["player_args"]:
+        if argument.lower() in OWN_ARGUMENTS or "\0" in argument:
+            cause = f"{argument!r} is an argument that the trainer sets itself"
+            yield "player_args", cause, "remove it. The factor `graphics` decides -nographics."
+
+
+@cache
+def _scene_parameters(example: str) -> list[str]:
+    return list(files.read_json(Player.scene_file(example))["parameters"])
+
+
+def _in_editor(factors: dict[str, Any]) -> Refusals:
+    if factors["mode"] != "editor":
+        return
+    if factors["envs"] > 1:
+        cause = f"the Editor is one player, and cannot be {factors['envs']}"
+        yield "envs", cause, "set envs to 1 and use areas, or use mode: player."
+    if factors["time_scale"] > EDITOR_TIME_SCALE:
+        yield "time_scale", f"the Editor caps the time scale at {EDITOR_TIME_SCALE}", "lower it, or use mode: player."
+    if "build" in factors["environment"]:
+        yield "mode", "the Editor cannot open a built player", "use environment: {unity_project: DIR}, or mode: player."
+
+
+def _in_trainer(resolved: Resolved) -> Refusals:
+    factors, config = resolved.factors, resolved.trainer
+    every = [*config["behaviors"].values(), *filter(None, [config.get("default_settings")])]
+    kind, *more = sorted({settings["trainer_type"] for settings in every})
+    if len({other_trainers.stack_of(settings) for settings in every}) > 1:
+        cause = f"{' and '.join([kind, *more])} cannot train in one run"
+        yield "trainer", cause, "give every behavior the same trainer_type."
+    if kind not in other_trainers.OTHERS:
+        return
+    if factors["envs"] > 1:
+        yield "envs", f"{kind} trains with one player", "use areas."
+    if factors["mode"] == "editor":
+        yield "mode", f"{kind} trains with a built player", "use mode: player."
+    if trainer_file.curricula(config):
+        yield "environment_parameters", f"{kind} has no curriculum", "give each parameter a value or a sampler."
+    if "example" in factors["environment"]:
+        cause = f"{kind} chooses among discrete actions, and the example scenes have continuous actions"
+        yield "environment", cause, "use ppo or sac there."
