@@ -3,6 +3,7 @@ environment: {example: rollerball}
 trainer: ../trainers/rollerball.yaml
 goal: {reward: 1.0}
 budget: {steps: 60000, seconds: 600}
+evaluation: {episodes: 50, max_episode_steps: 200}
 seeds: 6
 baseline: player
 configurations:
@@ -17,6 +18,11 @@ configurations:
   # The last one mixes two factors. These two have areas alone.
   nine-areas: {areas: 9, graphics: true}
   nine-areas-headless: {areas: 9}
+  # The fastest of nine candidates, which were tried on seeds from 101000 to 105000 and on none of this study's.
+  tuned:
+    areas: 32
+    trainer.hyperparameters: {batch_size: 128, buffer_size: 512, learning_rate: 3.0e-3, lambd: 0.9}
+    trainer.network_settings: {normalize: true, hidden_units: 64}
 published:
   source: A Japanese blog post that timed one run of each set-up in real Unity, with ML-Agents 0.14.0, on unstated hardware.
   figures:
