@@ -1,15 +1,25 @@
 PYTHON ?= python3
 ENGINE ?= builtin
+RUNTIME ?= auto
+STUDIES ?= $(sort $(wildcard config/studies/*.yaml))
+NAMES = $(basename $(notdir $(STUDIES)))
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: quick benchmark setup test test-slow test-cluster lint perf base-image pins
+.PHONY: quick benchmark reference setup test test-slow test-cluster lint perf base-image pins
 
 quick: setup
-	$(BIN)/mlagents-bench run config/studies/quick.yaml --engine $(ENGINE)
+	$(BIN)/mlagents-bench run config/studies/quick.yaml --engine $(ENGINE) --runtime $(RUNTIME)
 
 benchmark: setup
-	$(BIN)/mlagents-bench run $(sort $(wildcard config/studies/*.yaml)) --engine $(ENGINE)
+	$(BIN)/mlagents-bench run $(STUDIES) --engine $(ENGINE) --runtime $(RUNTIME)
+
+# A published site's study folders hold the tables, the provenance and the report, and nothing of the host's paths.
+reference: RUNTIME = docker
+reference: benchmark
+	$(BIN)/mlagents-bench publish --to results/.site
+	mkdir -p results/reference
+	cd results && rm -rf $(NAMES:%=reference/%) && cp -r $(NAMES:%=.site/%) reference/
 
 setup: .venv/driver.done
 

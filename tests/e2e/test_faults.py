@@ -56,6 +56,7 @@ def test_players_that_crash_quit_hang_or_send_nan(tmp_path, runtime):
     assert not left_running(tmp_path / "results", runtime)
 
 
+@pytest.mark.slow
 @BOTH
 def test_a_trainer_a_worker_or_the_whole_job_is_killed(tmp_path, runtime):
     matching(tmp_path, seeds=3, budget=LONG)
@@ -85,6 +86,7 @@ def test_a_trainer_that_hangs_is_given_up_on(tmp_path, local_stack):
     assert not left_running(tmp_path, "local")
 
 
+@pytest.mark.slow
 def test_a_trainer_that_runs_out_of_memory(tmp_path, docker_image):
     matching(tmp_path, defaults={"trainer.network_settings": {"hidden_units": 12_000, "num_layers": 3}})
     command = start(tmp_path, "run", "study.yaml")

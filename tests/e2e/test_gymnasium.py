@@ -143,6 +143,7 @@ def test_evaluation_is_added_without_training_and_agrees_with_a_plain_loop(tmp_p
     assert (tmp_path / "results/report/figures/study/actions.png").exists()
 
 
+@pytest.mark.slow
 def test_shapes_give_one_result_and_an_exception_fails_only_its_run(tmp_path, local_stack):
     configurations = {shape: {"environment.arguments.shape": shape} for shape in ("scalar", "box")}
     configurations["broken"] = {"environment.arguments.fault": "raise", "timeout_wait": 10}

@@ -120,6 +120,7 @@ def test_a_study_of_which_nothing_can_run_here_is_no_failure(tmp_path):
     assert "not run: needs Unity" in (tmp_path / "results" / store.REPORT).read_text()
 
 
+@pytest.mark.slow
 def test_a_users_build_trains_to_its_goal_and_then_on_from_a_named_file(tmp_path, docker_image):
     build = shutil.copytree(MATCHING, tmp_path / "my.app [v1.x86_64], 日本")
     lessons = [

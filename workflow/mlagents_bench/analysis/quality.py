@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from mlagents_bench import wording
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.wording import count, interval, number
+from mlagents_bench.wording import count, estimate, interval, number
+
+
+def average_return(summary: Summary, name: str) -> str:
+    """With its interval: over the runs, or, where there is only one, over that run's episodes."""
+    runs = summary.arms[name].runs
+    source = runs[0] if len(runs) == 1 else summary.rows[name]
+    return estimate(*(source[f"eval_return{end}"] for end in ("", "_low", "_high")))
 
 
 def plays_as_well(summary: Summary) -> str | None:
@@ -16,7 +23,7 @@ def plays_as_well(summary: Summary) -> str | None:
     if not played or (leader := played[0]) != summary.ranked[0]:
         return None
     if not played[1:]:
-        return f"In evaluation, its average return was {number(returns[leader])}."
+        return f"In evaluation, its average return was {average_return(summary, leader)}."
     rival = max(played[1:], key=lambda name: returns[name])
     gap = stats.difference_of_all_pairs(*(summary.arms[name].known("eval_return") for name in (leader, rival)))
     figures = f"average return {number(returns[leader])} against {number(returns[rival])}"

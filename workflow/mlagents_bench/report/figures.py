@@ -36,6 +36,9 @@ def _dots(axes: Axes, data: Data, runs: pd.DataFrame, column: str, marker: str =
         within = runs.groupby("configuration")[column]
         spread = (within.cumcount() + 0.5) / within.transform("size") - 0.5
         row = runs["configuration"].map({name: index for index, name in enumerate(data.names)}).astype(float)
+        if f"{column}_low" in runs:
+            ends = (runs[f"{column}_{end}"] for end in ("low", "high"))
+            axes.hlines(row + 0.55 * spread, *ends, color=MUTED, linewidth=0.6)
         sns.scatterplot(
             x=runs[column].astype(float),
             y=row + 0.55 * spread,
@@ -190,7 +193,8 @@ def side_by_side(data: Data, name: str, title: str, units: dict[str, str]) -> Pi
             if column not in ("final_reward", "eval_return"):
                 axes.set_xlim(0, axes.get_xlim()[1] * 1.05)
 
-    return picture(name, title, "Each dot is a run.", data.labels(), data.height, draw)
+    caption = "Each dot is a run." + " A line is the 95% interval over its episodes." * ("eval_return" in units)
+    return picture(name, title, caption, data.labels(), data.height, draw)
 
 
 def scaling_curves(data: Data) -> Picture | None:

@@ -10,6 +10,7 @@ import pandas as pd
 from mlagents_bench import store
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.findings import cell, goal_words, host_of
+from mlagents_bench.analysis.quality import average_return
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import stored
 from mlagents_bench.report import advice
@@ -77,7 +78,7 @@ class Section:
     @property
     def evaluation(self) -> Table:
         rows = [
-            [name, cell(row, "eval_return"), number(row["eval_episode_length"])]
+            [name, average_return(self.summary, name), number(row["eval_episode_length"])]
             for name in self.summary.ranked
             if pd.notna((row := self.summary.rows[name])["eval_return"])
         ]
