@@ -37,8 +37,7 @@ def _dots(axes: Axes, data: Data, runs: pd.DataFrame, column: str, marker: str =
         spread = (within.cumcount() + 0.5) / within.transform("size") - 0.5
         row = runs["configuration"].map({name: index for index, name in enumerate(data.names)}).astype(float)
         if f"{column}_low" in runs:
-            ends = (runs[f"{column}_{end}"] for end in ("low", "high"))
-            axes.hlines(row + 0.55 * spread, *ends, color=MUTED, linewidth=0.6)
+            axes.hlines(row + 0.55 * spread, runs[f"{column}_low"], runs[f"{column}_high"], color=MUTED, linewidth=0.6)
         sns.scatterplot(
             x=runs[column].astype(float),
             y=row + 0.55 * spread,
