@@ -39,10 +39,21 @@ def results(tmp_path_factory):
 
 
 def test_results_of_format_1_open_whole(results):
-    for study in ("speedups", "imported"):
+    for study in ("speedups", "imported", "cartpole"):
         for name in ("runs", "summary"):
             stored = table(TESTS, name, study, results="stored")
             assert table(results.parent, name, study)[list(stored)].round(6).equals(stored.round(6))
+
+
+def test_the_reference_results_are_small_and_their_summaries_follow_from_their_runs(tmp_path):
+    reference = TESTS.parent / "results" / "reference"
+    kept = [path for path in reference.rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in kept) < 5_000_000
+    assert {path.suffix for path in kept} == {".csv", ".html", ".json", ".parquet"}
+    for study in shutil.copytree(reference, tmp_path / "results").iterdir():
+        rebuild(study)
+        stored = table(reference.parent, "summary", study.name, results="reference")
+        assert table(tmp_path, "summary", study.name)[list(stored)].round(6).equals(stored.round(6))
 
 
 def test_the_page_holds_the_answer_the_recipe_and_each_part(results):

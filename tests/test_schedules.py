@@ -9,6 +9,7 @@ from mlagents_bench import files, store, terminal
 from mlagents_bench.analysis import stats
 from mlagents_bench.errors import BadInput, Stop
 from mlagents_bench.planning import describe
+from mlagents_bench.publish import site
 from mlagents_bench.report import write_report
 from mlagents_bench.tables import rebuild
 from support import DQN, MATCH, gymnasium, rollerball, table, write
@@ -76,6 +77,21 @@ def test_each_trainer_gets_its_stack_and_only_its_own_settings(tmp_path):
     given = [setup.identity["trainer"]["default_settings"]["hyperparameters"] for setup in (ppo, sac, dqn)]
     assert [each.get("buffer_init_steps") for each in given] == [None, 70, 70]
     assert given[2]["learning_rate"] == MATCH["hyperparameters"]["learning_rate"] and "num_epoch" not in given[2]
+
+
+def test_a_configurations_own_heat_up_outranks_the_default(tmp_path):
+    own = {"own": DQN | {"trainer.hyperparameters.buffer_init_steps": 5}}
+    made = planned(gymnasium(tmp_path, CARTPOLE, configurations=own, defaults={"heatup_steps": 70}))
+    assert made.manifest.configurations[0].factors["heatup_steps"] == 5
+
+
+def test_a_secret_argument_is_not_published(tmp_path):
+    environment = CARTPOLE | {"arguments": {"api_key": "7 hunter2", "max_tokens": 5}}
+    store_runs(gymnasium(tmp_path, environment))
+    rebuild(tmp_path / "results" / "study")
+    site.build(tmp_path / "results", tmp_path / "site", [])
+    assert not [name for name, path in files.walk(tmp_path / "site") if b"hunter2" in path.read_bytes()]
+    assert table(tmp_path, results="site").loc[0, "environment"] == "CartPole-v1(api_key=***, max_tokens=5)"
 
 
 def test_the_dry_run_says_what_ends_an_episode_and_a_run(tmp_path):

@@ -47,6 +47,8 @@ def resolve(entry: Entry, study: Study, trainer: Trainer, document: Document) ->
     given = defaults | own
     given["trainer"] = merge(defaults.get("trainer", {}), own.get("trainer", {}))
     given["environment_parameters"] = defaults.get("environment_parameters", {}) | own.get("environment_parameters", {})
+    if HEATUP in (own.get("trainer", {}).get("hyperparameters") or {}) and "heatup_steps" not in own:
+        given.pop("heatup_steps", None)  # the configuration's own setting outranks `defaults`
     given["environment"] = _environment(study, [defaults, own], entry, document)
     factors: dict[str, Any] = {"mode": "player", "graphics": False} | given
 

@@ -11,6 +11,7 @@ SECRET_NAME = r"(?:token|secret|passw|api.?key|access.?key|credential|serial|lic
 SHORTEST_SECRET = 6
 ANY_HOME = r"(?:[A-Za-z]:)?[\\/]+(?:home|Users)[\\/]+[^\\/\"'\n]+"
 SECRET_OPTION = rf"(?i)(--?[\w-]*{SECRET_NAME}[\w-]*(?:=|\", \"))[^\s\"]+"  # alone, or in a JSON list
+SECRET_ARGUMENT = rf"(?i)({SECRET_NAME}\w*=)(?:'[^']*'|\"[^\"]*\"|[^\s\d'\"*][^\s,)\"]*)"  # in a label; no number
 URL_PASSWORD = r"(?<=://)[^/@\s]+@"
 EVENT_FILE_HOST = r"(?<=\.tfevents\.)(\d+)\.\S+"
 # Values under these keys are this project's own words, which a user called "docker" or "player" must not garble.
@@ -29,6 +30,7 @@ class Scrubber:
                 if len(secret) >= SHORTEST_SECRET and not secret.isdigit()
             ),
             (SECRET_OPTION, rf"\g<1>{HIDDEN}"),
+            (SECRET_ARGUMENT, rf"\g<1>{HIDDEN}"),
             (URL_PASSWORD, ""),
             (EVENT_FILE_HOST, r"\1"),
             *([(re.escape(str(Path.home())) + r"(?![\w.-])", "~")] if Path.home().name else []),
@@ -51,6 +53,13 @@ class Scrubber:
     def data(self, value: Any, named_keys: bool = False) -> Any:
         """JSON-like data. Keys are ours, except where the user names configurations."""
         if isinstance(value, dict):
+            secret = [
+                key
+                for key, item in value.items()
+                if isinstance(item, str) and re.search(SECRET_NAME, key, re.IGNORECASE)
+            ]
+            self.changed |= bool(secret)
+            value = value | dict.fromkeys(secret, HIDDEN)
             return {
                 self.text(key) if named_keys else key: (
                     item
