@@ -17,7 +17,7 @@ from harness.goal import REWARD_TAG, Goal
 from harness.reasons import PLAYER_QUIT
 
 HEARTBEAT_SECONDS = 1.0
-LONG_EPISODE = 5000  # steps for each agent: five times the longest episode of ML-Agents' own examples
+LONG_EPISODE = 5000  # steps for each agent
 NO_EPISODE = (
     "no episode ended in {:,} steps; likely the environment never ends one, so that there is no reward to compare; "
     "set environment.max_episode_steps, or in Unity the agent's Max Step"
