@@ -40,13 +40,14 @@ Seeds = Annotated[
 ]
 Positive = Annotated[float, Field(gt=0), NOT_BOOLEAN]
 Reward = Annotated[float, Field(ge=-3.4e38, le=3.4e38), NOT_BOOLEAN]
+Example = Literal["rollerball", "sidescroller"]
 SOURCES = ("example", "build", "unity_project", "gymnasium")
 BELONGS_TO = {"scene": "unity_project"}
 BELONGS_TO |= dict.fromkeys(("arguments", "packages", "files", "max_episode_steps"), "gymnasium")
 
 
 class EnvironmentKeys(Model):
-    example: Literal["rollerball", "sidescroller"] | None = None
+    example: Example | None = None
     """A scene that comes with mlagents-bench."""
     build: str | None = None
     """A Linux player: its executable or its folder."""

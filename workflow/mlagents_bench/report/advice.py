@@ -1,8 +1,9 @@
 """What to do with a result: the command that gives it, and what to try next."""
 
 import io
+import json
 import shlex
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from ruamel.yaml import YAML
@@ -11,6 +12,7 @@ from mlagents_bench import stack, store
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.collect.schema import SPLIT
+from mlagents_bench.planning.study import Example
 
 FLAGS = {
     "envs": ("--num-envs", 1),
@@ -22,19 +24,10 @@ FLAGS = {
 }
 IN_YAML = ("default_settings", "behaviors", "environment_parameters")
 NO_FACTOR = ("quality_level", "target_frame_rate", "capture_frame_rate")
-NEXT = {
-    "environment_seconds": (
-        "on the players and its exchanges with them",
-        "more areas, no graphics, or more players while cores are free",
-    ),
-    "inference_seconds": (
-        "choosing actions",
-        "more areas in place of more players: only one player's agents share a batch",
-    ),
-    "update_seconds": (
-        "updating the model",
-        "a larger batch_size, fewer epochs or a smaller network, in a study with a goal",
-    ),
+DOING = {
+    "environment_seconds": "on the players and its exchanges with them",
+    "inference_seconds": "choosing actions",
+    "update_seconds": "updating the model",
 }
 
 
@@ -45,13 +38,18 @@ class Recipe(NamedTuple):
 
 
 def recipe(configuration: store.Configuration, arm: Arm) -> Recipe | None:
-    factors = configuration.factors
     if not store.behaviors(configuration.trainer):
         return None
+    factors, yaml = configuration.factors, _trainer_file(configuration.trainer)
+    changed = {name: factors[name] for name, (_, default) in FLAGS.items() if factors.get(name, default) != default}
+    if obstacle := _beyond_mlagents_learn(configuration):
+        changed |= {name: factors[name] for name in ("graphics", "cpus", "torch_threads") if factors.get(name)}
+        changed |= {"smt": False} if factors.get("smt") is False else {}
+        changed |= {"player_args": factors["player_args"]} if factors.get("player_args") else {}
+        defaults = f", and the line defaults: {json.dumps(changed, ensure_ascii=False)}" if changed else "."
+        return Recipe(None, yaml, [f"{obstacle} Give a study this trainer file{defaults}"])
     words = ["mlagents-learn", "trainer.yaml", *([] if factors.get("mode") == "editor" else ["--env=YOUR_BUILD"])]
-    words += [
-        f"{flag}={factors[name]:g}" for name, (flag, default) in FLAGS.items() if factors.get(name, default) != default
-    ]
+    words += [f"{FLAGS[name][0]}={value:g}" for name, value in changed.items()]
     words += ["--no-graphics"] if factors.get("graphics") is False and factors.get("mode") != "editor" else []
     words += ["--env-args", *factors["player_args"]] if factors.get("player_args") else []
     remarks = []
@@ -61,25 +59,53 @@ def recipe(configuration: store.Configuration, arm: Arm) -> Recipe | None:
         remarks.append(
             f"mlagents-learn has no flag for torch_threads: call torch.set_num_threads({factors['torch_threads']})."
         )
-    settings: dict[str, Any] = {key: configuration.trainer[key] for key in IN_YAML if configuration.trainer.get(key)}
-    if engine := {
-        key: value for key, value in configuration.trainer.get("engine_settings", {}).items() if key in NO_FACTOR
-    }:
-        settings["engine_settings"] = engine
-    text, yaml = io.StringIO(), YAML()
-    yaml.dump(settings, text)
+    return Recipe(shlex.join(words), yaml, remarks)
+
+
+def _beyond_mlagents_learn(configuration: store.Configuration) -> str | None:
     if configuration.framework != stack.MLAGENTS:
-        return Recipe(None, text.getvalue(), ["This is no mlagents-learn trainer. Give a study these settings."])
-    return Recipe(shlex.join(words), text.getvalue(), remarks)
+        return "This is no mlagents-learn trainer."
+    if configuration.engine == "builtin" and configuration.factors["environment"] not in get_args(Example):
+        return "mlagents-learn alone cannot open a Gymnasium environment."
+    return None
 
 
-def bottleneck(name: str, arm: Arm) -> str | None:
+def _trainer_file(trainer: dict[str, Any]) -> str:
+    settings = {key: trainer[key] for key in IN_YAML if trainer.get(key)}
+    if engine := {key: value for key, value in trainer.get("engine_settings", {}).items() if key in NO_FACTOR}:
+        settings["engine_settings"] = engine
+    text = io.StringIO()
+    YAML().dump(settings, text)
+    return text.getvalue()
+
+
+def _remedies(part: str, configuration: store.Configuration) -> str:
+    """Only what this configuration's trainer and mode allow, and what it does not have already."""
+    factors = configuration.factors
+    if part == "inference_seconds":
+        instead = " in place of more players" if factors.get("envs", 1) > 1 else ""
+        return f"more areas{instead}: they share one batch"
+    if part == "update_seconds":
+        kinds = {settings.get("trainer_type", "ppo") for settings in store.behaviors(configuration.trainer)}
+        less = "a larger batch_size, fewer epochs" if kinds <= {"ppo", "poca"} else "a larger steps_per_update"
+        return f"{less} or a smaller network, in a study with a goal"
+    possible = {
+        "more areas": True,
+        "no graphics": factors.get("graphics") is not False,
+        "more players while cores are free": configuration.framework == stack.MLAGENTS
+        and factors.get("mode") != "editor",
+    }
+    return ", or ".join(remedy for remedy, applies in possible.items() if applies)
+
+
+def bottleneck(configuration: store.Configuration, arm: Arm) -> str | None:
     seconds = {column: stats.median(arm.known(column)).value for column in SPLIT}
     if not np.sum(list(seconds.values())) > 0:
         return None
     largest = max(seconds, key=lambda column: seconds[column])
-    doing, remedy = NEXT[largest]
-    advice = f"{name} spent {seconds[largest] / sum(seconds.values()):.0%} of its time {doing}. Try {remedy}."
+    share = seconds[largest] / sum(seconds.values())
+    advice = f"{configuration.name} spent {share:.0%} of its time {DOING[largest]}."
+    advice += f" Try {_remedies(largest, configuration)}."
     run = arm.runs[0]
     if run["cpu_set"] and run["envs"] > (cpus := len(run["cpu_set"].split())):
         advice += f" Its {run['envs']} players shared {cpus} CPU{'s' * (cpus > 1)} with the trainer."

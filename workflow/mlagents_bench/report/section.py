@@ -51,7 +51,8 @@ class Section:
     @property
     def next_steps(self) -> list[str]:
         names = dict.fromkeys(filter(None, [self.leader, self.manifest.baseline]))
-        return [text for name in names if (text := advice.bottleneck(name, self.summary.arms[name]))]
+        found = (advice.bottleneck(self.configurations[name], self.summary.arms[name]) for name in names)
+        return list(filter(None, found))
 
     @property
     def ratios(self) -> Table:
