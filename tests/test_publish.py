@@ -100,6 +100,25 @@ def test_our_own_words_survive_a_user_of_the_same_name(monkeypatch):
     assert Scrubber().data({"runtime": "docker", "title": "by docker"}) == {"runtime": "docker", "title": "by ***"}
 
 
+def test_a_secret_is_hidden_as_a_matrix_level_and_in_the_name_that_it_makes():
+    study = {"matrix": {"environment.arguments.token": ["swordfish"], "environment.arguments.max_tokens": [1, 2]}}
+    names = ["environment.arguments.token=swordfish", r'environment={"arguments": {"token": "sword\"fish", "n": 1}}']
+    assert Scrubber().data([study, *names]) == [
+        {"matrix": {"environment.arguments.token": ["***"], "environment.arguments.max_tokens": [1, 2]}},
+        "environment.arguments.token=***",
+        'environment={"arguments": {"token": "***", "n": 1}}',
+    ]
+
+
+def test_configurations_that_differ_only_in_private_words_are_not_pooled(tmp_path):
+    for name in ("token=one", "token=two"):
+        write_events(tmp_path / "runs" / name / "events.out.tfevents.1.h", [("x", 1, 1, 1)])
+    import_runs([tmp_path / "runs"], "s", None, None, None, tmp_path / "results")
+    with pytest.raises(BadInput, match=r"several would be called 'token=\*\*\*'"):
+        publish(tmp_path / "results", tmp_path / "site", None, "", False)
+    assert not (tmp_path / "site").exists()
+
+
 def test_a_folder_keeps_the_users_own_files(tmp_path):
     small_study(tmp_path, "s")
     page = write(tmp_path / "site" / "index.html", "mine")

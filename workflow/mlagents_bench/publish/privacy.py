@@ -12,10 +12,18 @@ SHORTEST_SECRET = 6
 ANY_HOME = r"(?:[A-Za-z]:)?[\\/]+(?:home|Users)[\\/]+[^\\/\"'\n]+"
 SECRET_OPTION = rf"(?i)(--?[\w-]*{SECRET_NAME}[\w-]*(?:=|\", \"))[^\s\"]+"  # alone, or in a JSON list
 SECRET_ARGUMENT = rf"(?i)({SECRET_NAME}\w*=)(?:'[^']*'|\"[^\"]*\"|[^\s\d'\"*][^\s,)\"]*)"  # in a label; no number
+SECRET_IN_JSON = rf'(?i)({SECRET_NAME}\w*": ")(?:[^"\\]|\\.)*'  # in a name that a matrix made
 URL_PASSWORD = r"(?<=://)[^/@\s]+@"
 EVENT_FILE_HOST = r"(?<=\.tfevents\.)(\d+)\.\S+"
 # Values under these keys are this project's own words, which a user called "docker" or "player" must not garble.
 OWN_WORDS = {"runtime", "engine", "mode", "outcome", "example", "trainer_type", "framework", "tag", "study"}
+
+
+def _hidden(value: Any) -> Any:
+    """Text, also as a matrix's levels. A number under such a key is a setting, such as max_tokens."""
+    if isinstance(value, list):
+        return list(map(_hidden, value))
+    return HIDDEN if isinstance(value, str) else value
 
 
 class Scrubber:
@@ -31,6 +39,7 @@ class Scrubber:
             ),
             (SECRET_OPTION, rf"\g<1>{HIDDEN}"),
             (SECRET_ARGUMENT, rf"\g<1>{HIDDEN}"),
+            (SECRET_IN_JSON, rf"\g<1>{HIDDEN}"),
             (URL_PASSWORD, ""),
             (EVENT_FILE_HOST, r"\1"),
             *([(re.escape(str(Path.home())) + r"(?![\w.-])", "~")] if Path.home().name else []),
@@ -53,13 +62,9 @@ class Scrubber:
     def data(self, value: Any, named_keys: bool = False) -> Any:
         """JSON-like data. Keys are ours, except where the user names configurations."""
         if isinstance(value, dict):
-            secret = [
-                key
-                for key, item in value.items()
-                if isinstance(item, str) and re.search(SECRET_NAME, key, re.IGNORECASE)
-            ]
-            self.changed |= bool(secret)
-            value = value | dict.fromkeys(secret, HIDDEN)
+            hidden = {key: _hidden(item) for key, item in value.items() if re.search(SECRET_NAME, key, re.IGNORECASE)}
+            self.changed |= value != value | hidden
+            value = value | hidden
             return {
                 self.text(key) if named_keys else key: (
                     item
@@ -73,7 +78,5 @@ class Scrubber:
                 isinstance(item, str) and re.fullmatch(rf"(?i)--?[\w-]*{SECRET_NAME}[\w-]*", item) for item in value
             ]
             self.changed |= any(hides_next[:-1])
-            return [
-                HIDDEN if hidden else self.data(item) for hidden, item in zip([None, *hides_next], value, strict=False)
-            ]
+            return [HIDDEN if hide else self.data(item) for hide, item in zip([None, *hides_next], value, strict=False)]
         return self.text(value) if isinstance(value, str) else value

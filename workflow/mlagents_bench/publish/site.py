@@ -4,6 +4,7 @@ import io
 import json
 import shlex
 import shutil
+from collections import Counter
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -54,6 +55,10 @@ def build(results: Path, site: Path, authors: list[str]) -> list[str]:
 def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
     original, matched = store.open_study(study)
     manifest = store.Manifest.model_validate(scrubber.data(original.model_dump()) | {"name": original.name})
+    names = Counter(configuration.name for configuration in manifest.configurations)
+    if merged := [name for name, times in names.items() if times > 1]:
+        cause = f"without private words, several would be called {merged[0]!r}, and their runs would be pooled"
+        raise bad_input(study, "configurations", cause, "give each a name of its own; that retrains nothing.")
     store.write_manifest(site, manifest)
 
     runs = stored.read_runs(study)
