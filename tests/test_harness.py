@@ -7,6 +7,7 @@ import pytest
 
 from harness import accounting, watch
 from harness.goal import REWARD_TAG, Goal
+from harness.ports import free_ports
 from mlagents_bench import host, locks
 from support import write
 
@@ -121,3 +122,14 @@ def test_two_leases_never_hold_one_core(tmp_path, monkeypatch):
         (tmp_path / f"cpu{number}").mkdir()
     with locks.lease_cores(1) as first, locks.lease_cores(2) as second:
         assert [[core.number for core in lease.values()] for lease in (first, second)] == [[0], [1, 2]]
+
+
+def test_ports_are_a_jobs_own_before_anything_listens_on_them():
+    with free_ports(1) as one, free_ports(9) as nine, free_ports(1) as other, free_ports(256) as most:
+        taken = [one, *range(nine, nine + 9), other, *range(most, most + 256)]
+        assert len(set(taken)) == 267
+    with free_ports(1) as again:
+        assert again == one
+        listener = socket.create_server(("127.0.0.1", again))
+    with listener, free_ports(1) as beside:
+        assert beside != again

@@ -7,11 +7,12 @@ import numpy as np
 from mlagents_envs.base_env import ActionTuple
 from mlagents_envs.environment import UnityEnvironment
 
-from harness.launch import free_ports
 from harness.loopback import listen_on_loopback
+from harness.ports import free_ports
 
 listen_on_loopback()
-player = UnityEnvironment(sys.argv[1], base_port=free_ports(1), num_areas=2, seed=5)
+with free_ports(1) as port:
+    player = UnityEnvironment(sys.argv[1], base_port=port, num_areas=2, seed=5)
 player.reset()
 ((name, spec),) = player.behavior_specs.items()
 seen = {"name": name, "actions": spec.action_spec, "first": player.get_steps(name)[0].obs[0].tolist(), "steps": []}

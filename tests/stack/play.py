@@ -9,8 +9,8 @@ from mlagents_envs.environment import UnityEnvironment
 from mlagents_envs.side_channel.engine_configuration_channel import EngineConfigurationChannel
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 
-from harness.launch import free_ports
 from harness.loopback import listen_on_loopback
+from harness.ports import free_ports
 
 POLICIES = {
     "seek": lambda seen: np.clip(seen[:, [0, 2]] - seen[:, [3, 5]] - 0.6 * seen[:, 6:8], -1, 1),
@@ -20,7 +20,7 @@ POLICIES = {
 }
 
 
-def play(player, scene, policy, steps, areas=1, seed=1, parameters=None, uniform=None, time_scale=20):
+def play(port, player, scene, policy, steps, areas=1, seed=1, parameters=None, uniform=None, time_scale=20):
     engine, channel = EngineConfigurationChannel(), EnvironmentParametersChannel()
     engine.set_configuration_parameters(time_scale=time_scale)
     for name, value in (parameters or {}).items():
@@ -29,7 +29,7 @@ def play(player, scene, policy, steps, areas=1, seed=1, parameters=None, uniform
         channel.set_uniform_sampler_parameters(name, low, high, 1)
     game = UnityEnvironment(
         player,
-        base_port=free_ports(1),
+        base_port=port,
         seed=seed,
         num_areas=areas,
         no_graphics=True,
@@ -53,4 +53,5 @@ def play(player, scene, policy, steps, areas=1, seed=1, parameters=None, uniform
 
 
 listen_on_loopback()
-print(json.dumps(play(**json.loads(sys.argv[1]))))
+with free_ports(1) as port:
+    print(json.dumps(play(port, **json.loads(sys.argv[1]))))

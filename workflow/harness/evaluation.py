@@ -8,9 +8,10 @@ from typing import Any
 from mlagents_envs.exception import UnityException
 
 from harness import episodes, gym, reasons, trainers
-from harness.launch import Failure, Launch, free_ports, player_launcher, start_display, tail, write_record
+from harness.launch import Failure, Launch, player_launcher, start_display, tail, write_record
 from harness.loopback import listen_on_loopback
 from harness.players import LOGS
+from harness.ports import free_ports
 
 
 def evaluate(launch: Launch) -> None:
@@ -24,7 +25,8 @@ def evaluate(launch: Launch) -> None:
             start_display(engine["width"], engine["height"])
         load = trainers.module(launch.trainer).load
         models = {name: _with_heartbeat(load(Path(launch.files[path]))) for name, path in asked["models"].items()}
-        record = {"behaviors": episodes.evaluate(player_launcher(launch.player), free_ports(1), models, asked)}
+        with free_ports(1) as port:
+            record = {"behaviors": episodes.evaluate(player_launcher(launch.player), port, models, asked)}
     except (Failure, UnityException, RuntimeError) as error:
         reason = reasons.explain(f"{type(error).__name__}: {error}", None, False, env["timeout_wait"])
         record = {"reason": reason.removeprefix("the trainer stopped: "), "log_end": tail(*LOGS)} | gym.failure()

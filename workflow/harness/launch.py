@@ -3,15 +3,12 @@
 import json
 import os
 import shlex
-import socket
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 FORMAT = 1
-PORTS = range(15005, 32000)  # below the kernel's range for outgoing connections
-PORTS_PER_CPU = 256  # the most players that a run may have
 
 
 class Failure(Exception):
@@ -56,25 +53,6 @@ def write_launcher(command: str) -> str:
 
 def player_launcher(player: str) -> str:
     return write_launcher(f'exec {shlex.quote(player)} "$@"')
-
-
-def free_ports(count: int) -> int:
-    """The first of `count` free ports in a row. Jobs on one host hold different CPUs, and so look in other places."""
-    offset = min(os.sched_getaffinity(0)) * PORTS_PER_CPU
-    for skipped in range(0, len(PORTS), count):
-        first = PORTS[(offset + skipped) % len(PORTS)]
-        if all(_is_free(port) for port in range(first, first + count)):
-            return first
-    raise Failure(f"no {count} ports in a row are free from {PORTS.start} to {PORTS.stop}")
-
-
-def _is_free(port: int) -> bool:
-    with socket.socket() as candidate:
-        try:
-            candidate.bind(("127.0.0.1", port))
-        except OSError:
-            return False
-    return True
 
 
 def start_display(width: int, height: int) -> None:

@@ -11,9 +11,10 @@ import numpy as np
 from mlagents_envs.exception import UnityException, UnityTimeOutException
 
 from harness import gym, reasons, trainers
-from harness.launch import Failure, Launch, free_ports, player_launcher, start_display, tail
+from harness.launch import Failure, Launch, player_launcher, start_display, tail
 from harness.loopback import listen_on_loopback
 from harness.players import LOGS, Player
+from harness.ports import free_ports
 
 STEPS = 20
 
@@ -47,13 +48,16 @@ def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], 
     settings = {"env_settings": env, "engine_settings": {"no_graphics": not graphics}}
     waiting_for = f"the player never connected within {timeout_wait} s (timeout_wait)"
     try:
-        player = Player(player_launcher(executable), free_ports(1), 0, settings)
-        waiting_for = f"the player connected, but no agent asked for a decision within {timeout_wait} s (timeout_wait)"
-        try:
-            seen = _look_around(player)
-        finally:
-            with suppress(UnityException, OSError):
-                player.close()
+        with free_ports(1) as port:
+            player = Player(player_launcher(executable), port, 0, settings)
+            waiting_for = (
+                f"the player connected, but no agent asked for a decision within {timeout_wait} s (timeout_wait)"
+            )
+            try:
+                seen = _look_around(player)
+            finally:
+                with suppress(UnityException, OSError):
+                    player.close()
         if "fix" not in gym.read(gym.FAULT):  # an exception in a step fails its runs, and a broken promise the study
             return seen
         error = ""

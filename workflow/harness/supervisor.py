@@ -14,7 +14,8 @@ from typing import Any
 
 from harness import accounting, gym, reasons
 from harness.editor import Editor
-from harness.launch import Failure, Launch, free_ports, player_launcher, start_display, tail, write_record
+from harness.launch import Failure, Launch, player_launcher, start_display, tail, write_record
+from harness.ports import free_ports
 from harness.processes import Interrupted, end_descendants
 
 POLL_SECONDS = 0.25
@@ -148,12 +149,12 @@ def train(launch: Launch) -> None:
 def _train(spec: dict[str, Any], record: dict[str, Any], launch: Launch) -> None:
     factors, engine = spec["factors"], spec["trainer"]["engine_settings"]
     players, areas = (spec["trainer"]["env_settings"][key] for key in ("num_envs", "num_areas"))
-    port = free_ports(players)
     gym.ask_for_account()
     if not engine["no_graphics"]:
         start_display(engine["width"], engine["height"])
-    editor = Editor(launch.editor, spec, port) if factors["mode"] == "editor" else None
-    Supervisor(spec, record, editor.launcher if editor else player_launcher(launch.player), port, launch).wait()
+    with free_ports(players) as port:
+        editor = Editor(launch.editor, spec, port) if factors["mode"] == "editor" else None
+        Supervisor(spec, record, editor.launcher if editor else player_launcher(launch.player), port, launch).wait()
 
     if areas > 1 and record["agents"] < players * areas:
         raise Failure(f"{areas} areas in {players} player(s) gave {record['agents']} agent(s): the scene ignores areas")

@@ -27,9 +27,10 @@ from tf_agents.utils.common import element_wise_squared_loss, function
 
 from harness import episodes
 from harness.goal import REWARD_TAG
-from harness.launch import free_ports, threads
+from harness.launch import threads
 from harness.loopback import listen_on_loopback
 from harness.players import Player, behavior_name
+from harness.ports import free_ports
 from harness.watch import Watch
 
 
@@ -204,9 +205,9 @@ class Training:
         asked = self._spec.get("evaluation")
         if asked and self._episodes // asked["every"] > self._evaluated:
             self._evaluated = self._episodes // asked["every"]
-            with self._watch.off_the_clock() as heartbeat:
+            with self._watch.off_the_clock() as heartbeat, free_ports(1) as port:
                 model = _as_model(lambda seen: heartbeat() or self._learner.exploit(seen))
-                played = episodes.evaluate(self._launcher, free_ports(1), {self._name: model}, asked)[self._name]
+                played = episodes.evaluate(self._launcher, port, {self._name: model}, asked)[self._name]
             averages = {"Return": played["returns"], "Episode Length": played["lengths"]}
             self._write({f"Evaluation/Average {name}": statistics.fmean(each) for name, each in averages.items()})
 

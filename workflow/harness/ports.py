@@ -1,0 +1,30 @@
+"""Keeps jobs that share a network off each other's ports."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from harness.launch import Failure
+
+PORTS = range(15005, 32000)  # below the kernel's range for outgoing connections
+
+
+@contextmanager
+def free_ports(count: int) -> Iterator[int]:
+    """The first of `count` free ports in a row, which no other job takes meanwhile.
+
+    Seconds pass before a trainer listens, and gRPC lets two servers share a port. So each port is claimed first, as an
+    abstract socket: like the port, that name belongs to the network namespace, and is free once its process has died.
+    """
+    for first in range(PORTS.start, PORTS.stop - count + 1, count):
+        with ExitStack() as claims:
+            try:
+                for port in range(first, first + count):
+                    claims.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0mlagents-bench-port-{port}")
+                    with socket.socket() as candidate:
+                        candidate.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+            yield first
+            return
+    raise Failure(f"no {count} ports in a row are free from {PORTS.start} to {PORTS.stop}")
