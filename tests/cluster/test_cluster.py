@@ -87,7 +87,8 @@ def test_cancelled_and_killed_jobs_are_failed_runs_that_the_next_command_retries
 
 def test_a_job_that_runs_out_of_time_under_the_documented_options(tmp_path, apptainer_image):
     matching(tmp_path, defaults={"cpus": 1}, budget={"seconds": 600})
-    options = ["--set-resources", "train:runtime=1", "train:mem_mb=3000", "--default-resources", "slurm_partition=all"]
+    options = ["--set-resources", "train:runtime=1", "train:mem_mb=3000"]
+    options += ["--default-resources", "slurm_partition='all'"]
     command = start(
         tmp_path, "run", "study.yaml", "--slurm", "--", *POLL, *options, env={"SBATCH_EXCLUSIVE": "exclusive"}
     )
