@@ -78,6 +78,21 @@ def test_episodes_end_a_run_and_a_long_wait_for_one_is_warned_of(watched):
     assert said()[-1]["reason"] == "spent the budget of 2 episodes"
 
 
+@pytest.mark.parametrize(
+    ("ends_at", "cause"),
+    [(None, "the environment never ends one"), (100, "an agent was stuck"), (6000, "an agent was stuck")],
+)
+def test_a_long_wait_is_blamed_on_the_environment_only_if_no_episode_ever_ended(watched, ends_at, cause):
+    make, now, said = watched
+    run = make({"budget": {"steps": 6000}})
+    for now[0], step in enumerate((100, 5100, 6000)):
+        if step == ends_at:
+            run.episode_ended("A")
+        run.carry_on({"A": step}, agents=1)
+    (warning,) = said()[-1]["warnings"]
+    assert f"; likely {cause}," in warning
+
+
 def test_a_goal_met_after_the_budget_is_a_miss(watched):
     make, now, said = watched
     run = make({"budget": {"seconds": 5}, "goal": GOAL})

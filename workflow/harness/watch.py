@@ -22,6 +22,10 @@ NO_EPISODE = (
     "no episode ended in {:,} steps; likely the environment never ends one, so that there is no reward to compare; "
     "set environment.max_episode_steps, or in Unity the agent's Max Step"
 )
+STUCK = (
+    "no episode ended in {:,} steps, though others did; likely an agent was stuck, which counts in the run's steps "
+    "and seconds; to cut such episodes, set environment.max_episode_steps (Gymnasium), or in Unity the agent's Max Step"
+)
 
 
 @dataclass
@@ -45,7 +49,7 @@ class Watch:
         self._episodes: Counter[str] = Counter()
         self._episodes_at: dict[str, dict[int, int]] = defaultdict(dict)  # at each summary's step
         self._last_episode = (0, 0)  # the count of episodes, and the step at which we first saw it
-        self._warnings: list[str] = []
+        self._long_wait = 0  # for an episode's end, in steps
         self._timings: dict[str, float] = defaultdict(float)
         self._step = 0
         self._clock_start = self._next_heartbeat = 0.0
@@ -122,8 +126,8 @@ class Watch:
         episodes = self._followed(self._episodes)
         if episodes > self._last_episode[0]:
             self._last_episode = episodes, step
-        elif step - self._last_episode[1] >= LONG_EPISODE * max(agents, 1) and not self._warnings:
-            self._warnings.append(NO_EPISODE.format(step - self._last_episode[1]))
+        elif step - self._last_episode[1] >= LONG_EPISODE * max(agents, 1) and not self._long_wait:
+            self._long_wait = step - self._last_episode[1]
         self._heartbeat(seconds)
         if self._error or self._stopped:
             return False
@@ -142,6 +146,12 @@ class Watch:
     def _followed(self, counts: Mapping[str, int]) -> int:
         """The count of the goal's behavior, or else of the most advanced one."""
         return counts.get(self._behavior, 0) if self._behavior else max(counts.values(), default=0)
+
+    @property
+    def _warnings(self) -> list[str]:
+        """Worded when it is sent, as an episode may have ended since the wait."""
+        warning = STUCK if self._followed(self._episodes) else NO_EPISODE
+        return [warning.format(self._long_wait)] if self._long_wait else []
 
     def _heartbeat(self, seconds: float) -> None:
         if time.time() >= self._next_heartbeat:
