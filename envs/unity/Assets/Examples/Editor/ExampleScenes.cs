@@ -21,6 +21,7 @@ namespace Examples
         [MenuItem("Examples/Assemble Scenes")]
         public static void Assemble()
         {
+            PlayerSettings.SplashScreen.show = false; // it would add seconds to runs with graphics, and to no others
             Directory.CreateDirectory(Folder);
             Save<RollerBallConstants>(RollerBallConstants.Scene, RollerBall);
             Save<SideScrollerConstants>(SideScrollerConstants.Scene, SideScroller);

@@ -1,11 +1,12 @@
-using System;
-using UnityEditor;
-using UnityEditor.Build;
-using UnityEditor.Build.Reporting;
-using UnityEngine;
-
 namespace MlagentsBench
 {
+    // Inside the namespace, so that a game's own global Environment, Path or Debug does not take the name.
+    using System;
+    using UnityEditor;
+    using UnityEditor.Build;
+    using UnityEditor.Build.Reporting;
+    using UnityEngine;
+
     /// <summary>The headless build: -executeMethod MlagentsBench.Build.Run -benchOutput PATH [-benchScene PATH].</summary>
     public static class Build
     {

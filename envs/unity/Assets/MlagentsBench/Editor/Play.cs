@@ -1,9 +1,10 @@
-using System.IO;
-using UnityEditor;
-using UnityEditor.SceneManagement;
-
 namespace MlagentsBench
 {
+    // Inside the namespace, so that a game's own global Environment, Path or Debug does not take the name.
+    using System.IO;
+    using UnityEditor;
+    using UnityEditor.SceneManagement;
+
     /// <summary>
     /// Training in the Editor: -executeMethod MlagentsBench.Play.Run -benchSignals DIR, without -quit. It opens the
     /// scene, writes editor.ready, enters play mode when editor.play appears, and exits when play mode ends.

@@ -1,11 +1,15 @@
-using System;
-using System.Linq;
-using UnityEditor;
-using UnityEngine;
-
 namespace MlagentsBench
 {
-    /// <summary>What mlagents-bench asks of the Editor. This folder is added to the working copy of any project.</summary>
+    // Inside the namespace, so that a game's own global Environment, Path or Debug does not take the name.
+    using System;
+    using System.Linq;
+    using UnityEditor;
+    using UnityEngine;
+
+    /// <summary>
+    /// What mlagents-bench asks of the Editor. This folder is added to the working copy of any project. It is an assembly
+    /// of its own, since an assembly definition in the game's Assets folder would otherwise draw it into the player.
+    /// </summary>
     static class Request
     {
         public static string Option(string name) =>
@@ -15,7 +19,7 @@ namespace MlagentsBench
         {
             if (Option("-benchAssemble") is string assembler)
             {
-                Type.GetType(assembler, true).GetMethod("Assemble").Invoke(null, null);
+                Type.GetType($"{assembler}, Assembly-CSharp-Editor", true).GetMethod("Assemble").Invoke(null, null);
             }
             var scenes = Option("-benchScene") is string chosen
                 ? new[] { chosen }
