@@ -1,14 +1,16 @@
 """`mlagents-bench init`: writes a config folder, with the shipped studies or with one for the user's own build."""
 
+import dataclasses
 import json
 import os
 import re
 from pathlib import Path
 
-from mlagents_bench import assets, files, host
+from mlagents_bench import assets, files, host, yamlfile
 from mlagents_bench.errors import bad_input
-from mlagents_bench.planning import trainer_file
+from mlagents_bench.planning import named_files, other_trainers, trainer_file
 from mlagents_bench.planning.configurations import player_counts
+from mlagents_bench.planning.load import load_document
 from mlagents_bench.planning.study import merge
 from mlagents_bench.players import existing
 
@@ -19,7 +21,7 @@ title: {title}
 # Paths are relative to this file.
 environment: {{build: {build}}}
 trainer: {trainer}
-
+{working_folder}
 # With no goal, configurations are ranked by steps per second. To rank them by time to a reward, add:
 # goal: {{reward: 1.0}}
 
@@ -39,6 +41,10 @@ matrix:
 # configurations:
 #   nine-areas: {{areas: 9}}
 #   threaded: {{threaded: true}}
+"""
+WORKING_FOLDER = """\
+# Where mlagents-learn is run, and so where the trainer file's demo_path and init_path start from.
+working_folder: {}
 """
 
 
@@ -70,10 +76,12 @@ def _own_study(study: Path, build: Path, trainer: Path) -> str:
     except existing.Unusable as problem:
         raise bad_input("--build", "", *problem.args) from problem
     settings = trainer_file.read(trainer).settings
-    steps = []
+    steps, players = [], player_counts(host.cores(), beyond=2 if len(host.cores()) <= 2 else 1)
     for own in (settings.get("behaviors") or {"": {}}).values():
         behavior = merge(settings.get("default_settings", {}), own)
         hyperparameters = behavior.get("hyperparameters") or {}
+        if behavior.get("trainer_type") in other_trainers.OTHERS:
+            players = [1]  # they train with one
         if behavior.get("trainer_type") == "sac":
             steps.append((hyperparameters.get("buffer_init_steps") or 0) + SAC_STEPS)
         else:
@@ -82,11 +90,24 @@ def _own_study(study: Path, build: Path, trainer: Path) -> str:
     def quoted(path: Path) -> str:
         return json.dumps(os.path.relpath(path.resolve(), study.resolve().parent), ensure_ascii=False)
 
-    return STUDY.format(
+    elsewhere = named_files.needs_stating(settings, trainer.resolve(), study, Path.cwd())
+    text = STUDY.format(
         title=json.dumps(f"How many players train {executable.stem} fastest?", ensure_ascii=False),
         build=quoted(executable),
         trainer=quoted(trainer),
+        working_folder=WORKING_FOLDER.format(quoted(Path.cwd())) if elsewhere else "",
         steps=max(steps),
         host=host.describe()["label"],
-        players=player_counts(host.cores(), beyond=2 if len(host.cores()) <= 2 else 1),
+        players=players,
     )
+    _check(study, text, executable, trainer.resolve())
+    return text
+
+
+def _check(study: Path, text: str, executable: Path, trainer: Path) -> None:
+    """Plans the study as `run` will. Its folder is not there yet, so no path can lead through it."""
+    document = yamlfile.parse(study, os.fsencode(text))
+    whole = {"environment": {"build": str(executable)}, "trainer": str(trainer)}
+    document = dataclasses.replace(document, data=document.data | whole)
+    for notice in load_document(document, "docker", "builtin", study.parents[2] / "results", False, None).notices:
+        print(f"Note: {notice}")

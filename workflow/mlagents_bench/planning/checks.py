@@ -1,10 +1,11 @@
 """Checks a YAML document against a pydantic model, and words what is wrong."""
 
+import sys
 import typing
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from mlagents_bench.errors import BadInput, choose_from
@@ -20,7 +21,18 @@ def _no_boolean(value: object) -> object:
     return value
 
 
+def _within(most: float) -> AfterValidator:
+    def checked(number: int) -> int:
+        if abs(number) > most:
+            raise ValueError(f"should be a number of at most {len(str(int(most))) - 1} digits")
+        return number
+
+    return AfterValidator(checked)
+
+
 NOT_BOOLEAN = BeforeValidator(_no_boolean)
+FITS_FLOAT = _within(sys.float_info.max)  # Python's whole numbers have no limit, and arithmetic on them has
+FITS_COLUMN = _within(2**63 - 1)  # of the tables
 Integer = Annotated[int, NOT_BOOLEAN]
 Number = Annotated[float, NOT_BOOLEAN]
 

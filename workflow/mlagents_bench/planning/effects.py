@@ -13,7 +13,6 @@ from mlagents_bench.players.player import Player
 from mlagents_bench.yamlfile import Document
 
 EDITOR_TIME_SCALE = 100  # the Editor caps it there
-OWN_ARGUMENTS = ("--mlagents-port", "-nographics", "-logfile")
 UNITY_ONLY = ("graphics", "time_scale", "width", "height", "player_args", "environment_parameters")
 Refusals = Iterator[tuple[str, str, str]]  # the factor, the cause and the fix
 
@@ -38,7 +37,7 @@ def _in_player(resolved: Resolved, player: Player) -> Refusals:
             cause = f"the {player.example} scene reads no such parameter"
             yield f"environment_parameters.{name}", cause, choose_from(name, known)
     for argument in resolved.factors["player_args"]:
-        if argument.lower() in OWN_ARGUMENTS or "\0" in argument:
+        if argument.lower() in trainer_file.OWN_ARGUMENTS or "\0" in argument:
             cause = f"{argument!r} is an argument that the trainer sets itself"
             yield "player_args", cause, "remove it. The factor `graphics` decides -nographics."
 

@@ -1,6 +1,7 @@
 """Loads a study: checks it, and works out what each of its configurations comes to on this host."""
 
 import itertools
+import os
 import shutil
 from dataclasses import dataclass
 from functools import cache
@@ -10,8 +11,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from mlagents_bench import host, stack, store, yamlfile
-from mlagents_bench.planning import checks, effects, other_trainers, schedule, trainer_file
+from mlagents_bench.planning import checks, effects, other_trainers, schedule, trainer_file, trainer_values
 from mlagents_bench.planning.configurations import Entry, expand
+from mlagents_bench.planning.dotted import given_twice
 from mlagents_bench.planning.named_files import NamedFiles
 from mlagents_bench.planning.resolve import JOB_FACTORS, resolve, resolve_goal
 from mlagents_bench.planning.study import Environment, Study
@@ -41,8 +43,17 @@ class Loaded:
     notices: list[str]
 
 
-def load(path: Path, runtime: str, engine: str, results: Path, slurm: bool = False) -> Loaded:
-    document = yamlfile.read(path)
+def load(
+    path: Path, runtime: str, engine: str, results: Path, slurm: bool = False, working: Path | None = None
+) -> Loaded:
+    """`working` is the folder that the command was given in, if this process is in another."""
+    return load_document(yamlfile.read(path), runtime, engine, results, slurm, working)
+
+
+def load_document(
+    document: yamlfile.Document, runtime: str, engine: str, results: Path, slurm: bool, working: Path | None
+) -> Loaded:
+    path = document.path
     store.check_name(path.stem, path, "rename the file.")
     study = checks.check(Study, document.data, document)
     if slurm:
@@ -52,11 +63,11 @@ def load(path: Path, runtime: str, engine: str, results: Path, slurm: bool = Fal
         unset = {name: value for name, value in SLURM_DEFAULTS.items() if getattr(study.defaults, name) is None}
         study.defaults = study.defaults.model_copy(update=unset)
     entries = expand(study, document, host.cores())
-    if not (trainer_path := path.parent / study.trainer).is_file():
+    if not os.path.isfile(trainer_path := path.parent / study.trainer):  # noqa: PTH113  (Path raises on a long name)
         raise document.error(["trainer"], f"there is no file {trainer_path}", "give a path relative to the study.")
     trainer = trainer_file.read(trainer_path)
     finder = Finder(document, runtime, engine, not_the_player=[results, path, trainer_path])
-    named_files = NamedFiles(trainer_path, path)
+    named_files = NamedFiles(trainer.document, document, _stated_folder(study, document), working or Path.cwd())
     budget = study.budget.model_dump(exclude_none=True) if study.budget else {}
     published = study.published.model_dump()["figures"] if study.published else {}
 
@@ -120,8 +131,16 @@ def load(path: Path, runtime: str, engine: str, results: Path, slurm: bool = Fal
         published_source=study.published.source if study.published else "",
         notes=_goal_notes(study, configurations, document) if study.goal else [],
     )
-    notices = [*trainer.notices, *finder.notices, *_notices(study, entries, configurations), *manifest.notes]
+    notices = [*trainer.notices, *named_files.notices, *finder.notices, *document.notices, *given_twice(document)]
+    notices += [*trainer_values.in_lessons(document), *_notices(study, entries, configurations), *manifest.notes]
     return Loaded(manifest, study.seed_list, setups, notices)
+
+
+def _stated_folder(study: Study, document: yamlfile.Document) -> Path | None:
+    """It need not exist, as in a published site: only a file that is not found is an error."""
+    if study.working_folder is None:
+        return None
+    return document.path.parent / Path(study.working_folder).expanduser()
 
 
 def _label(factors: dict[str, Any], player: Player) -> str:

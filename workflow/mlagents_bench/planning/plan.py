@@ -35,6 +35,7 @@ class Request(Model):
     again: bool = False
     slurm: bool = False
     batch: str = ""
+    folder: Path = Field(default_factory=Path.cwd)  # where the command was given; Snakemake plans again in another
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,10 @@ def plan(request: Request) -> list[StudyPlan]:
     """`request` must name its runtime and its batch."""
     paths: dict[str, Path] = {}
     for path in request.studies:
-        if paths.setdefault(path.stem.casefold(), path).resolve() != path.resolve():
+        if (first := paths.setdefault(path.stem.casefold(), path)) != path and first.resolve() != path.resolve():
             raise bad_input(path, "", f"has the same name as {paths[path.stem.casefold()]}", "rename one of them.")
-    loaded = [load(path, request.runtime, request.engine, request.results, request.slurm) for path in paths.values()]
+    options = (request.runtime, request.engine, request.results, request.slurm, request.folder)
+    loaded = [load(path, *options) for path in paths.values()]
     if (runs := sum(len(study.setups) * len(study.seeds) for study in loaded)) > MOST_RUNS:
         cause = f"together the studies have {runs:,} runs, above the limit of {MOST_RUNS:,}"
         raise bad_input(request.studies[-1], "", cause, "run them one at a time.")

@@ -1,12 +1,23 @@
 """The study file. This one model gives the checks, the defaults and the JSON schema."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
 from mlagents_bench.planning.checks import NOT_BOOLEAN, Model
-from mlagents_bench.planning.trainer_schema import Areas, Behavior, Count, Pixels, Players, TimeScale
+from mlagents_bench.planning.trainer_schema import (
+    Amount,
+    Areas,
+    Behavior,
+    Count,
+    Limit,
+    Pixels,
+    Players,
+    Steps,
+    TimeScale,
+)
 from mlagents_bench.store import REWARD_TAG
 
 MOST_RUNS = 10_000
@@ -31,6 +42,22 @@ def _pinned(package: str) -> str:
     return compact
 
 
+def _possible(path: str) -> str:
+    if "\0" in path:
+        raise ValueError("should be a path (between double quotes, a backslash starts an escape)")
+    return path
+
+
+def _with_home(path: str) -> str:
+    try:
+        Path(path).expanduser()
+    except RuntimeError:
+        raise ValueError("should be a path, in which ~NAME is the home of a user of this host") from None
+    return path
+
+
+FileName = Annotated[str, AfterValidator(_possible)]
+Location = Annotated[FileName, AfterValidator(_with_home)]
 Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
 Seed = Annotated[int, Field(ge=0, le=2_000_000_000), NOT_BOOLEAN]
 Seeds = Annotated[
@@ -49,17 +76,17 @@ BELONGS_TO |= dict.fromkeys(("arguments", "packages", "files", "max_episode_step
 class EnvironmentKeys(Model):
     example: Example | None = None
     """A scene that comes with mlagents-bench."""
-    build: str | None = None
+    build: Location | None = None
     """A Linux player: its executable or its folder."""
-    unity_project: str | None = None
+    unity_project: Location | None = None
     """A Unity project's folder, which is built headlessly."""
-    gymnasium: Annotated[str, Field(min_length=1)] | None = None
+    gymnasium: Annotated[str, Field(min_length=1), AfterValidator(_possible), AfterValidator(_with_home)] | None = None
     """A Gymnasium environment: a registered id such as CartPole-v1, or a class of your own as FILE.py:CLASS."""
     arguments: dict[str, JsonValue] | None = None
     """With gymnasium: the keyword arguments of its constructor."""
     packages: list[Annotated[str, AfterValidator(_pinned)]] | None = None
     """With gymnasium: each further package that it needs, dependencies too, such as [pygame==2.6.1]."""
-    files: list[str] | None = None
+    files: list[FileName] | None = None
     """With gymnasium: the files or folders that it reads, relative to its own file."""
     max_episode_steps: Count | None = None
     """With gymnasium: the steps after which an episode is truncated. It replaces a registered id's own limit."""
@@ -89,7 +116,7 @@ class Factors(Model):
     """The number of players (--num-envs)."""
     areas: Areas | None = None
     """The number of training areas in each player (--num-areas)."""
-    cpus: Count | None = None
+    cpus: Amount | None = None
     """The number of physical cores that a run gets."""
     smt: bool | None = None
     """Whether a run gets every hardware thread of its cores, or one of each."""
@@ -103,7 +130,7 @@ class Factors(Model):
     """The window's width in pixels."""
     height: Pixels | None = None
     """The window's height in pixels."""
-    timeout_wait: Count | None = None
+    timeout_wait: Amount | None = None
     """The seconds that the trainer waits for a player."""
     player_args: list[str] | None = None
     """A list of arguments for the player, such as [--level, 3]."""
@@ -111,7 +138,7 @@ class Factors(Model):
     """Environment parameters, written as in a trainer file. Each replaces the trainer file's of the same name."""
     trainer: Behavior | None = None
     """Settings that are merged into each behavior's."""
-    heatup_steps: Annotated[int, Field(ge=0), NOT_BOOLEAN] | None = None
+    heatup_steps: Steps | None = None
     """The steps before the first update, for the algorithms that have a replay buffer."""
     environment: EnvironmentKeys | None = None
     """Another environment, to compare two builds of a game; or only some keys, which change the study's."""
@@ -155,9 +182,9 @@ class Goal(Model):
 
 
 class Budget(Model):
-    steps: Count | None = None
+    steps: Limit | None = None
     """The most steps of a run."""
-    episodes: Count | None = None
+    episodes: Limit | None = None
     """The most episodes of a run, over all of its agents."""
     seconds: Positive | None = None
     """The most seconds of a run, on the trainer's clock."""
@@ -208,6 +235,8 @@ class Study(Model):
     """What to train in, such as {example: rollerball} or {build: PATH}."""
     trainer: str
     """The path of an ordinary mlagents-learn file, relative to the study."""
+    working_folder: Location | None = None
+    """Where you run mlagents-learn, relative to the study. demo_path and init_path are looked for there too."""
     goal: Goal | None = None
     """With a goal, such as {reward: 1.0}, configurations are ranked by time to it; without, by steps per second."""
     budget: Budget | None = None

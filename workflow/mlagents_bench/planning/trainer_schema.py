@@ -9,10 +9,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue
 
-from mlagents_bench.planning.checks import NOT_BOOLEAN, Integer, Model, Number
+from mlagents_bench.planning.checks import FITS_COLUMN, FITS_FLOAT, NOT_BOOLEAN, Integer, Model, Number
 
 MOST_PLAYERS = 256
 Count = Annotated[int, Field(ge=1), NOT_BOOLEAN]
+Limit = Annotated[Count, FITS_FLOAT]
+Amount = Annotated[int, Field(ge=1), NOT_BOOLEAN, FITS_COLUMN]
+Steps = Annotated[int, Field(ge=0), NOT_BOOLEAN, FITS_COLUMN]
+CountOrZero = Annotated[int, Field(ge=0), NOT_BOOLEAN]
 Players = Annotated[int, Field(ge=1, le=MOST_PLAYERS), NOT_BOOLEAN]
 Areas = Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN]
 Pixels = Annotated[int, Field(ge=1, le=8192), NOT_BOOLEAN]
@@ -44,7 +48,7 @@ class Hyperparameters(Model):
     lambd: Number | None = None
     num_epoch: Count | None = None
     shared_critic: bool | None = None
-    buffer_init_steps: Integer | None = None
+    buffer_init_steps: Annotated[int, NOT_BOOLEAN, FITS_COLUMN] | None = None
     tau: Number | None = None
     steps_per_update: Annotated[float, Field(gt=0), NOT_BOOLEAN] | None = None
     save_replay_buffer: bool | None = None
@@ -97,9 +101,9 @@ class Signals(Model):
 
 
 class SelfPlay(Model):
-    save_steps: Count | None = None
-    team_change: Count | None = None
-    swap_steps: Count | None = None
+    save_steps: CountOrZero | None = None
+    team_change: CountOrZero | None = None
+    swap_steps: CountOrZero | None = None
     window: Count | None = None
     play_against_latest_model_ratio: Number | None = None
     initial_elo: Number | None = None
@@ -110,8 +114,8 @@ class Cloning(Model):
     steps: Integer | None = None
     strength: Number | None = None
     samples_per_update: Integer | None = None
-    num_epoch: Count | None = None
-    batch_size: Count | None = None
+    num_epoch: CountOrZero | None = None  # 0 leaves each of these two to the behavior's own
+    batch_size: CountOrZero | None = None
 
 
 class Behavior(Model):
@@ -123,7 +127,7 @@ class Behavior(Model):
     checkpoint_interval: Count | None = None
     keep_checkpoints: Integer | None = None
     even_checkpoints: bool | None = None
-    max_steps: Count | None = None
+    max_steps: Limit | None = None
     time_horizon: Count | None = None
     summary_freq: Count | None = None
     threaded: bool | None = None
@@ -137,7 +141,7 @@ class EnvSettings(Model):
     base_port: Integer | None = None
     num_envs: Players | None = None
     num_areas: Areas | None = None
-    timeout_wait: Count | None = None
+    timeout_wait: Amount | None = None
     seed: Integer | None = None
     max_lifetime_restarts: Integer | None = None
     restarts_rate_limit_n: Integer | None = None

@@ -1,0 +1,159 @@
+"""A trainer file that mlagents-learn takes is taken, and the files that it names are found."""
+
+import pytest
+
+from linux_support import planned
+from mlagents_bench.errors import BadInput
+from mlagents_bench.init import init
+from mlagents_bench.planning import trainer_file
+from support import MATCHING, cli, rollerball, write
+
+DEMO = "behaviors:\n  Bot:\n    trainer_type: ppo\n    behavioral_cloning: {demo_path: Demos/lap.demo}\n"
+
+
+def named(study, **options):
+    return list(planned(study, **options).to_train[0].setup.files.values())
+
+
+def notices(study, **options):
+    return "\n".join(planned(study, **options).loaded.notices)
+
+
+def test_a_named_file_is_looked_for_in_a_fixed_order(tmp_path):
+    trainer = write(tmp_path / "project" / "config" / "ppo" / "t.yaml", DEMO)
+    study = rollerball(tmp_path / "bench" / "studies", trainer=str(trainer), working_folder="../../stated")
+    with pytest.raises(BadInput, match=r"(?s)t\.yaml:4: demo_path: 'Demos/lap.demo' does not exist.*working_folder"):
+        named(study, folder=tmp_path / "here")
+    for folder in ("here", "bench", "project", "project/config", "stated", "project/config/ppo"):
+        demo = write(tmp_path / folder / "Demos" / "lap.demo", folder)
+        assert named(study, folder=tmp_path / "here") == [demo]
+
+
+def test_a_notice_says_when_the_working_folder_matters(tmp_path):
+    study = rollerball(tmp_path / "bench", trainer=str(write(tmp_path / "project" / "config" / "t.yaml", DEMO)))
+    here = write(tmp_path / "here" / "Demos" / "lap.demo", "one")
+    assert "only from this folder" in (said := notices(study, folder=tmp_path / "here"))
+    assert "`working_folder: ../here`" in said
+    above = write(tmp_path / "project" / "Demos" / "lap.demo", "another")
+    assert f"taken to be {above}, and not {here}" in notices(study, folder=tmp_path / "here")
+    assert notices(study, folder=tmp_path / "project") == ""
+
+
+def test_only_what_the_trainer_could_load_is_found_further_up(tmp_path):
+    settings = {"init_path": r"results\old\Bot\checkpoint.pt", "behavioral_cloning": {"demo_path": "Demos"}}
+    write(tmp_path / "a" / "b" / "t.yaml", {"behaviors": {"Bot": settings}})
+    write(tmp_path / "a" / "Demos" / "notes.txt", "")
+    demos = write(tmp_path / "Demos" / "lap.demo", "").parent
+    model = write(tmp_path / "results" / "old" / "Bot" / "checkpoint.pt", "")
+    assert set(named(rollerball(tmp_path / "a" / "b", trainer="t.yaml"))) == {demos, model}
+    write(tmp_path / "t.yaml", {"behaviors": {"Bot": {"init_path": "checkpoint.pt"}}})
+    with pytest.raises(BadInput, match=r"such as results/RUN/BEHAVIOR/checkpoint\.pt"):
+        planned(rollerball(tmp_path, trainer="t.yaml"))
+
+
+@pytest.mark.parametrize("trainer", ["project/config/t.yaml", "elsewhere/t.yaml"])
+def test_what_init_found_is_found_from_any_folder(tmp_path, monkeypatch, trainer):
+    demo = write(tmp_path / "project" / "Demos" / "lap.demo", "")
+    monkeypatch.chdir(tmp_path / "project")
+    study = init(tmp_path / "bench", MATCHING, write(tmp_path / trainer, DEMO))[0]
+    monkeypatch.chdir(tmp_path / "bench")
+    assert named(study) == [demo]
+    assert ("working_folder" in study.read_text()) == trainer.startswith("elsewhere")
+
+
+def test_snakemake_plans_from_the_folder_that_the_command_was_given_in(tmp_path):
+    write(tmp_path / "here" / "Demos" / "lap.demo", "")
+    study = rollerball(tmp_path / "bench", trainer=str(write(tmp_path / "bench" / "t.yaml", DEMO)), seeds=1)
+    options = ["--runtime", "local", "--results", tmp_path / "out", "--", "--dry-run"]
+    output = cli(tmp_path / "here", "run", study, *options, "--default-resources", "slurm_partition=all")
+    assert "rule train:" in output
+    assert "slurm_partition=all" in output
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (DEMO, "does not exist"),
+        ("behaviors: {Bot: {trainer_type: ppo, hyperparameters: {tau: 1}}}", "ppo has no such hyperparameter"),
+        ("behaviors: {A: {}, B: {trainer_type: tf_agents_dqn}}", "cannot train in one run"),
+    ],
+)
+def test_init_refuses_what_run_would_and_writes_nothing(tmp_path, text, words):
+    with pytest.raises(BadInput, match=words):
+        init(tmp_path / "bench", MATCHING, write(tmp_path / "t.yaml", text))
+    assert not (tmp_path / "bench").exists()
+
+
+def test_init_gives_one_player_to_a_trainer_that_takes_no_more(tmp_path):
+    study = init(tmp_path, MATCHING, write(tmp_path / "t.yaml", "default_settings: {trainer_type: tf_agents_dqn}"))[0]
+    assert [configuration.name for configuration in planned(study).manifest.configurations] == ["envs=1"]
+
+
+def test_a_repeated_key_takes_its_last_value_whole(tmp_path):
+    text = """\
+behaviors:
+  Bot:
+    network_settings: {num_layers: 3}
+    time_horizon: 64
+    time_horizon: 48
+    network_settings: {hidden_units: 8}
+"""
+    read = trainer_file.read(path := write(tmp_path / "t.yaml", text))
+    assert read.settings["behaviors"]["Bot"] == {"time_horizon": 48, "network_settings": {"hidden_units": 8}}
+    assert read.notices == [
+        f"{path}:5: behaviors.Bot.time_horizon: this key is repeated from line 4; the last value is used.",
+        f"{path}:6: behaviors.Bot.network_settings: this key is repeated from line 3; the last value is used.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant", "words"),
+    [
+        ("time_horizon: 1_000, threaded: Off", {"time_horizon": 1000, "threaded": False}, None),
+        ("time_horizon: 64.0, max_steps: 5.0e5", {"time_horizon": 64, "max_steps": 500_000}, None),
+        ("time_horizon: 64.9", {"time_horizon": 64}, "reads 64.9 as 64"),
+        ("time_horizon: 1:30", {"time_horizon": 90}, "reads '1:30' as 90"),
+        ("time_horizon: true", {"time_horizon": 1}, "reads True as 1"),
+        ("max_steps: '5e5'", {"max_steps": 500_000}, "reads '5e5' as 500000"),
+        ("max_steps: 1e20", {"max_steps": 10**20}, "reads 1e+20"),
+        ("threaded: flase", {"threaded": True}, "reads 'flase' as true"),
+        ("self_play: None", {"self_play": {}}, "with its default settings; null leaves it out"),
+        ("self_play: {swap_steps: 0}", {"self_play": {"swap_steps": 0}}, None),
+        ("<<: {max_steps: 1}, <<: {time_horizon: 2}", {"time_horizon": 2}, "repeated"),
+        ("threaded: 'false'", {"threaded": False}, "'false' is false here, and true to mlagents-learn"),
+        ("time_horizon: 020", {"time_horizon": 20}, "020 is 20 here, and 16 to mlagents-learn"),
+    ],
+)
+def test_values_as_the_trainer_takes_them(tmp_path, typed, meant, words):
+    read = trainer_file.read(write(tmp_path / "t.yaml", f"behaviors:\n  Bot: {{{typed}}}"))
+    assert read.settings["behaviors"]["Bot"] == meant
+    assert [words in notice and "t.yaml:2" in notice for notice in read.notices] == [True] * bool(words)
+
+
+def test_the_other_sections_as_the_trainer_takes_them(tmp_path):
+    text = """\
+%YAML 1.3
+---
+behaviors: {Bot: {}}
+env_settings: {env_path: 7, env_args: [-logFile, a.log, --level, 3, -nographics]}
+engine_settings: {time_scale: 0.5}
+torch_settings: {device: "cpu:0"}
+environment_parameters: {wind: yes, gap: {curriculum: [{name: first, value: off}]}}
+"""
+    read = trainer_file.read(write(tmp_path / "t.yaml", text))
+    assert read.settings == {
+        "behaviors": {"Bot": {}},
+        "env_settings": {"env_args": ["--level", "3"]},
+        "engine_settings": {"time_scale": 1},
+        "environment_parameters": {"wind": 1, "gap": {"curriculum": [{"name": "first", "value": 0}]}},
+    }
+    assert "-logFile in env_settings.env_args, -nographics in" in read.notices[-1]
+
+
+def test_a_word_for_false_in_a_lesson_gets_a_warning(tmp_path):
+    lesson = "{name: a, value: on, completion_criteria: {behavior: Bot, signal_smoothing: no, require_reset: yes}}"
+    text = f"behaviors: {{Bot: {{}}}}\nenvironment_parameters:\n  gap: {{curriculum: [{lesson}]}}"
+    read = trainer_file.read(write(tmp_path / "t.yaml", text))
+    assert read.settings["environment_parameters"]["gap"]["curriculum"][0]["value"] == 1
+    (notice,) = read.notices
+    assert "t.yaml:3: signal_smoothing: 'no' reaches the trainer as text" in notice
