@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mlagents_bench import assets, files, jobs, lifetime, runtimes, store, terminal, yamlfile
+from mlagents_bench import assets, files, jobs, lifetime, passed_on, runtimes, store, terminal, yamlfile
 from mlagents_bench.errors import BadInput, Stop, bad_input, quoted_log
 from mlagents_bench.planning import checks, describe
 from mlagents_bench.planning.plan import Request, new_batch, plan
@@ -66,7 +66,7 @@ def _snakemake(request: Request, arguments: list[str]) -> None:
         *(("--profile", assets.SLURM_PROFILE) if request.slurm else ("--cores", "all")),
         *("--scheduler", "greedy"),
         "--drop-metadata",
-        *arguments,
+        *passed_on.quoted(arguments),
     ]
     lifetime.stop_on_sigterm()
     process = subprocess.Popen(
@@ -74,7 +74,8 @@ def _snakemake(request: Request, arguments: list[str]) -> None:
     )
     said = []
     try:
-        for line in process.stderr or ():
+        lines = process.stderr or ()
+        for line in passed_on.without_frames(lines) if arguments and "--verbose" not in arguments else lines:
             said.append(line.rstrip("\n"))
             if (arguments or request.slurm) and not line.startswith(tuple(jobs.PREFIXES.values())):
                 sys.stderr.write(line)
@@ -87,12 +88,13 @@ def _snakemake(request: Request, arguments: list[str]) -> None:
         config.unlink(missing_ok=True)
         shutil.rmtree(work / store.BATCHES / request.batch, ignore_errors=True)  # a signal skips Snakemake's hooks
     if process.wait():
-        raise _failure(said)
+        raise _failure(said, arguments)
 
 
-def _failure(said: list[str]) -> Stop:
+def _failure(said: list[str], arguments: list[str]) -> Stop:
     for kind in (BadInput, Stop):
         prefix = jobs.PREFIXES[kind.status]
         if ours := [line.removeprefix(prefix) for line in said if line.startswith(prefix)]:
             return kind("\n".join(ours))
-    return Stop("The workflow failed." + quoted_log("\n".join(said[-3 * LOG_LINES :])))
+    fix = "\nFix: check the arguments after --. With --verbose among them, Snakemake says more." * bool(arguments)
+    return Stop("The workflow failed." + fix + quoted_log("\n".join(said[-3 * LOG_LINES :])))
