@@ -1,5 +1,6 @@
 """`publish`: to a folder and to a Pages branch."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -10,9 +11,11 @@ import pytest
 from mlagents_bench import files, store
 from mlagents_bench.errors import BadInput
 from mlagents_bench.importing import import_runs
-from mlagents_bench.publish import publish
+from mlagents_bench.publish import pages, publish
 from mlagents_bench.publish.privacy import Scrubber
-from support import TESTS, portable_cli, write, write_events
+from mlagents_bench.publish.site import CONTENTS
+from mlagents_bench.tables import refresh
+from support import TESTS, portable_cli, rollerball, write, write_events
 
 
 def git(folder, *arguments):
@@ -84,6 +87,8 @@ def test_the_site_names_no_user_host_home_or_secret(tmp_path, monkeypatch):
         "--key=hunter2hunter2",
         "/home/yolanda/x",
         "https://a:letmein@example.org",
+        "D:\\Studio\\Hush Game",
+        "--level=/mnt/Hush/x",
     ]
     settings = {"behaviors": {"B": {"init_path": "C:\\Users\\Xavier Q\\m.pt"}}, "env_settings": {"env_args": arguments}}
     write(run / "configuration.yaml", settings)
@@ -92,6 +97,7 @@ def test_the_site_names_no_user_host_home_or_secret(tmp_path, monkeypatch):
     for name, file in files.walk(tmp_path / "site"):
         text = pd.read_parquet(file).to_csv() if name.endswith(".parquet") else file.read_bytes().decode("latin-1")
         words = ("zebulon", "quokka", "wombat", "yolanda", "Xavier", "swordfish", "hunter2", "letmein", tmp_path.name)
+        words += ("Hush", "Studio")
         assert [word for word in words if word in text + name] == [], name
 
 
@@ -117,6 +123,79 @@ def test_configurations_that_differ_only_in_private_words_are_not_pooled(tmp_pat
     with pytest.raises(BadInput, match=r"several would be called 'token=\*\*\*'"):
         publish(tmp_path / "results", tmp_path / "site", None, "", False)
     assert not (tmp_path / "site").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        (r"D:\Studio\SecretGame", "path-1"),
+        ("/mnt/My Studio/Secret game/lap.demo", "path-1.demo"),
+        (r"\\nas\share\Secret Game", "path-1"),
+        ("//nas/share/x", "path-1"),
+        ("file:///mnt/x", "path-1"),
+        ("../../mnt/Studio/x", "path-1"),
+        ("/mnt/c/Users/yolanda/x", "path-1"),
+        ("/mnt/Studio/maze.py:Maze", "path-1/maze.py:Maze"),
+        ("/home/yolanda/lib:/mnt/x", "~/lib:path-1"),
+        ("environment.build=/mnt/My Studio/x, envs=2", "environment.build=path-1, envs=2"),
+        ("Maze(map='/mnt/My Studio/x', size=3)", "Maze(map='path-1', size=3)"),
+        (json.dumps(["D:\\a b\\", "--x=D:\\c d\\", "D:\\a b\\"]), '["path-1", "--x=path-2", "path-1"]'),
+        (r"cannot read C:\Program Files (x86)\Bob's\Secret Game or /tmp/a/b.log.", "cannot read path-1 or path-2."),
+        ("/mnt/x/lap.demo does not exist", "path-1.demo does not exist"),
+        ("serial=SC-1234-ABCD", "serial=***"),
+        ("password=no-way-in", "password=***"),
+        ("token=3fa9c0d1e2b3a4f5", "token=***"),
+        *[(same, same) for same in (store.REWARD_TAG, "a/ppo", "https://example.org/a/b?c=/d/e", "9 steps /s, +/- 1")],
+        *[(same, same) for same in ("../trainers/t.yaml", "Demos/lap.demo", "./builds/game", "ALE/Pong-v5")],
+        *[(same, same) for same in ("serial=on, envs=2", "serial=off_2", "--serial=false", "max_tokens=10k")],
+    ],
+)
+def test_paths_and_secrets_go_and_what_only_resembles_them_stays(text, clean):
+    scrubber = Scrubber()
+    assert scrubber.data({"arguments": {"a": text}}) == {"arguments": {"a": clean}}
+    assert scrubber.changed == (text != clean)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="planning needs Linux")
+def test_configurations_named_by_paths_or_switches_are_published_apart(tmp_path):
+    from linux_support import planned, store_runs
+
+    levels = [["/mnt/Hush/a"], ["/mnt/Hush/b"]]
+    switches = {f"serial={state}": {"player_args": ["--serial", state]} for state in ("on", "off")}
+    made = store_runs(rollerball(tmp_path, configurations=switches, matrix={"player_args": levels}, seeds=1))
+    refresh(tmp_path / "results")
+    publish(tmp_path / "results", site := tmp_path / "site", None, "", False)
+    names = ["serial=on", "serial=off", 'player_args=["path-1"]', 'player_args=["path-2"]']
+    assert list(pd.read_csv(site / "study" / "runs.csv")["configuration"]) == names
+    again = planned(site / "config" / "studies" / "study.yaml").manifest
+    assert [configuration.name for configuration in again.configurations] == names
+    assert again.runs[:2] == made.manifest.runs[:2]
+    for name, file in files.walk(site):
+        text = pd.read_parquet(file).to_csv() if name.endswith(".parquet") else file.read_bytes().decode("latin-1")
+        assert [word for word in ("Hush", str(TESTS.parent)) if word in text + name] == [], name
+
+
+@pytest.mark.parametrize(
+    ("theirs", "words"),
+    [
+        ({"index.html": "mine"}, r"already holds index\.html, which is not ours"),
+        ({"index.html": "mine", CONTENTS: '["gone.html"]'}, r"already holds index\.html"),
+        ({"s": "a file where the site has a folder"}, "already holds s,"),
+        ({"index.html/mine": "a folder where it has a file"}, r"already holds index\.html"),
+        ({CONTENTS: '["index.html", '}, "is damaged"),
+        ({CONTENTS: '{"index.html": 1}'}, "is damaged"),
+    ],
+)
+def test_a_branch_keeps_the_users_own_files(tmp_path, theirs, words):
+    for name, text in theirs.items():
+        write(tmp_path / "work" / name, text)
+    for command in (["init", "--initial-branch=pages"], ["add", "."], ["commit", "-m", "Mine"]):
+        git(tmp_path / "work", *command)
+    for name in ("index.html", "s/runs.csv", CONTENTS):
+        write(tmp_path / "site" / name, "[]")
+    with pytest.raises(BadInput, match=words):
+        pages.commit(tmp_path / "site", tmp_path / "pages.git", str(tmp_path / "work"), "pages", push=True)
+    assert git(tmp_path / "work", "log", "--format=%s") == "Mine"
 
 
 def test_a_folder_keeps_the_users_own_files(tmp_path):

@@ -1,14 +1,17 @@
 """Commits the site to a branch of a git remote, in a bare repository of our own: the user's is never touched."""
 
-import json
 import os
 import re
 import subprocess
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from pydantic import TypeAdapter, ValidationError
+
+from mlagents_bench import files
 from mlagents_bench.errors import Stop, bad_input
 from mlagents_bench.publish.privacy import URL_PASSWORD
 from mlagents_bench.publish.site import CONTENTS
+from mlagents_bench.wording import listing
 
 # The commit is published too, so it names no person.
 IDENTITY = {
@@ -50,6 +53,27 @@ def address(remote: str, branch: str) -> str:
     return url
 
 
+def _listed(contents: str, branch: str) -> set[str]:
+    """The files of the earlier publication."""
+    try:
+        return set(TypeAdapter(list[str]).validate_json(contents))
+    except ValidationError as error:
+        cause = f"{CONTENTS} is damaged, so nothing tells the earlier publication's files from yours"
+        fix = "restore that file from the branch's history, or name another branch."
+        raise bad_input(branch, "--branch", cause, fix) from error
+
+
+def _check_free(theirs: set[str], new: set[str], branch: str) -> None:
+    """git would also replace a file by a folder of its name, and a folder by a file."""
+
+    def folders(names: set[str]) -> set[str]:
+        return {folder.as_posix() for name in names for folder in PurePosixPath(name).parents}
+
+    if taken := (theirs & new) - {".nojekyll"} | (theirs & folders(new)) | (folders(theirs) & new):
+        cause = f"already holds {listing(sorted(taken))}, which {'are' if len(taken) > 1 else 'is'} not ours to replace"
+        raise bad_input(branch, "--branch", cause, "name another branch, or move that away on this one.")
+
+
 def commit(site: Path, repository: Path, url: str, branch: str, push: bool) -> str:
     """Returns what was done."""
     reference, index = f"refs/heads/{branch}", site.with_name("index")
@@ -59,15 +83,18 @@ def commit(site: Path, repository: Path, url: str, branch: str, push: bool) -> s
         place = ("-C", site, "--git-dir", repository.resolve(), "--work-tree", site, "-c", "core.autocrlf=false")
         return _git(*place, *arguments, stdin=stdin, GIT_INDEX_FILE=str(index), **IDENTITY)
 
-    parents = []
+    parents, new = [], {name for name, _ in files.walk(site)}
     if git("ls-remote", "--", url, reference):
         git("fetch", "--quiet", "--", url, f"+{reference}:{reference}")
         parents = ["-p", git("rev-parse", reference)]
         git("read-tree", reference)
-        if git("ls-files", "--", CONTENTS):
-            earlier = json.loads(git("show", f"{reference}:{CONTENTS}"))
-            git("update-index", "--force-remove", "-z", "--stdin", stdin="\0".join(earlier))
-    git("add", "--force", "--ignore-removal", ".")
+        there = set(git("ls-files", "-z").split("\0")) - {""}
+        listed = _listed(git("show", f"{reference}:{CONTENTS}"), branch) if CONTENTS in there else set()
+        theirs = there - listed - {CONTENTS}
+        _check_free(theirs, new, branch)
+        new -= theirs
+        git("update-index", "--force-remove", "-z", "--stdin", stdin="\0".join(there & listed))
+    git("update-index", "--add", "-z", "--stdin", stdin="\0".join(sorted(new)))
     tree = git("write-tree")
     if parents and tree == git("rev-parse", f"{reference}^{{tree}}"):
         return f"The branch {branch} already holds these results."
