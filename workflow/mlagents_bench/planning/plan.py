@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from mlagents_bench import files, store
 from mlagents_bench.errors import bad_input
@@ -35,7 +35,8 @@ class Request(Model):
     again: bool = False
     slurm: bool = False
     batch: str = ""
-    folder: Path = Field(default_factory=Path.cwd)  # where the command was given; Snakemake plans again in another
+    # Where the command was given. Snakemake plans again in another folder.
+    folder: Annotated[Path, AfterValidator(lambda path: path.absolute())] = Field(default_factory=Path.cwd)
 
 
 @dataclass(frozen=True)
