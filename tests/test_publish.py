@@ -101,6 +101,11 @@ def test_the_site_names_no_user_host_home_or_secret(tmp_path, monkeypatch):
         assert [word for word in words if word in text + name] == [], name
 
 
+def test_a_secret_that_holds_a_path_goes_whole(monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", "abc=/def")
+    assert Scrubber().text("--x abc=/def") == "--x ***"
+
+
 def test_our_own_words_survive_a_user_of_the_same_name(monkeypatch):
     monkeypatch.setenv("USER", "docker")
     assert Scrubber().data({"runtime": "docker", "title": "by docker"}) == {"runtime": "docker", "title": "by ***"}
@@ -144,6 +149,8 @@ def test_configurations_that_differ_only_in_private_words_are_not_pooled(tmp_pat
         ("/mnt/x/lap.demo does not exist", "path-1.demo does not exist"),
         ("serial=SC-1234-ABCD", "serial=***"),
         ("password=no-way-in", "password=***"),
+        ("Maze(password='no way in', serial='on')", "Maze(password=***, serial='on')"),
+        ('{"password": "no way in", "serial": "on"}', '{"password": "***", "serial": "on"}'),
         ("token=3fa9c0d1e2b3a4f5", "token=***"),
         *[(same, same) for same in (store.REWARD_TAG, "a/ppo", "https://example.org/a/b?c=/d/e", "9 steps /s, +/- 1")],
         *[(same, same) for same in ("../trainers/t.yaml", "Demos/lap.demo", "./builds/game", "ALE/Pong-v5")],

@@ -14,16 +14,15 @@ HIDDEN = "***"
 SECRET_NAME = r"(?:token(?!i[sz]er?\b)|secret|passw|api.?key|access.?key|credential|serial(?!i[sz]e\b)|licen[cs]|email)"
 # A switch is no secret, whatever it is called. A run's name may go on with its number, or with another setting.
 SWITCH = r"(?:on|off|true|false|yes|no|none|null|auto|enabled|disabled)"
-NO_SWITCH = rf"(?!['\"]?{SWITCH}(?:[_-]?(?:seed|run)?[_-]?\d{{1,5}})?(?:$|[\s,)/\"']|[_-][a-z_]+=))"
+NO_SWITCH = rf"(?!['\"]{SWITCH}['\"]|{SWITCH}(?:[_-]?(?:seed|run)?[_-]?\d{{1,5}})?(?:$|[\s,)/\"']|[_-][a-z_]+=))"
 SHORTEST_SECRET = 6
 ANY_HOME = r"(?:[A-Za-z]:)?[\\/]+(?:home|Users)[\\/]+[^\\/\"'\n]+"
 SECRET_OPTION = rf"(?i)(--?[\w-]*{SECRET_NAME}[\w-]*(?:=|\", \")){NO_SWITCH}[^\s\"]+"  # alone, or in a JSON list
 NO_NUMBER = r"(?:[^\s\d'\"*]|(?=\d+[a-z])[a-z\d]{12})"  # a hexadecimal key may start with a digit
 SECRET_ARGUMENT = rf"(?i)({SECRET_NAME}\w*=){NO_SWITCH}(?:'[^']*'|\"[^\"]*\"|{NO_NUMBER}[^\s,)\"]*)"  # in a label
-SECRET_IN_JSON = rf'(?i)({SECRET_NAME}\w*": "){NO_SWITCH}(?:[^"\\]|\\.)*'  # in a name that a matrix made
-KEPT_OF_A_PATH = (
-    r"\.(?:demo|pt)$|[\\/][^\\/]+\.py:\w+$"  # the trainer reads these suffixes, and the labels hold the file
-)
+SECRET_IN_JSON = rf'(?i)({SECRET_NAME}\w*": ")(?!{SWITCH}")(?:[^"\\]|\\.)*'  # in a name that a matrix made
+# The trainer reads these suffixes, and a Gymnasium environment's file is in its label anyway.
+KEPT_OF_A_PATH = r"\.(?:demo|pt)$|[\\/][^\\/]+\.py:\w+$"
 URL_PASSWORD = r"(?<=://)[^/@\s]+@"
 EVENT_FILE_HOST = r"(?<=\.tfevents\.)(\d+)\.\S+"
 # Values under these keys are this project's own words, which a user called "docker" or "player" must not garble.
@@ -48,13 +47,9 @@ class Scrubber:
         secrets = [value for name, value in os.environ.items() if re.search(SECRET_NAME, name, re.IGNORECASE)]
         names = [Path.home().name, platform.node(), platform.node().split(".")[0]]
         names += [os.environ.get(variable, "") for variable in ("USER", "LOGNAME", "USERNAME")]
+        self._secrets = [s for s in secrets if len(s) >= SHORTEST_SECRET and not s.isdigit() and not _is_switch(s)]
         self._homes = [re.escape(str(Path.home())) + r"(?![\w.-])"] * bool(Path.home().name) + [ANY_HOME]
         self._rules = [
-            *(
-                (re.escape(secret), HIDDEN)
-                for secret in secrets
-                if len(secret) >= SHORTEST_SECRET and not secret.isdigit() and not _is_switch(secret)
-            ),
             (SECRET_OPTION, rf"\g<1>{HIDDEN}"),
             (SECRET_ARGUMENT, rf"\g<1>{HIDDEN}"),
             (SECRET_IN_JSON, rf"\g<1>{HIDDEN}"),
@@ -76,6 +71,8 @@ class Scrubber:
         if (name := re.sub(r", seed \d+$", "", text)) in self._renamed:  # a run is called after its configuration
             return self._renamed[name] + text.removeprefix(name)
         clean = re.sub(r"(?<=/runs/)[^/]+", lambda folder: self._folders.get(folder[0], folder[0]), text)
+        for secret in self._secrets:  # first, since a part of one may look like a path
+            clean = clean.replace(secret, HIDDEN)
         clean = self._without_paths(clean)
         for pattern, replacement in self._rules:
             clean = re.sub(pattern, replacement, clean)
