@@ -1,4 +1,5 @@
-# Builds the example scenes with real Unity and trains in them. Without the licence secrets it does nothing.
+# Builds the example scenes with real Unity and trains in them. Without the licence secrets, a push is
+# skipped with a warning, and a run that was asked for fails.
 name: unity
 on:
   workflow_dispatch:
@@ -13,8 +14,15 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     env:
-      LICENSED: ${{ secrets.UNITY_LICENSE != '' || secrets.UNITY_SERIAL != '' || secrets.UNITY_LICENSING_SERVER != '' }}
+      LICENSED: >-
+        ${{ secrets.UNITY_EMAIL != '' || secrets.UNITY_LICENSE != '' || secrets.UNITY_SERIAL != ''
+        || secrets.UNITY_LICENSING_SERVER != '' }}
     steps:
+      - name: Say that nothing is built
+        if: env.LICENSED != 'true'
+        run: |
+          echo "::warning::Nothing was built. Set the secrets UNITY_EMAIL and UNITY_PASSWORD."
+          [ "$GITHUB_EVENT_NAME" = push ]
       - uses: actions/checkout@v4
       - name: Make room for the Editor image
         if: env.LICENSED == 'true'
@@ -25,6 +33,7 @@ jobs:
         if: env.LICENSED == 'true'
         run: make ENGINE=unity
         env:
+          MLAGENTS_BENCH_CACHE: ${{ github.workspace }}/cache
           UNITY_LICENSE: ${{ secrets.UNITY_LICENSE }}
           UNITY_SERIAL: ${{ secrets.UNITY_SERIAL }}
           UNITY_EMAIL: ${{ secrets.UNITY_EMAIL }}
@@ -35,3 +44,12 @@ jobs:
         with:
           name: report
           path: results/report
+      # Not after a cancellation: an Editor run's log is cleared of secrets only when the run ends.
+      - uses: actions/upload-artifact@v4
+        if: failure() && env.LICENSED == 'true'
+        with:
+          name: logs
+          path: |
+            cache/image.log
+            cache/unity/*/build.log
+            results/*/runs/*/*/*.log

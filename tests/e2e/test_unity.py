@@ -14,13 +14,13 @@ from mlagents_bench.errors import BadInput
 from mlagents_bench.players.build import build
 from mlagents_bench.runtimes import docker, recipe
 from mlagents_bench.unity import project
-from support import TESTS, cli, finish, rollerball, start, table, wait_for, write
+from support import cli, finish, rollerball, start, table, wait_for, write
+from unity_support import ACCOUNT, EMAIL, PASSWORD, SERIAL, install_editor, is_alive
 
-SERIAL, EMAIL, PASSWORD = "F4-AAAA-BBBB-CCCC-DDDD-EEEE", "someone@example.org", "pa$$ *'word"
-ACCOUNT = {"UNITY_EMAIL": EMAIL, "UNITY_PASSWORD": PASSWORD}
 ULF = f'<root><DeveloperData Value="{base64.b64encode(bytes(4) + SERIAL.encode()).decode()}"/></root>'
 LICENCES = {
     "serial": ACCOUNT | {"UNITY_SERIAL": SERIAL},
+    "free": ACCOUNT,
     "personal": ACCOUNT | {"UNITY_LICENSE": ULF},
     "server": {"UNITY_LICENSING_SERVER": "http://licences.example:8080"},
 }
@@ -29,13 +29,7 @@ WHERE = pytest.mark.parametrize("unity", ["local", "container"], indirect=True)
 
 @pytest.fixture(scope="session")
 def editor(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("unity") / "Editor"
-    client = folder / "Data" / "Resources" / "Licensing" / "Client"
-    client.mkdir(parents=True)
-    shutil.copy(TESTS / "unity" / "Unity.Licensing.Client", client)
-    shutil.copy(TESTS / "unity" / "Unity", folder)
-    shutil.copytree(assets.BUILTIN_PLAYER, folder / "Data" / "builtin", ignore=shutil.ignore_patterns("__pycache__"))
-    return folder
+    return install_editor(tmp_path_factory.mktemp("unity") / "Editor")
 
 
 @pytest.fixture(scope="session")
@@ -57,6 +51,7 @@ def unity(request, tmp_path, monkeypatch, editor, local_stack):
         variables["UNITY_EDITOR"] = editor / "Unity"
     else:
         variables["MLAGENTS_BENCH_UNITY_IMAGE"] = request.getfixturevalue("editor_image")
+    variables["UNITY_LICENSE_RETRY_DELAY_SECONDS"] = 0
     for name, value in (variables | LICENCES["serial"]).items():
         monkeypatch.setenv(name, str(value))
     logs = ("seats.log", "cache/unity/*/project/seats.log")
@@ -84,7 +79,7 @@ def assert_no_secret(text, *folders):
 
 @WHERE
 @pytest.mark.parametrize("licence", LICENCES)
-def test_each_kind_of_licence_is_taken_and_given_back(tmp_path, unity, monkeypatch, licence):
+def test_each_kind_of_licence_is_taken_and_given_back(tmp_path, unity, monkeypatch, licence, capsys):
     monkeypatch.delenv("UNITY_SERIAL")
     for name, value in LICENCES[licence].items():
         monkeypatch.setenv(name, value)
@@ -92,11 +87,13 @@ def test_each_kind_of_licence_is_taken_and_given_back(tmp_path, unity, monkeypat
     assert unity() == ["taken", "built", "returned"]
     assert (player.folder / "player_Data" / "Managed" / "libgrpc_csharp_ext.x64.so").exists()
     assert_no_secret("", tmp_path / "cache" / "unity", player.folder)
+    assert "seat" not in capsys.readouterr().out  # although Unity exits 1 after a return
 
 
 @pytest.mark.parametrize("unity", ["local"], indirect=True)
 def test_the_project_is_never_altered_and_is_rebuilt_only_when_its_sources_change(tmp_path, unity, monkeypatch):
-    monkeypatch.delenv("UNITY_SERIAL")  # as with an Editor that Unity Hub has activated
+    monkeypatch.delenv("UNITY_SERIAL")
+    write(tmp_path / ".config/unity3d/Unity/licenses/UnityEntitlementLicense.xml", "Unity Hub's")
     study, root = game(tmp_path), tmp_path / "My Game"
     write(root / "Packages" / "manifest.json", {"dependencies": {"com.unity.ml-agents": "file:../../ml-agents"}})
     package = write(tmp_path / "ml-agents" / "package.json", {"version": "4.0.0"})
@@ -120,6 +117,9 @@ def test_the_project_is_never_altered_and_is_rebuilt_only_when_its_sources_chang
     [
         ("compile-error", r"does not compile: Assets/Agent.cs\(12,5\): error CS1002"),
         ("no-licence", "refused the licence"),
+        ("crash", r"crashed: it was killed by SIGSEGV \(status 139\)"),
+        ("no-shared-memory", "crashed for want of shared memory"),
+        ("protobuf", r"Protobuf_Packed.dll hides its own(?=.*Fix: set com.unity.ml-agents to 4\.1\.0)"),
         ("nothing", "exited with status 0 and built nothing"),
         ("no-files", "reported success and built nothing"),
         ("failed", "the build failed: Unity reports Failed"),
@@ -138,10 +138,61 @@ def test_a_failed_build_names_its_cause_and_gives_the_seat_back(tmp_path, unity,
 @WHERE
 def test_a_refused_licence(tmp_path, unity, monkeypatch):
     monkeypatch.setenv("UNITY_PASSWORD", f"{PASSWORD} is wrong")
-    with pytest.raises(BadInput, match=r"(?s)Unity refused the licence.*Failed to login \*\*\*") as refusal:
+    with pytest.raises(BadInput, match=r"(?s)Unity refused the licence.*two-factor.*Failed to login \*\*\*") as refusal:
         built(game(tmp_path))
     assert unity() == []
     assert_no_secret(str(refusal.value), tmp_path / "cache" / "unity")
+
+
+@pytest.mark.parametrize("unity", ["container"], indirect=True)
+def test_a_free_account_with_no_seat_left(tmp_path, unity, monkeypatch):
+    monkeypatch.delenv("UNITY_SERIAL")
+    monkeypatch.setenv("UNITY_PASSWORD", "has no-seat")
+    with pytest.raises(BadInput, match="Unity refused the licence: no seat is free"):
+        built(game(tmp_path))
+    assert unity() == []
+
+
+@WHERE
+def test_a_seat_that_stays_taken_is_told_on_the_terminal(tmp_path, unity, monkeypatch, capsys):
+    monkeypatch.setenv("UNITY_PASSWORD", "return-is-down")
+    assert built(game(tmp_path)).is_built
+    assert unity() == ["taken", "built"]
+    printed = capsys.readouterr().out
+    assert "(try 3 of 4). Trying again in 0 s." in printed
+    assert "Warning: the seat could not be given back" in printed
+
+
+@WHERE
+def test_a_second_build_finds_no_process_ids_of_the_first(tmp_path, unity):
+    copy = project.working_copy(built(game(tmp_path)).unity)
+    assert len(list(copy.glob("Library/**/*.pid"))) == 2
+    kept = write(copy / "Library" / "ArtifactDB", "")
+    assert built(game(tmp_path, "changed")).is_built
+    assert unity().count("built") == 2
+    assert kept.exists()
+
+
+@pytest.mark.parametrize("unity", ["local"], indirect=True)
+def test_helpers_that_outlive_the_editor_are_ended_and_not_waited_for(tmp_path, unity, monkeypatch):
+    monkeypatch.setenv("UNITY_PASSWORD", "helpers linger")
+    player = built(game(tmp_path, "linger"))
+    assert unity() == ["taken", "built", "returned"]
+    wait_for(lambda: not is_alive(int((project.working_copy(player.unity) / "helper").read_text())), seconds=30)
+
+
+@pytest.mark.parametrize("unity", ["local"], indirect=True)
+def test_a_unity_player_has_a_display_even_with_no_graphics(tmp_path, unity, docker_image):
+    output = cli(tmp_path, "inspect", game(tmp_path, "needs-display"), "--runtime", "docker")
+    assert "RollerBall, team 0: 1 agent seen" in output
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(bool(shutil.which("Xvfb")), reason="needs a host without Xvfb")
+@pytest.mark.parametrize("unity", ["local"], indirect=True)
+def test_a_player_that_crashes_on_a_host_without_xvfb_is_told_so(tmp_path, unity):
+    output = cli(tmp_path, "inspect", game(tmp_path, "needs-display"), "--runtime", "local", status=2)
+    assert "Fix: install xvfb" in output
 
 
 @WHERE
@@ -157,7 +208,8 @@ def test_a_signal_during_the_build_gives_the_seat_back(tmp_path, unity, stop, do
 
 
 @pytest.mark.parametrize("unity", ["local", pytest.param("container", marks=pytest.mark.slow)], indirect=True)
-def test_engine_unity_builds_and_trains_a_player_and_the_editor(tmp_path, unity, request):
+def test_engine_unity_builds_and_trains_a_player_and_the_editor(tmp_path, unity, request, monkeypatch):
+    monkeypatch.setenv("UNITY_PASSWORD", f"{PASSWORD} linger")
     runtime = "local" if request.node.callspec.params["unity"] == "local" else "docker"
     configurations = {"player": {}, "editor": {"mode": "editor"}}
     rollerball(tmp_path, configurations=configurations, defaults={"areas": 3}, seeds=1, budget={"steps": 300})
@@ -172,11 +224,29 @@ def test_engine_unity_builds_and_trains_a_player_and_the_editor(tmp_path, unity,
 
 @pytest.mark.slow
 @pytest.mark.parametrize("unity", ["local"], indirect=True)
-def test_an_editor_that_does_not_open_fails_its_run(tmp_path, unity):
-    game(tmp_path, "no-play", defaults={"mode": "editor"})
+@pytest.mark.parametrize(
+    ("act", "reason"),
+    [
+        ("no-play", "the Editor exited with status 1 before it had opened the scene"),
+        ("crash-on-open", "the Editor was killed by SIGSEGV before it had opened the scene"),
+        ("crash-in-play", "the player crashed: it exited with status 139"),
+    ],
+)
+def test_an_editor_that_does_not_play_fails_its_run(tmp_path, unity, act, reason):
+    game(tmp_path, act, defaults={"mode": "editor"})
     cli(tmp_path, "run", "study.yaml", "--runtime", "local", status=1)
-    assert table(tmp_path).loc[0, "reason"] == "the Editor exited with status 1 before it had opened the scene"
+    assert table(tmp_path).loc[0, "reason"] == reason
     assert unity()[-2:] == ["taken", "returned"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("unity", ["local"], indirect=True)
+def test_a_crash_while_a_run_asks_for_its_seat_is_not_blamed_on_the_licence(tmp_path, unity, monkeypatch):
+    built(game(tmp_path, defaults={"mode": "editor"}))
+    monkeypatch.setenv("UNITY_PASSWORD", "take-crashes return-is-down")
+    output = cli(tmp_path, "run", "study.yaml", "--runtime", "local", status=1)
+    assert table(tmp_path).loc[0, "reason"] == "the Editor crashed: it was killed by SIGABRT (status 134)"
+    assert "Warning: the seat could not be given back" in output
 
 
 def test_engine_unity_with_no_unity_is_an_error(tmp_path):

@@ -3,7 +3,9 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -52,7 +54,16 @@ def write_launcher(command: str) -> str:
 
 
 def player_launcher(player: str) -> str:
+    if Path(player).with_name("UnityPlayer.so").exists():
+        offer_display()
     return write_launcher(f'exec {shlex.quote(player)} "$@"')
+
+
+def offer_display() -> None:
+    """Some Unity 6 players crash without an X server even under -nographics. They draw nothing on this one."""
+    if "DISPLAY" not in os.environ and shutil.which("Xvfb"):
+        with suppress(Failure):  # most do without
+            start_display(0, 0)
 
 
 def start_display(width: int, height: int) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from mlagents_bench import assets, host
+from mlagents_bench import assets, host, locks
 from mlagents_bench.errors import BadInput
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.runtimes import apptainer, docker, local, recipe
@@ -24,10 +24,15 @@ class Finding(NamedTuple):
 
 def _docker() -> Finding:
     try:
-        return Finding("ok", f"engine {docker.engine()['ServerVersion']}")
+        version = docker.engine()["ServerVersion"]
     except docker.Unreachable as problem:
         fix = "install and start Docker, and add yourself to the docker group. Until then, runs are plain processes."
         return Finding("note", str(problem), fix)
+    try:
+        tried = "a container runs" if docker.try_container() else "there is no image yet to try a container with"
+    except docker.Unreachable as problem:
+        return Finding("note", str(problem), "mend that. Until then, use --runtime local.")
+    return Finding("ok", f"engine {version}; {tried}")
 
 
 def _base_image() -> Finding:
@@ -45,7 +50,8 @@ def _local() -> Finding:
     stack = "the stack is installed" if local.is_installed() else "the first local run installs the stack"
     if shutil.which("Xvfb"):
         return Finding("ok", stack)
-    return Finding("note", f"{stack}; no Xvfb, so no graphics", "apt-get install xvfb libgl1 libgl1-mesa-dri")
+    fix = "apt-get install xvfb libgl1 libgl1-mesa-dri"
+    return Finding("note", f"{stack}; no Xvfb, which graphics and some Unity 6 players need", fix)
 
 
 def _cluster() -> Finding:
@@ -75,6 +81,13 @@ def _cores() -> Finding:
     return Finding("ok", text)
 
 
+def _in_use() -> Finding:
+    if found := locks.holders_of(host.cores()):
+        fix = "wait, or stop that process. A run starts by itself once the cores are free."
+        return Finding("note", f"the cores are held by {found}", fix)
+    return Finding("ok", "no other command holds the cores")
+
+
 def _unity() -> Finding:
     version = project.version_of(assets.UNITY_PROJECT)
     try:
@@ -91,11 +104,13 @@ def _licence() -> Finding:
         given = licence.variables()
     except BadInput as problem:
         return Finding("note", *str(problem).split("\nFix: "))
-    if given:
-        kind = (
-            "personal licence" if licence.is_personal() else "serial" if "UNITY_SERIAL" in given else "licence server"
-        )
+    if "UNITY_SERIAL" in given:
+        kind = "personal licence" if licence.has_personal_serial() else "serial"
         return Finding("ok", f"a {kind} is set; the first build tries it")
+    if "UNITY_EMAIL" in given:
+        return Finding("ok", f"an account is set; the first build asks for its seat. {licence.LOG_INS}")
+    if given:
+        return Finding("ok", "a licence server is set; the first build tries it")
     return Finding(
         "note", "none is set; an Editor that Unity Hub has activated needs none", f"for a container, {licence.HOW}"
     )
@@ -110,6 +125,7 @@ def doctor(results: Path) -> bool:
         "Cluster": _cluster,
         "Disk": partial(_disk, results),
         "Cores": _cores,
+        "In use": _in_use,
         "Unity": _unity,
         "Licence": _licence,
     }

@@ -2,11 +2,11 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from mlagents_bench import host
+from mlagents_bench import holders, host
 
 
 @contextmanager
@@ -41,20 +41,37 @@ def lease_cores(count: int | None) -> Iterator[dict[int, host.Core]]:
                 break
         if len(held) < count:
             stack.close()
-            print("Waiting for cores that another mlagents-bench command is using.", flush=True)
-            wanted = sorted(available[:count], key=lambda core: core.number)  # one order for all: no deadlock
-            held = {stack.enter_context(locked(_core_lock(core))): core for core in wanted}
-        yield held
+            held = _take(stack, available[:count], fcntl.LOCK_EX, "Waiting for cores, which are held by {}.")
+        with holders.noting_the_time():
+            yield held
 
 
 @contextmanager
 def no_timed_run() -> Iterator[None]:
     """Keeps builds and reports off the cores while any command on this host times a run on them."""
     with ExitStack() as stack:
-        for core in sorted(host.cores(), key=lambda core: core.number):
-            try:
-                stack.enter_context(locked(_core_lock(core), fcntl.LOCK_SH | fcntl.LOCK_NB))
-            except BlockingIOError:
-                print("Waiting for another mlagents-bench command's timed run to end.", flush=True)
-                stack.enter_context(locked(_core_lock(core), fcntl.LOCK_SH))
-        yield
+        _take(stack, host.cores(), fcntl.LOCK_SH, "Waiting for a timed run to end. Its cores are held by {}.")
+        with holders.noting_the_time():
+            yield
+
+
+def _take(stack: ExitStack, cores: list[host.Core], mode: int, waiting: str) -> dict[int, host.Core]:
+    """Waits for each of the cores, and says for whom."""
+    held, said = {}, ""
+    wanted = sorted(cores, key=lambda core: core.number)  # one order for all: no deadlock
+    for index, core in enumerate(wanted):
+        try:
+            descriptor = stack.enter_context(locked(_core_lock(core), mode | fcntl.LOCK_NB))
+        except BlockingIOError:
+            who = holders_of(wanted[index:], only_timed=mode == fcntl.LOCK_SH) or holders.UNSEEN
+            if who != said:
+                print(waiting.format(said := who), flush=True)
+            descriptor = stack.enter_context(locked(_core_lock(core), mode))
+        held[descriptor] = core
+    return held
+
+
+def holders_of(cores: Iterable[host.Core], only_timed: bool = False) -> str:
+    """Who holds any of the cores, in words; nothing if nobody is seen to. It takes no lock itself."""
+    found = holders.find(map(_core_lock, cores))
+    return "; and ".join(holders.describe(holder) for holder in found if holder.alone or not only_timed)

@@ -24,6 +24,7 @@ def choose(wanted: str, may_pull: bool, slurm: bool = False) -> tuple[str, str |
         docker.engine()
         if may_pull and not docker.image_id(docker.image()):
             docker.fetch(recipe.base_image())
+        docker.prove(remember=may_pull)
     except docker.Unreachable as problem:
         cause = str(problem).rstrip(".")
         if wanted == "docker":

@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import uuid
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,10 @@ from mlagents_bench.unity import gameci, licence
 
 LABEL = "mlagents-bench"
 ANSWER_SECONDS = 20
+TRIAL_SECONDS = 60
+SEALED = ("--network", "none", "--read-only")
+EDITOR_SHARED_MEMORY = "1025m"  # Unity 6000.6 aborts with less
+SNAP = "Docker is installed as a snap, which forbids the options that confine a job. Use a package that is no snap"
 NO_BASE_FIX = "Where no registry can be reached, `make base-image` makes it with debootstrap."
 
 
@@ -26,7 +31,8 @@ class Unreachable(Stop):
 
 def ask(*arguments: str, seconds: float | None = ANSWER_SECONDS) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(["docker", *arguments], capture_output=True, text=True, timeout=seconds)
+        command = ["docker", *arguments]
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=seconds)
     except FileNotFoundError as error:
         raise Unreachable("Docker is not installed") from error
     except subprocess.TimeoutExpired as error:
@@ -45,6 +51,8 @@ def engine() -> dict[str, Any]:
     info: dict[str, Any] = json.loads(_answer("info", "--format", "{{json .}}"))
     if errors := info.get("ServerErrors"):
         raise Unreachable(f"the Docker daemon does not answer ({errors[0]})")
+    if "buildahVersion" in info.get("host", {}):
+        raise Unreachable("the `docker` command here is Podman, which is not supported")
     if info.get("KernelVersion") != platform.release():
         raise Unreachable("the Docker engine runs in another machine, whose cores we can neither pin nor describe")
     return info
@@ -71,15 +79,47 @@ def fetch(name: str) -> None:
 
 def container(owner: Path, folder: Path) -> list[str]:
     """The start of every `docker run`."""
-    # A rootless engine maps the container's root to the calling user.
-    rootless = any("rootless" in option for option in engine().get("SecurityOptions") or ())
+    security = " ".join(engine().get("SecurityOptions") or ())
+    rootless = "rootless" in security  # such an engine maps the container's root to the calling user
     return [
         *("docker", "run", "--rm", "--init", "--interactive", "--pull", "never", "--log-driver", "none"),
         *("--label", f"{LABEL}={mark(owner)}", "--label", f"{LABEL}.job={mark(folder)}"),
         *("--user", "0:0" if rootless else f"{os.getuid()}:{os.getgid()}", "--hostname", "bench"),
         *("--cap-drop", "ALL", "--security-opt", "no-new-privileges"),
+        # SELinux denies a container the user's files. The other way out, relabelling them, would change them for good.
+        *(("--security-opt", "label=disable") if "selinux" in security else ()),
         *("--tmpfs", "/tmp:exec,mode=1777", "--env", "HOME=/tmp", "--env", "USER=bench"),
     ]
+
+
+def try_container() -> bool:
+    """Starts a container as a job's is started, since an engine that answers may still refuse that.
+
+    Raises Unreachable if it does. Returns False if there is no image to try: it neither pulls nor builds.
+    """
+    is_snap = str(engine().get("DockerRootDir")).startswith("/var/snap/")
+    if not (name := next(filter(image_id, (image(), recipe.base_image())), None)):
+        if is_snap:
+            raise Unreachable(SNAP)
+        return False
+    done = ask(*_trial()[1:], name, "cat", f"{INSIDE}/harness/__main__.py", seconds=TRIAL_SECONDS)
+    if done.returncode:
+        said = " ".join(done.stderr.split())[-300:] or f"status {done.returncode}"
+        raise Unreachable(f"Docker cannot start a container ({said})" + f". {SNAP}" * is_snap)
+    return True
+
+
+def _trial() -> list[str]:
+    return [*container(assets.HARNESS, assets.HARNESS), *SEALED, *mount(assets.HARNESS, f"{INSIDE}/harness")]
+
+
+def prove(remember: bool) -> None:
+    """A container takes as long to try as a command with nothing to do takes in all, so each engine is tried once."""
+    about = [engine().get(key) for key in ("ID", "ServerVersion", "KernelVersion", "DockerRootDir", "SecurityOptions")]
+    proof = assets.cache() / "engines" / files.digest([about, _trial()])
+    if not os.access(proof, os.F_OK) and try_container() and remember:
+        with suppress(OSError):  # a cache that cannot be written costs only another try
+            files.write_text(proof, "")
 
 
 def licensed(project: Path) -> list[str]:
@@ -90,12 +130,12 @@ def licensed(project: Path) -> list[str]:
     machine_id.write_text(f"{uuid.uuid4().hex}\n")
     return [
         *mount(passwd, "/etc/passwd"),
-        *(mount(machine_id, "/etc/machine-id") if licence.is_personal() else ()),
-        *("--stop-timeout", str(licence.RETURN_SECONDS)),
+        *(mount(machine_id, "/etc/machine-id") if licence.has_personal_serial() else ()),
+        *("--stop-timeout", str(licence.RETURN_SECONDS), "--shm-size", EDITOR_SHARED_MEMORY),
         *mount(project, f"{INSIDE}/project", writable=True),
         *mount(assets.WITH_LICENCE, f"{INSIDE}/{assets.WITH_LICENCE.name}"),
         *("--tmpfs", f"{gameci.SERVICES_CONFIG}:mode=1777", "--env", f"UNITY_SERVICES_CONFIG={gameci.SERVICES_CONFIG}"),
-        *(part for name in licence.variables() for part in ("--env", name)),
+        *(part for name in licence.variables() | licence.settings() for part in ("--env", name)),
     ]
 
 
@@ -109,6 +149,7 @@ class Docker(Runtime):
         if image_id(tag := image(name, editor_version)):
             return
         fetch(recipe.base_image())
+        prove(remember=True)
         print(f"Building the {name} image {tag} (once; about 2 GB, a few minutes).", flush=True)
         variables = [f"STACK={name}", *recipe.variables()]
         variables += [f"JOB_BASE={gameci.image(editor_version)}"] if editor_version else []
@@ -137,10 +178,11 @@ class Docker(Runtime):
             editor = [gameci.EDITOR, "-batchmode", "-projectPath", f"{INSIDE}/project", *job.editor.arguments]
             wrapper = WITH_LICENCE
         else:
-            options += ["--network", "none", "--read-only"]
+            options += SEALED
         tag = image(job.stack, job.editor.version if job.editor else None)
         harness = job.harness(place, editor, image=image_id(tag))
-        return Command([*options, tag, *wrapper, *harness], licence.without_secrets() | licence.variables())
+        environment = licence.environment() if job.editor else licence.without_secrets()
+        return Command([*options, tag, *wrapper, *harness], environment)
 
     def check(self) -> None:
         _answer("version", "--format", "{{.Server.Version}}")

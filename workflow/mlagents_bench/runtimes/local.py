@@ -57,7 +57,7 @@ class Local(Runtime):
                 *job.editor.arguments,
             ]
             wrapper = ["bash", str(assets.WITH_LICENCE), str(job.editor.executable)]
-            environment |= licence.variables()
+            environment |= licence.variables() | licence.settings()
         return Command([*wrapper, *job.harness(lambda path, _: str(path), editor)], environment)
 
     def check(self) -> None:

@@ -45,7 +45,7 @@ def run_job(
         with suppress(subprocess.TimeoutExpired):
             process.wait(STOP_SECONDS + (licence.RETURN_SECONDS if job.editor else 0))
         process.kill()
-        if process.wait():
+        if process.wait() or job.editor:  # activation leaves helpers behind, which have inherited `locks`
             runtime.remove_leftovers(job.owner, job.folder)
     return process.returncode
 

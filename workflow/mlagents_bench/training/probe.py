@@ -1,6 +1,7 @@
 """Starts each player briefly before the fan-out, and refuses a study whose factors would not take effect."""
 
 import re
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,8 @@ def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
     elif library := re.search(r"error while loading shared libraries: (\S+?):", log):
         cause = f"the player needs the shared library {library[1]}, which is missing"
         fix = "put it in the player's folder if it is the game's, or install it on this host and use --runtime local."
+    elif "SIGSEGV" in cause and player.engine == "unity" and _has_no_display(setup):
+        fix = "install xvfb, or use a container: some Unity 6 players crash with no display, even with no graphics."
     elif "no agent asked" in cause:
         fix = "give the agent a DecisionRequester or call RequestDecision, and set its Behavior Type to Default."
     elif "could not reach" in cause or "never connected" in cause:
@@ -92,6 +95,10 @@ def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
                 f" If the log names gRPC, copy {existing.GRPC_LIBRARY} from {data.name}/Plugins to {data.name}/Managed."
             )
     return bad_input(setup.place, "environment", f"{player.label}: {cause}", fix, log)
+
+
+def _has_no_display(setup: Setup) -> bool:
+    return setup.identity["runtime"] == "local" and not shutil.which("Xvfb")
 
 
 def check_behaviors(setup: Setup, behaviors: list[dict[str, Any]]) -> None:

@@ -16,7 +16,7 @@ from mlagents_bench.runtimes import RUNTIMES
 from mlagents_bench.runtimes.base import Editor, Job, log_end
 from mlagents_bench.training import disk, launcher
 from mlagents_bench.training.progress import Progress
-from mlagents_bench.unity import licence, project
+from mlagents_bench.unity import failures, licence, project
 
 
 def train(spec: dict[str, Any], setup: Setup, results: Path, slurm: bool, progress: Progress) -> None:
@@ -48,7 +48,7 @@ def train(spec: dict[str, Any], setup: Setup, results: Path, slurm: bool, progre
         files.write_json(folder / store.SPEC, spec)
         silence_limit = sum(spec["limits"].values())
         if editor:
-            held.callback(_redact, folder)
+            held.callback(_close_editor_logs, folder)
         with progress:
             status = launcher.run_job(runtime, job, silence_limit, progress.update, locks=cores)
 
@@ -56,11 +56,9 @@ def train(spec: dict[str, Any], setup: Setup, results: Path, slurm: bool, progre
     if not (folder / store.RECORD).exists():
         disk.check(results)
         runtime.check()
-        reason = (
-            "Unity refused the licence"
-            if editor and status == licence.REFUSED
-            else f"the job ended with status {status} before it wrote run.json"
-        )
+        reason = f"the job ended with status {status} before it wrote run.json"
+        if editor and (problem := failures.of_activation(status, (folder / launcher.LOG).read_text(errors="replace"))):
+            reason = problem.args[0]
         record = {"outcome": "failed", "reason": reason, "log_end": log_end(folder / launcher.LOG)}
         files.write_json(folder / store.RECORD, {"format": store.FORMAT, **provenance, **record})
     progress.finish(attempt.record, str(folder))
@@ -70,15 +68,15 @@ def train(spec: dict[str, Any], setup: Setup, results: Path, slurm: bool, progre
 
 def _open_project(player: Player, held: ExitStack) -> Editor:
     assert player.unity
-    copy = project.working_copy(player.unity)
-    held.enter_context(locks.locked(copy))  # Unity opens a project only once
-    project.refresh(player.unity)
+    copy = held.enter_context(project.ready_to_open(player.unity))
     return Editor(player.unity.version, copy, player.unity.arguments, player.unity.editor)
 
 
-def _redact(folder: Path) -> None:
-    """The Editor's log names the account and the serial that it runs under."""
+def _close_editor_logs(folder: Path) -> None:
+    """The Editor's log names the account and the serial that it runs under, and the job's may tell of a lost seat."""
     for path in (*folder.glob("*.log"), *folder.glob(store.RECORD)):
         text = path.read_text(errors="replace")
+        if path.name == launcher.LOG:
+            licence.pass_on_notices(text)
         if (clean := licence.redact(text)) != text:
             files.write_text(path, clean)

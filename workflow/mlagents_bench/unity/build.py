@@ -1,38 +1,31 @@
 """The headless build. Unity's exit status proves nothing, so the log and the files are checked instead."""
 
-import re
 import shutil
-import subprocess
 from pathlib import Path
 
-from mlagents_bench import locks
 from mlagents_bench.assets import WITH_LICENCE
 from mlagents_bench.errors import BadInput, bad_input
-from mlagents_bench.lifetime import die_with_parent
 from mlagents_bench.players import existing
 from mlagents_bench.players.player import UnitySource
 from mlagents_bench.runtimes import docker
 from mlagents_bench.runtimes.base import INSIDE, log_end
-from mlagents_bench.unity import gameci, licence, project
+from mlagents_bench.unity import failures, gameci, process, project
 
 OUTPUT = "Builds/mlagents-bench"
-SUCCEEDED = "mlagents-bench: build succeeded"  # Build.cs logs these
-FAILED = re.compile(r"^mlagents-bench: failed: (.+)", re.MULTILINE)
-COMPILE_ERROR = re.compile(r"^.*\berror CS\d+.*", re.MULTILINE)
-NO_LICENCE = re.compile(r"No valid Unity Editor license|has not been activated with a valid License", re.IGNORECASE)
+SUCCEEDED = "mlagents-bench: build succeeded"  # Build.cs logs this
 
 
 def build(source: UnitySource, folder: Path, owner: Path) -> None:
-    copy = project.working_copy(source)
-    log = copy.with_name("build.log")
-    with locks.locked(copy):
-        project.refresh(source)
+    with project.ready_to_open(source) as copy:
+        log = copy.with_name("build.log")
         shutil.rmtree(copy / OUTPUT, ignore_errors=True)
         where = source.editor or gameci.image(source.version)
         print(f"Building {source.project.name} with {where}. The log is {log}.", flush=True)
-        status = _run_editor(_command(source, copy, owner), log)
+        status = process.run(_command(source, copy, owner), log)
         try:
-            _check_log(status, log.read_text())
+            said = log.read_text(encoding="utf-8")
+            if status or SUCCEEDED not in said:
+                raise failures.of_build(status, said)
             _check_files(copy / OUTPUT / project.EXECUTABLE)
         except existing.Unusable as problem:
             raise _refusal(source, problem, log) from problem
@@ -67,41 +60,6 @@ def _command(source: UnitySource, copy: Path, owner: Path) -> list[str]:
         *("-benchOutput", f"{inside}/{OUTPUT}/{project.EXECUTABLE}"),
         *source.arguments,
     ]
-
-
-def _run_editor(command: list[str], log: Path) -> int:
-    with log.open("w", buffering=1) as file:
-        editor = subprocess.Popen(
-            command,
-            env=licence.without_secrets() | licence.variables(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            start_new_session=True,  # Ctrl-C must not reach the Editor that is giving the seat back
-            preexec_fn=die_with_parent,
-        )
-        try:
-            file.writelines(map(licence.redact, editor.stdout or ()))
-        except BaseException:
-            editor.terminate()
-            editor.communicate(timeout=licence.RETURN_SECONDS)
-            raise
-    return editor.wait()
-
-
-def _check_log(status: int, log: str) -> None:
-    if SUCCEEDED in log and not status:
-        return
-    if status == licence.REFUSED or NO_LICENCE.search(log):
-        fix = f"activate the Editor in Unity Hub, or check the account and its free seats: {licence.HOW}"
-        raise existing.Unusable("Unity refused the licence", fix)
-    if error := COMPILE_ERROR.search(log):
-        raise existing.Unusable(f"a script does not compile: {error[0].strip()}", "mend it in the project.")
-    if failure := FAILED.search(log):
-        raise existing.Unusable(f"the build failed: {failure[1].strip()}", "mend that in the project.")
-    fix = "open the project in Unity, and check that it builds for Linux there."
-    raise existing.Unusable(f"the Editor exited with status {status} and built nothing", fix)
 
 
 def _check_files(executable: Path) -> None:

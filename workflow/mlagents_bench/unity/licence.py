@@ -10,11 +10,15 @@ from mlagents_bench.errors import bad_input
 ACCOUNT = ("UNITY_EMAIL", "UNITY_PASSWORD")
 SECRETS = ("UNITY_LICENSE", "UNITY_SERIAL", *ACCOUNT, "UNITY_LICENSING_SERVER")
 REFUSED = 77  # the script's exit status when it gets no seat
-RETURN_SECONDS = 120  # how long the script gets, after a signal, to give the seat back
+RETURN_SECONDS = 180  # how long the script gets, after a signal, to give the seat back: four tries and their waits
+RETRY_DELAY = "UNITY_LICENSE_RETRY_DELAY_SECONDS"
+NOTICE = re.compile(r"mlagents-bench: licence: (.+)")
+CRASHED = "Unity crashed while it asked for a seat"  # one of the script's notices
 HOW = (
-    "set UNITY_EMAIL and UNITY_PASSWORD with UNITY_LICENSE (the text of a personal Unity_lic.ulf) or UNITY_SERIAL, "
-    "or else set UNITY_LICENSING_SERVER."
+    "set UNITY_EMAIL and UNITY_PASSWORD, which is all that a free licence needs, and UNITY_SERIAL for a paid one. "
+    "Or set UNITY_LICENSING_SERVER."
 )
+LOG_INS = "An account with two-factor authentication, or one that signs in through Google or Apple, cannot be used."
 
 
 def variables() -> dict[str, str]:
@@ -26,7 +30,18 @@ def variables() -> dict[str, str]:
     server = os.environ.get("UNITY_LICENSING_SERVER", "").strip()
     if re.search(r'["\\\s]', server):
         raise bad_input("UNITY_LICENSING_SERVER", "", "is not a URL", "give it as http://HOST:PORT.")
-    return {"UNITY_LICENSING_SERVER": server} if server else {}
+    if server:
+        return {"UNITY_LICENSING_SERVER": server}
+    return {name: os.environ[name] for name in ACCOUNT} if all(map(os.environ.get, ACCOUNT)) else {}
+
+
+def settings() -> dict[str, str]:
+    """What the script reads besides secrets."""
+    if not (delay := os.environ.get(RETRY_DELAY, "").strip()):
+        return {}
+    if not re.fullmatch(r"[0-9]{1,4}", delay):
+        raise bad_input(RETRY_DELAY, "", "is not a whole number of seconds", "set it to one, such as 10, or unset it.")
+    return {RETRY_DELAY: str(int(delay))}
 
 
 def _serial_in_file() -> str:
@@ -37,15 +52,27 @@ def _serial_in_file() -> str:
         return base64.b64decode(encoded)[4:].decode("ascii")
     except (ValueError, binascii.Error):
         fix = 'set it to the text of the file, and not to its path: UNITY_LICENSE="$(cat Unity_lic.ulf)".'
+        fix += " With no such file, unset it: UNITY_EMAIL and UNITY_PASSWORD are enough."
         raise bad_input("UNITY_LICENSE", "", "holds no serial", fix) from None
 
 
-def is_personal() -> bool:
+def has_personal_serial() -> bool:
     return variables().get("UNITY_SERIAL", "").startswith("F")
 
 
 def without_secrets() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in SECRETS}
+
+
+def environment() -> dict[str, str]:
+    """For the script, or for the `docker run` that starts it."""
+    return without_secrets() | variables() | settings()
+
+
+def pass_on_notices(output: str) -> None:
+    """Prints what the script has for the user: a retry, or a seat that is still taken."""
+    for notice in NOTICE.findall(output):
+        print(notice, flush=True)
 
 
 def redact(text: str) -> str:

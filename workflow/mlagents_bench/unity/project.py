@@ -4,9 +4,11 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from mlagents_bench import assets, files
+from mlagents_bench import assets, files, locks
 from mlagents_bench.errors import Stop
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.players.player import Player, UnitySource
@@ -17,6 +19,7 @@ FOLDERS = ("Assets", "Packages", "ProjectSettings")
 OUR_SCRIPTS = "Assets/MlagentsBench"
 MANIFEST = "Packages/manifest.json"
 EXAMPLE_SCENES = "Examples.ExampleScenes"  # the class whose Assemble() saves them
+PID_FILES = ("Library/ilpp.pid", "Library/MSBuild/buildhost.pid")
 
 
 def version_of(project: Path) -> str:
@@ -121,9 +124,19 @@ def working_copy(source: UnitySource) -> Path:
     return copy
 
 
-def refresh(source: UnitySource) -> None:
-    """Brings the working copy up to the sources. The caller holds its lock."""
+@contextmanager
+def ready_to_open(source: UnitySource) -> Iterator[Path]:
+    """The working copy, up to date and ours alone: Unity opens a project only once."""
     copy = working_copy(source)
+    with locks.locked(copy):
+        _refresh(source, copy)
+        # Unity kills the processes named here, whoever has those ids by now. In a new container that can be itself.
+        for name in PID_FILES:
+            (copy / name).unlink(missing_ok=True)
+        yield copy
+
+
+def _refresh(source: UnitySource, copy: Path) -> None:
     stamp = copy.with_name("sources")
     if stamp.exists() and stamp.read_text() == source.digest:
         return

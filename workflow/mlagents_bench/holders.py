@@ -1,0 +1,83 @@
+"""Who holds a lock, what for, and since when. All of it is read from the kernel, so none of it can be stale."""
+
+import os
+import re
+import socket
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from mlagents_bench.wording import duration
+
+UNSEEN = "a process that cannot be seen from here, such as one in a container"
+NOTE = "mlagents-bench-holder"
+# A line of /proc/locks. One with an arrow is a process that waits for the lock.
+LOCK = re.compile(r"^\d+: +(-> +)?FLOCK +\w+ +(READ|WRITE) +(-?\d+) +(\S+)", re.MULTILINE)
+# By the stage in jobs.py, or by the command.
+DOING = {
+    "image": "building the image or the stack",
+    "player": "building a player",
+    "probe": "probing the players",
+    "evaluate": "evaluating a model",
+    "tables": "writing the tables",
+    "report": "writing the report",
+    "inspect": "inspecting a player",
+}
+
+
+class Holder(NamedTuple):
+    pid: int
+    alone: bool  # as a timed run holds its cores
+    waiting: bool  # for more of them
+
+
+@contextmanager
+def noting_the_time() -> Iterator[None]:
+    """The kernel does not record when a lock was taken, and no folder is shared by every user and Slurm job.
+
+    So the time goes into the name of an abstract socket, which all can list and which dies with this process. Nothing
+    listens on it.
+    """
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0{NOTE}-{os.getpid()}-{int(time.time())}")
+        yield
+
+
+def find(paths: Iterable[Path]) -> list[Holder]:
+    try:
+        files = {f"{os.major(s.st_dev):02x}:{os.minor(s.st_dev):02x}:{s.st_ino}" for s in map(Path.stat, paths)}
+        listed = LOCK.findall(Path("/proc/locks").read_text())
+    except OSError:
+        return []
+    waiting = {pid for arrow, _, pid, _ in listed if arrow}
+    held = {(pid, kind) for arrow, kind, pid, file in listed if file in files and not arrow and int(pid) > 0}
+    return sorted(Holder(int(pid), kind == "WRITE", pid in waiting) for pid, kind in held)
+
+
+def describe(holder: Holder) -> str:
+    try:
+        process = psutil.Process(holder.pid)
+        user, arguments, started = process.username(), process.cmdline(), process.create_time()
+    except psutil.Error:
+        return f"process {holder.pid}, which is hidden from you, or has ended and left a job that is stopping"
+    if holder.waiting:
+        doing = "itself waiting"
+    elif holder.alone:
+        doing = "timing a run"
+    else:
+        doing = next((DOING[word] for word in arguments if word in DOING), "preparing or reporting")
+    since = _noted_time(holder.pid) or started
+    clock = time.strftime("%H:%M:%S", time.localtime(since))
+    return f"process {holder.pid} of user {user}, {doing} since {clock} ({duration(max(0, time.time() - since))})"
+
+
+def _noted_time(pid: int) -> int | None:
+    with suppress(OSError):
+        names = Path("/proc/net/unix").read_text(errors="replace")
+        return min(map(int, re.findall(rf"@{NOTE}-{pid}-(\d{{1,10}})$", names, re.MULTILINE)), default=None)
+    return None
