@@ -12,7 +12,7 @@ import pandas as pd
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import masked_crc32c
 
-from mlagents_bench import assets
+from mlagents_bench import assets, importing, tables
 
 TESTS = Path(__file__).parent
 BIN = Path(sys.executable).parent
@@ -110,3 +110,9 @@ def write_events(path, scalars, start=1000.0):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"".join(record(event.SerializeToString()) for event in events))
     return path
+
+
+def import_runs(paths, name, goal, tag, group, results, **options):
+    """`import` without its report."""
+    read = importing.read(paths, importing.Options(name, goal, tag, group, **options), results)
+    tables.replace(results / read.manifest.name, read)

@@ -12,8 +12,8 @@ from tensorboard.util import tensor_util
 
 from harness.goal import Goal
 from mlagents_bench.collect import events
+from mlagents_bench.collect.crossing import crossing
 from mlagents_bench.collect.schema import Series
-from mlagents_bench.importing.rows import crossing
 from support import record, write_events
 
 
@@ -89,4 +89,4 @@ def test_import_and_the_harness_agree_on_the_goal(target):
         for step, value in enumerate(values):
             goal.observe(step, 0, {"r": value})
         stored = Series(["r"] * 8, np.arange(8), np.zeros(8), values.astype(np.float32).astype(float))
-        assert crossing(stored, target) == (goal.crossing and goal.crossing.step)
+        assert crossing(stored, target) == goal.crossing

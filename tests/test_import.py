@@ -10,11 +10,9 @@ import pytest
 
 from mlagents_bench import files
 from mlagents_bench.errors import BadInput
-from mlagents_bench.importing import import_runs
 from mlagents_bench.planning import trainer_file
 from mlagents_bench.store import REWARD_TAG
-from mlagents_bench.tables import rebuild
-from support import portable_cli, table, write, write_events
+from support import import_runs, portable_cli, table, write, write_events
 
 EVENTS = "events.out.tfevents.1.host"
 
@@ -23,9 +21,8 @@ def curve(*points, tag=REWARD_TAG):
     return [(tag, *point) for point in points]
 
 
-def imported(folder, *paths, goal=None, tag=None, group=None):
-    import_runs(list(paths or [folder / "runs"]), "study", goal, tag, group, folder / "results")
-    rebuild(folder / "results" / "study")
+def imported(folder, *paths, goal=None, tag=None, group=None, **options):
+    import_runs(list(paths or [folder / "runs"]), "study", goal, tag, group, folder / "results", **options)
     return table(folder)
 
 

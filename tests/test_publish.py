@@ -10,12 +10,11 @@ import pytest
 
 from mlagents_bench import files, store
 from mlagents_bench.errors import BadInput
-from mlagents_bench.importing import import_runs
 from mlagents_bench.publish import pages, publish
 from mlagents_bench.publish.privacy import Scrubber
 from mlagents_bench.publish.site import CONTENTS
 from mlagents_bench.tables import refresh
-from support import TESTS, portable_cli, rollerball, write, write_events
+from support import TESTS, import_runs, portable_cli, rollerball, write, write_events
 
 
 def git(folder, *arguments):

@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from mlagents_bench.importing import import_runs
 from mlagents_bench.report import write_report
 from mlagents_bench.store import REWARD_TAG
 from mlagents_bench.tables import rebuild
-from support import TESTS, portable_cli, table, write_events
+from support import TESTS, import_runs, portable_cli, table, write_events
 
 NAMES = ["<script>alert(1)<script>", "$x^$ [a](b) `c` _d_", "九つのエリアで訓練する" * 4, "w" * 120]
 

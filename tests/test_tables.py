@@ -151,3 +151,20 @@ def test_a_scaling_study_answers_with_the_knee(tmp_path, monkeypatch):
     assert found["answer"].startswith("On 8 cores, 16 threads, 90% of the best rate takes 8 players (range: 8).")
     assert "between envs=8, cpus=8; envs=16, cpus=8; " in found["answer"]
     assert "The best number of players follows the physical cores, and not the threads." in found["notes"]
+
+
+def test_a_higher_rate_does_not_lead_where_it_clearly_learns_more_slowly(tmp_path):
+    def outcome(spec):
+        return {"rate": 100, "steps": 4000} if spec["configuration"] == "a" else {"rate": 300, "steps": 60_000}
+
+    store_runs(rollerball(tmp_path, configurations=TWO), outcome)
+    summary, found = analysed(tmp_path)
+    assert summary.loc["b", ["speedup", "verdict", "common_reward_speedup"]].tolist() == [3, "faster", 0.2]
+    assert "a got there first, in 40.0 s against 200 s for b" in found["answer"]
+    assert found["ranking"][1][0] == "a" and found["ranking"][2][-1] == "slower"
+
+
+def test_a_configuration_that_starts_from_a_trained_model_gets_a_warning(tmp_path):
+    (tmp_path / "learnt.pt").touch()
+    store_runs(rollerball(tmp_path, configurations={"a": {}, "b": {"trainer.init_path": "learnt.pt"}}, seeds=1))
+    assert analysed(tmp_path)[1]["warnings"][0].startswith("b started from a trained model")

@@ -150,10 +150,11 @@ environment_parameters: {wind: yes, gap: {curriculum: [{name: first, value: off}
     assert "-logFile in env_settings.env_args, -nographics in" in read.notices[-1]
 
 
-def test_a_word_for_false_in_a_lesson_gets_a_warning(tmp_path):
+def test_a_word_for_false_in_a_lesson_is_false(tmp_path):
     lesson = "{name: a, value: on, completion_criteria: {behavior: Bot, signal_smoothing: no, require_reset: yes}}"
     text = f"behaviors: {{Bot: {{}}}}\nenvironment_parameters:\n  gap: {{curriculum: [{lesson}]}}"
     read = trainer_file.read(write(tmp_path / "t.yaml", text))
-    assert read.settings["environment_parameters"]["gap"]["curriculum"][0]["value"] == 1
-    (notice,) = read.notices
-    assert "t.yaml:3: signal_smoothing: 'no' reaches the trainer as text" in notice
+    (lesson,) = read.settings["environment_parameters"]["gap"]["curriculum"]
+    assert lesson["value"] == 1
+    assert [bool(lesson["completion_criteria"][key]) for key in ("signal_smoothing", "require_reset")] == [False, True]
+    assert read.notices == []

@@ -19,6 +19,7 @@ from mlagents_bench import files, jobs, locks, runtimes, slurm, store
 from mlagents_bench.errors import Stop
 from mlagents_bench.planning import checks, describe
 from mlagents_bench.planning.plan import Request, StudyPlan, new_batch, plan
+from mlagents_bench.store.location import results_folder
 from mlagents_bench.training import disk
 from mlagents_bench.yamlfile import Document
 
@@ -38,7 +39,9 @@ class Batch:
         """A Slurm job parses the Snakefile again, and is not `submitting`. It has its task, and plans nothing."""
         self._plans: list[StudyPlan] = []
         with _plainly():
-            self._request = request = checks.check(Request, dict(config), Document(Path("config/config.yaml"), {}))
+            request = checks.check(Request, dict(config), Document(Path("config/config.yaml"), {}))
+            results, self._where = results_folder(request.results if "results" in config else None)
+            self._request = request = request.model_copy(update={"results": results})
             self._from_cli = bool(request.batch)  # which has shown the notices, and will show the ranking
             if submitting:
                 runtime, self._notice = runtimes.choose(request.runtime, may_pull=False, slurm=request.slurm)
@@ -49,7 +52,7 @@ class Batch:
         self._unevaluated = [due for study in self._plans for due in study.to_evaluate]
         busy = [study for study in self._plans if study.to_train or study.to_evaluate]
         self._setups = [setup for study in busy for setup in study.loaded.setups.values()]
-        self._held = ExitStack()
+        self._held, self._interrupted = ExitStack(), False
         self.id = self._request.batch or new_batch()
         self.folder = Path(store.BATCHES, self.id)
         self.runs = list(range(1, len(self._runs) + 1))
@@ -83,7 +86,9 @@ class Batch:
     def start(self) -> None:
         results = self._request.results
         # Snakemake's own handler would wait for the running jobs. Slurm's are cancelled only on an interrupt.
-        signal.signal(signal.SIGTERM, signal.default_int_handler if self._request.slurm else signal.SIG_DFL)
+        signal.signal(signal.SIGTERM, self._interrupt if self._request.slurm else signal.SIG_DFL)
+        if self._request.slurm:
+            signal.signal(signal.SIGINT, self._interrupt)
         with _plainly():
             (results / store.WORK).mkdir(parents=True, exist_ok=True)
             disk.check(results)
@@ -95,8 +100,12 @@ class Batch:
         for left in [*results.glob(f"{store.WORK}/{store.BATCHES}/*"), *results.glob(f"{store.WORK}/probe-*")]:
             shutil.rmtree(left, ignore_errors=True)  # of a command that was killed
         if not self._from_cli:
-            print("\n".join(describe.notices(self._plans, self._notice)), flush=True)
+            print("\n".join(filter(None, [self._where, *describe.notices(self._plans, self._notice)])), flush=True)
         self._write_tasks(results)
+
+    def _interrupt(self, *_: object) -> None:
+        self._interrupted = True
+        raise KeyboardInterrupt
 
     def _write_tasks(self, results: Path) -> None:
         manifests = [study.manifest for study in self._plans]
@@ -125,7 +134,7 @@ class Batch:
         """After a job was killed or stopped the command, reports on the runs that did finish."""
         submitted = self._request.slurm and (self.folder / "probe.done").exists()
         if (submitted or any(self.folder.glob("run-*.done"))) and not (self.folder / "report.done").exists():
-            for number, run in enumerate(self._runs if submitted else (), 1):
+            for number, run in enumerate(self._runs if submitted and not self._interrupted else (), 1):
                 if not (self.folder / f"run-{number}.done").exists():
                     slurm.record_lost(run.spec, self._request.results)
             for stage in ("tables", "report", *["verdict"] * submitted):

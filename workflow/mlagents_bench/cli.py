@@ -30,7 +30,8 @@ class Engine(StrEnum):
     unity = "unity"
 
 
-Results = Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")]
+RESULTS_HELP = "The results folder. [default: results, or bench-results where that is ML-Agents' own]"
+Results = Annotated[Path | None, typer.Option(metavar="DIR", help=RESULTS_HELP)]
 RUNTIME_HELP = "Where jobs run. auto takes Docker where it works, and otherwise plain processes."
 ENGINE_HELP = "What plays an example scene: the built-in player, or a real Unity build."
 
@@ -46,6 +47,15 @@ def _main(
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Measure which settings make Unity ML-Agents train faster on this hardware, and by how much."""
+
+
+def _folder(results: Path | None) -> Path:
+    from mlagents_bench.store.location import results_folder
+
+    folder, notice = results_folder(results)
+    if notice:
+        print(notice)
+    return folder
 
 
 def _need_linux() -> None:
@@ -74,7 +84,7 @@ def init(
 def run(
     context: typer.Context,
     studies: Annotated[list[Path] | None, typer.Argument(help="By default, those in config/config.yaml.")] = None,
-    results: Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder. [default: results]")] = None,
+    results: Results = None,
     runtime: Annotated[Runtime | None, typer.Option(help=f"{RUNTIME_HELP} [default: auto]")] = None,
     engine: Annotated[Engine | None, typer.Option(help=f"{ENGINE_HELP} [default: builtin]")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would train, and why. Change nothing.")] = False,
@@ -92,31 +102,31 @@ def run(
 @app.command("import")
 def import_(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders of runs, or console logs.")],
-    name: Annotated[str, typer.Option(help="The name of the study that they become.")],
+    name: Annotated[str | None, typer.Option(help="The study's name. [default: that of their folder]")] = None,
     goal: Annotated[float | None, typer.Option(metavar="REWARD", help="Rank by time to this reward.")] = None,
     tag: Annotated[str | None, typer.Option(help="The tag to follow. By default, the trainer's reward.")] = None,
     group: Annotated[
         str | None, typer.Option(metavar="REGEX", help=r"Runs whose names share its group are repeats: '(.+)_\d+'.")
     ] = None,
-    results: Results = Path("results"),
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The configuration to compare with. [default: the first that can be ranked]"),
+    ] = None,
+    same_game: Annotated[
+        bool, typer.Option("--same-game", help="Rank runs together whatever their behaviors are called.")
+    ] = False,
+    results: Results = None,
 ) -> None:
     """Report on runs that were trained elsewhere. Nothing is changed where they lie."""
-    from mlagents_bench import terminal
-    from mlagents_bench.importing import import_runs
-    from mlagents_bench.report import write_report
-    from mlagents_bench.tables import rebuild, refresh
+    from mlagents_bench import importing, reporting
 
-    import_runs(paths, name, goal, tag, group, results)
-    rebuild(results / name)
-    refresh(results)
-    write_report(results)
-    if terminal.show(results, [name]):
-        raise Stop("Some runs have damaged files. The others were imported.")
+    options = importing.Options(name, goal, tag, group, baseline, same_game)
+    reporting.import_runs(paths, options, _folder(results))
 
 
 @app.command()
 def publish(
-    results: Results = Path("results"),
+    results: Results = None,
     to: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the site into this folder.")] = None,
     remote: Annotated[str | None, typer.Option(help="Commit the site for this git remote: a name or a URL.")] = None,
     branch: Annotated[str, typer.Option(help="The remote's Pages branch.")] = "gh-pages",
@@ -126,22 +136,15 @@ def publish(
     """Make a static site of the report, the tables, and all that it takes to run the studies again."""
     from mlagents_bench.publish import publish
 
-    print("\n".join(publish(results, to, remote, branch, push, author or [])))
+    print("\n".join(publish(_folder(results), to, remote, branch, push, author or [])))
 
 
 @app.command()
-def report(results: Results = Path("results")) -> None:
+def report(results: Results = None) -> None:
     """Rebuild the report from stored results."""
-    from mlagents_bench import store, terminal
-    from mlagents_bench.report import write_report
-    from mlagents_bench.tables import rebuild
+    from mlagents_bench import reporting
 
-    if not (studies := store.studies(results)):
-        raise BadInput(f"{results}: holds no study.\nFix: name a results folder with --results, or run a study first.")
-    for study in studies:
-        rebuild(study)
-    write_report(results)
-    terminal.show(results, [study.name for study in studies])
+    reporting.report(_folder(results))
 
 
 @app.command()
@@ -174,12 +177,12 @@ def inspect(
 
 
 @app.command()
-def doctor(results: Results = Path("results")) -> None:
+def doctor(results: Results = None) -> None:
     """Check Docker, the base image, Apptainer, Slurm, the disk, the cores, Unity and its licence."""
     _need_linux()
     from mlagents_bench.doctor import doctor
 
-    if not doctor(results):
+    if not doctor(_folder(results)):
         raise typer.Exit(1)
 
 

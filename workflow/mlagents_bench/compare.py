@@ -6,28 +6,35 @@ from mlagents_bench import store, terminal
 from mlagents_bench.analysis.comparison import Comparison
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import stored
-from mlagents_bench.errors import bad_input
+from mlagents_bench.errors import BadInput, bad_input
+from mlagents_bench.store import layout, ownership, together
+from mlagents_bench.tables import fitting
 from mlagents_bench.wording import listing
 
 
 def _studies(path: Path) -> dict[str, Path]:
-    found = [path] if (path / store.MANIFEST).exists() else store.studies(path)
-    if not (with_tables := {study.resolve().name: study for study in found if (study / stored.RUNS).exists()}):
+    found = [path] if ownership.is_study(path) else store.studies(path)
+    tabled = [study for study in found if any(together.path(study, name).exists() for name in layout.TABLES)]
+    if not tabled:
         raise bad_input(path, "", "holds no study with tables", "name a results folder, or one study's folder in it.")
-    return with_tables
+    return {study.resolve().name: study for study in tabled}
 
 
 def compare(a: Path, b: Path) -> None:
     ours, theirs = _studies(a), _studies(b)
     pairs = [(ours[name], theirs[name]) for name in ours if name in theirs]
-    if (a / store.MANIFEST).exists() and (b / store.MANIFEST).exists():
+    if ownership.is_study(a) and ownership.is_study(b):
         pairs = [(a, b)]
     if not pairs:
         cause = f"has {listing(list(ours))}, and {b} has {listing(list(theirs))}"
         raise bad_input(a, "", cause, "to compare studies with different names, name their two folders.")
-    out = terminal.console()
+    out, unread = terminal.console(), []
     for pair in pairs:
-        comparison = Comparison(*(Summary(store.read_manifest(study), stored.read_runs(study)) for study in pair))
+        try:
+            comparison = Comparison(*map(_summary, pair))
+        except store.Damaged as damage:
+            unread.append(str(damage))
+            continue
         out.print(f"\n{comparison.a.manifest.title}", style="bold", soft_wrap=True)
         out.print(f"A: {pair[0]}\nB: {pair[1]}", soft_wrap=True)
         header, *rows = comparison.table()
@@ -36,3 +43,10 @@ def compare(a: Path, b: Path) -> None:
     paired = {study for pair in pairs for study in pair}
     if alone := [str(study) for study in (*ours.values(), *theirs.values()) if study not in paired]:
         out.print(f"\nOn one side only: {listing(alone)}.", soft_wrap=True)
+    if unread:
+        raise BadInput("\n".join(unread))
+
+
+def _summary(study: Path) -> Summary:
+    with fitting(study):
+        return Summary(store.read_manifest(study), stored.read_runs(study))

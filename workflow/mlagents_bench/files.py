@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from mlagents_bench.errors import bad_input
+
 
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
@@ -26,8 +28,20 @@ def write_text(path: Path, text: str) -> None:
         part.write_text(text, encoding="utf-8", newline="\n")
 
 
+def json_text(data: object) -> str:
+    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+
+
 def write_json(path: Path, data: object) -> None:
-    write_text(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
+    write_text(path, json_text(data))
+
+
+def check_folder(folder: Path, option: str) -> None:
+    """Refuses what neither is a folder nor can become one."""
+    for path in (folder, *folder.parents):
+        if os.path.lexists(path) and not path.is_dir():
+            cause = "is a link that loops, or leads to no folder" if path.is_symlink() else "is not a folder"
+            raise bad_input(path, option, cause, "name a folder, new or existing.")
 
 
 def read_json(path: Path) -> Any:

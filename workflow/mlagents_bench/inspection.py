@@ -13,6 +13,7 @@ from mlagents_bench import lifetime, locks, runtimes, terminal
 from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.planning.load import Setup, load
 from mlagents_bench.players.build import build
+from mlagents_bench.store.location import results_folder
 from mlagents_bench.training import probe
 from mlagents_bench.wording import count
 
@@ -24,7 +25,7 @@ def inspect(study: Path, wanted_runtime: str, engine: str) -> dict[str, Any]:
         runtime, notice = runtimes.choose(wanted_runtime, may_pull=True)
         if notice:
             print(notice)
-        loaded = load(study, runtime, engine, Path("results"))
+        loaded = load(study, runtime, engine, results_folder(None)[0])
         first: dict[str, tuple[str, Setup]] = {}
         for configuration, setup in loaded.setups.items():
             first.setdefault(setup.player.digest, (configuration, setup))

@@ -17,6 +17,7 @@ from mlagents_bench.errors import BadInput, Stop
 from mlagents_bench.planning.load import Setup
 from mlagents_bench.planning.plan import Request
 from mlagents_bench.runtimes import RUNTIMES
+from mlagents_bench.store.manifest import PLANNED
 from mlagents_bench.training import disk
 
 WORK = "work.json"
@@ -106,14 +107,20 @@ def tables(receipt: Path) -> None:
         from mlagents_bench.tables import refresh
 
         _record_studies(work)
-        refresh(work.request.results)
+        done = refresh(work.request.results)
+    for line in done.lines:
+        print(line, flush=True)
+    for manifest in work.manifests:
+        if manifest.name in done.lost and (work.request.results / manifest.name / PLANNED).exists():
+            raise done.lost[manifest.name]
 
 
 def report(receipt: Path) -> None:
     with locks.no_timed_run():
         from mlagents_bench.report import write_report
 
-        write_report(Work.beside(receipt).request.results)
+        for name in write_report(Work.beside(receipt).request.results):
+            print(f"Warning: the study {name} is left out of the report, which says why.", flush=True)
 
 
 def verdict(receipt: Path) -> None:

@@ -10,6 +10,7 @@ from mlagents_bench.errors import BadInput, Stop, bad_input, quoted_log
 from mlagents_bench.planning import checks, describe
 from mlagents_bench.planning.plan import Request, new_batch, plan
 from mlagents_bench.runtimes.base import LOG_LINES
+from mlagents_bench.store.location import results_folder
 from mlagents_bench.training import disk
 
 CONFIG = Path("config", "config.yaml")
@@ -19,17 +20,20 @@ def request_from(studies: list[Path], **options: object) -> Request:
     """With no study named, config/config.yaml names them, and gives the options that the command line does not."""
     given = {key: value for key, value in options.items() if value}
     if studies:
-        return Request.model_validate({"studies": studies, **given})
-    if not CONFIG.exists():
+        request = Request.model_validate({"studies": studies, **given})
+    elif CONFIG.exists():
+        document = yamlfile.read(CONFIG)
+        request = checks.check(Request, document.data | given, document)
+    else:
         fix = "name a study file, or run `mlagents-bench init` here first."
         raise bad_input(CONFIG, "", "no study is named, and this file, which would list them, is missing", fix)
-    document = yamlfile.read(CONFIG)
-    return checks.check(Request, document.data | given, document)
+    results, notice = results_folder(request.results if "results" in request.model_fields_set else None)
+    if notice:
+        print(notice)
+    return request.model_copy(update={"results": results})
 
 
 def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None:
-    if any(folder.exists() and not folder.is_dir() for folder in (request.results, *request.results.parents)):
-        raise bad_input(request.results, "--results", "is not a folder", "name a folder, new or existing.")
     if request.slurm and not dry_run and not shutil.which("sbatch"):
         raise Stop("Slurm's sbatch is not on the PATH.\nFix: run this on a login node, or leave out --slurm.")
     runtime, notice = runtimes.choose(request.runtime, may_pull=not dry_run, slurm=request.slurm)

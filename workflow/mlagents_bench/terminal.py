@@ -35,21 +35,21 @@ def show(results: Path, names: list[str]) -> int:
     """Returns the number of failed runs."""
     out, failed = console(), 0
     for name in names:
-        analysis = store.read_versioned(results / name / store.ANALYSIS)
-        out.print(f"\n{analysis['title']}", style="bold", soft_wrap=True)
-        out.print(table(analysis["ranking"][0], analysis["ranking"][1 : MOST_ROWS + 1]))
-        if (more := len(analysis["ranking"]) - 1 - MOST_ROWS) > 0:
+        analysis = store.read_analysis(results / name)
+        out.print(f"\n{analysis.title}", style="bold", soft_wrap=True)
+        out.print(table(analysis.ranking[0], analysis.ranking[1 : MOST_ROWS + 1]))
+        if (more := len(analysis.ranking) - 1 - MOST_ROWS) > 0:
             out.print(f"and {more:,} more in the report")
-        out.print(f"\n{analysis['answer']}", style="bold", soft_wrap=True)
-        for line in (*analysis["notes"], *(f"Warning: {warning}" for warning in analysis["warnings"])):
+        out.print(f"\n{analysis.answer}", style="bold", soft_wrap=True)
+        for line in (*analysis.notes, *(f"Warning: {warning}" for warning in analysis.warnings)):
             out.print(line, soft_wrap=True)
-        failed += analysis["failed"]
+        failed += analysis.failed
     out.print(f"\nReport: {results / store.REPORT}", soft_wrap=True)
     return failed
 
 
 def conclude(results: Path, names: list[str]) -> None:
-    lines = [line for name in names for line in store.read_versioned(results / name / store.ANALYSIS)["shortfalls"]]
+    lines = [line for name in names for line in store.read_analysis(results / name).shortfalls]
     if failed := show(results, names):
         lines.append(
             f"{count(failed, 'run')} failed; the report has the reasons. The same command tries only those again."

@@ -9,19 +9,22 @@ import pandas as pd
 
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.stats import Estimate, Sample
+from mlagents_bench.collect.schema import LEFT_BEHIND
 
 
 def per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
     """One row for each run. Where the goal names no behavior, their steps add up, and the slowest one decides."""
     if behavior:
         rows = rows[rows["behavior"].eq(behavior).fillna(False) | rows["outcome"].isin(["failed"])]
+    warnings = rows["warnings"].dropna().groupby(rows["run"]).agg("\n".join)
+    rows = rows[~rows["not_ranked"].isin([LEFT_BEHIND])]
     worst_first = rows["outcome"].map({"failed": 0, "budget": 1, "reached": 2}).astype(float)
     grouped = rows.loc[worst_first.sort_values(kind="stable").index].groupby("run")
     runs: pd.DataFrame = grouped.first().assign(
         **grouped[["steps", "steps_per_second"]].sum(min_count=1),
-        **grouped[["steps_to_goal", "seconds_to_goal", "seconds"]].max(),
-        **grouped[["cycles", "requirement_met"]].min(),
-        warnings=rows["warnings"].dropna().groupby(rows["run"]).agg("\n".join),
+        **grouped[["steps_to_goal", "seconds_to_goal", "seconds", "seconds_to_common_reward"]].max(),
+        **grouped[["cycles", "requirement_met", "common_reward_progress"]].min(),
+        warnings=warnings,
     )
     runs.loc[runs["outcome"].isin(["reached"]), "reason"] = None
     return runs.reindex(rows["run"].unique()).rename_axis("run").reset_index()
@@ -44,6 +47,10 @@ class Arm:
         spent = np.where(reached, self.numbers(f"{unit}_to_goal"), self.numbers(unit))
         return Sample(spent[~np.isnan(spent)], reached[~np.isnan(spent)])
 
+    def sample(self, column: str) -> Sample:
+        """Of a figure that has no misses."""
+        return Sample(values := self.known(column), np.ones(len(values), bool))
+
     @property
     def blocks(self) -> dict[int, dict[Any, Any]]:
         return {run["seed"]: run for run in self.runs if run["batch"]}
@@ -59,8 +66,7 @@ def crosses_batches(one: Arm, other: Arm) -> bool:
 def rate_ratio(one: Arm, other: Arm) -> Estimate:
     """Above 1 where `one` takes more steps per second."""
     if crosses_batches(one, other):
-        rates = [arm.known("steps_per_second") for arm in (one, other)]
-        return stats.ratio_of_all_pairs(*(Sample(rate, np.ones(len(rate), bool)) for rate in rates))
+        return stats.ratio_of_all_pairs(one.sample("steps_per_second"), other.sample("steps_per_second"))
     ours, theirs = one.blocks, other.blocks
     common = sorted(ours.keys() & theirs.keys())
     return stats.ratio_in_blocks(*([blocks[seed]["steps_per_second"] for seed in common] for blocks in (ours, theirs)))
@@ -69,3 +75,8 @@ def rate_ratio(one: Arm, other: Arm) -> Estimate:
 def goal_ratio(one: Arm, other: Arm, unit: str = "seconds") -> Estimate:
     """Above 1 where `one` needs less to reach the goal."""
     return stats.ratio_of_all_pairs(other.to_goal(unit), one.to_goal(unit))
+
+
+def reward_ratio(one: Arm, other: Arm) -> Estimate:
+    """Above 1 where `one` needs less time for the best reward that all runs reached."""
+    return stats.ratio_of_all_pairs(other.sample("seconds_to_common_reward"), one.sample("seconds_to_common_reward"))

@@ -2,28 +2,29 @@
 
 import json
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from mlagents_bench import store
-from mlagents_bench.analysis import arms, quality, scaling
+from mlagents_bench.analysis import arms, cautions, learning, quality, scaling
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.wording import ENGINE_NOTE, count, duration, estimate, interval, listing, number
 
-LEAST_CYCLES = 3
-MOST_LINES = 20
 
-
-def findings(summary: Summary) -> dict[str, Any]:
+def findings(summary: Summary, losses: list[str]) -> dict[str, Any]:
     host = host_of(summary) if summary.manifest.scaling else None
     on_scaling = scaling.findings(summary.arms, host) if host else []  # the whole machine's knee comes first
+    sentences = [*on_scaling[:1], answer(summary)]
+    if summary.reward_leads:
+        sentences = [learning.answer(summary), *on_scaling[:1], learning.on_rate(summary)]
+    elif summary.reward_tells:
+        sentences.append(learning.answer(summary))
     return {
         "title": summary.manifest.title,
-        "answer": " ".join(filter(None, [*on_scaling[:1], answer(summary), quality.plays_as_well(summary)])),
+        "answer": " ".join(filter(None, [*sentences, quality.plays_as_well(summary)])),
         "ranking": ranking(summary),
         "notes": [*on_scaling[1:], *notes(summary)],
-        "warnings": list(warnings(summary)),
+        "warnings": [*cautions.of_losses(losses), *cautions.warnings(summary)],
         "failed": len(summary.failed),
         "shortfalls": quality.shortfalls(summary),
     }
@@ -40,6 +41,8 @@ def host_of(summary: Summary) -> dict[str, Any] | None:
 
 def answer(summary: Summary) -> str:
     goal, ranked, leaders = summary.manifest.goal, summary.ranked, summary.leaders
+    if not ranked and summary.not_ranked:
+        return "No run can be ranked."
     if not ranked:
         return "No run has finished with a figure to rank." if len(summary.runs) else "Nothing has been trained."
     leader, row = leaders[0], summary.rows[leaders[0]]
@@ -50,6 +53,8 @@ def answer(summary: Summary) -> str:
         if goal
         else f"took a median of {number(row['steps_per_second'])} steps per second"
     )
+    if len(ranked) == 1 and summary.not_ranked:
+        return f"{leader} {took}. No other run can be ranked with it."
     if len(ranked) == 1:
         return f"{leader} {took}. There is nothing to compare it with."
     if len(leaders) == 1:
@@ -78,27 +83,40 @@ def cell(row: dict[str, Any], name: str, unit: str = "") -> str:
 
 def ranking(summary: Summary) -> list[list[str]]:
     """A header and a row for each configuration."""
-    if summary.manifest.goal:
+    goal, by_reward = summary.manifest.goal, summary.reward_leads
+    if goal:
         table = [["Configuration", "Reached", "Seconds to goal (95%)", "Speed-up (95%)", "Verdict"]]
+    elif by_reward:
+        seconds = f"Seconds to {learning.reward_words(summary)} (95%)"
+        table = [["Configuration", seconds, "Speed-up to it (95%)", "Steps/s (95%)", "Gain in rate (95%)", "Verdict"]]
     else:
         table = [["Configuration", "Steps/s (95%)", "To max_steps", "Speed-up (95%)", "Verdict"]]
-    for name in dict.fromkeys([*summary.ranked, *summary.rows]):
+    for name in dict.fromkeys([*summary.by_reward * by_reward, *summary.ranked, *summary.rows]):
         row = summary.rows[name]
-        if summary.manifest.goal:
+        if goal:
             figures = [f"{row['reached']} of {row['runs']}" if row["runs"] else "–", cell(row, "median_seconds")]
+        elif by_reward:
+            figures = [cell(row, "seconds_to_common_reward"), _ratio(row, "common_reward_speedup")]
+            figures.append(cell(row, "steps_per_second"))
         else:
             hours = row.get("hours_to_max_steps", math.nan)
             figures = [cell(row, "steps_per_second"), "–" if math.isnan(hours) else duration(3600 * hours)]
         verdict = [] if row["verdict"] == "unclear" and row["reason"] else [row["verdict"]]
-        speedup = number(row.get("speedup"), "×") if row["verdict"] == "baseline" else cell(row, "speedup", "×")
-        table.append([name, *figures, speedup, ": ".join(filter(None, [*verdict, row["reason"]]))])
+        words = ": ".join(filter(None, [*verdict, row["reason"]]))
+        if by_reward and name in summary.ranked and row["verdict"] != "baseline":
+            words = learning.verdict(summary, name)
+        table.append([name, *figures, _ratio(row, "speedup"), words])
     return table
+
+
+def _ratio(row: dict[str, Any], name: str) -> str:
+    return number(row.get(name), "×") if row["verdict"] == "baseline" else cell(row, name, "×")
 
 
 def notes(summary: Summary) -> Iterator[str]:
     manifest, counted = summary.manifest, summary.counted
     if not manifest.goal:
-        yield "This study has no goal, so it ranks steps per second. A higher rate need not mean faster learning."
+        yield from learning.notes(summary)
     elif resolution := _resolution(summary):
         yield resolution
     if any(row.get("crosses_batches") for row in summary.rows.values()):
@@ -123,31 +141,3 @@ def _resolution(summary: Summary) -> str | None:
     period = settings[0]["summary_freq"]
     seconds = " to ".join(dict.fromkeys(number(period / rate) for rate in (max(rates), min(rates))))
     return f"The goal is checked every {period:,} steps, so times have a resolution of {seconds} s."
-
-
-def warnings(summary: Summary) -> Iterator[str]:
-    """Runs with the same trouble share one line."""
-    alike: dict[str, dict[str, str]] = defaultdict(dict)
-    for run in summary.runs[summary.runs["warnings"].notna()].to_dict("records"):
-        for warning in dict.fromkeys(run["warnings"].splitlines()):
-            symptom, _, advice = warning.partition("; ")
-            alike[advice or symptom].setdefault(run["run"], f"{run['run']}: {warning}")
-    for run in summary.failed.head(MOST_LINES).to_dict("records") if summary.manifest.imported else ():
-        yield f"{run['run']}: {run['reason']}."
-    for lines in [list(by_run.values()) for by_run in alike.values()][:MOST_LINES]:
-        yield f"{lines[0]}." + (f" Likewise {count(len(lines) - 1, 'more run')}: see runs.csv." if lines[1:] else "")
-    for run in summary.counted[summary.counted["tag"].isna()].head(MOST_LINES).to_dict("records"):
-        yield f"{run['run']}: {run['reason']}."
-    if cut := int(summary.counted["eval_cut_episodes"].sum()):
-        yield (
-            f"{count(cut, 'evaluation episode')} had not ended after "
-            f"{(summary.manifest.evaluation or {})['max_episode_steps']:,} steps, and counted with the return so far. "
-            "A model may be stuck; if episodes are that long, raise evaluation.max_episode_steps."
-        )
-    short = summary.counted[summary.counted["cycles"].lt(LEAST_CYCLES).fillna(False)]
-    if len(short) and not summary.manifest.goal:
-        yield (
-            f"{count(len(short), 'run')} of {listing(list(short['configuration'].unique()))} held fewer than "
-            f"{LEAST_CYCLES} collect-and-update cycles after warm-up, so the rate may misjudge what updates cost. "
-            f"Raise the budget to at least {LEAST_CYCLES + 2} times buffer_size in steps."
-        )

@@ -51,6 +51,8 @@ def requirement(summary: Summary) -> Iterator[tuple[bool, str]]:
         line = f"{name} {verdict} the requirement: {met} of {count(len(runs), 'run')} reached {wanted}."
         if runs and not passed and not len(summary.arms[name].known("best_reward")):
             line += " No summary held a reward: see that episodes end, and lower summary_freq."
+        if unknown := sum(run["requirement_met"] is None for run in runs):
+            line += f" {count(unknown, 'run')} could not be judged, since files of theirs are lost."
         yield passed, line
 
 

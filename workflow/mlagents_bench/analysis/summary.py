@@ -21,7 +21,15 @@ COLUMNS = [
     *(f"{name}_{end}" for name in INTERVALS for end in ("low", "high")),
     *("crosses_batches", "hours_to_max_steps", *MEDIANS, "engine"),
     *("eval_return", "eval_return_low", "eval_return_high", "eval_episode_length"),
+    *("not_ranked", "common_reward"),
+    *(
+        f"{name}{end}"
+        for name in ("seconds_to_common_reward", "common_reward_speedup")
+        for end in ("", "_low", "_high")
+    ),
 ]
+# Below this share of the way from the first rewards to the best one, the common reward is too low to choose by.
+TELLING_PROGRESS = 0.5
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, float]:
@@ -36,10 +44,16 @@ class Summary:
         # Runs from unlike hosts are never pooled: those of the newest batch's host count.
         hosts = finished.sort_values("batch")["host"].dropna()
         like = finished["host"].eq(hosts.iloc[-1]).fillna(False) if len(hosts) else finished["host"].isna()
-        self.counted, self.set_aside = finished[like], finished[~like]
+        counted, self.set_aside = finished[like], finished[~like]
+        # Runs that are unlike the others give their configuration's figures only if it has no others, and no rank.
+        flagged = counted[counted["not_ranked"].notna()]
+        self._flagged = flagged["configuration"].value_counts().to_dict()
+        alone = ~flagged["configuration"].isin(counted.drop(flagged.index)["configuration"])
+        self.counted = counted.drop(flagged[~alone].index)
+        self.not_ranked: dict[str, str] = dict(flagged.loc[alone, ["configuration", "not_ranked"]].to_numpy())
         self.failed = self.runs[self.runs["outcome"].isin(["failed"])]
         # An imported run whose files say nothing of the goal is neither a miss nor a failure.
-        self._silent = dict(self.runs.loc[self.runs["outcome"].isna(), ["configuration", "reason"]].to_numpy())
+        self.silent = dict(self.runs.loc[self.runs["outcome"].isna(), ["configuration", "reason"]].to_numpy())
         grouped = defaultdict(list)
         for run in self.counted.to_dict("records"):
             grouped[run["configuration"]].append(run)
@@ -50,6 +64,8 @@ class Summary:
         medians = counted_rows.groupby(["configuration", "behavior"], as_index=False)[["steps_per_second"]].median()
         for name, behavior, rate in medians.itertuples(index=False):
             self._rates[name][behavior] = rate
+        self.common_rewards = sorted(counted_rows["common_reward"].dropna().unique())  # one for each behavior
+        self._common_reward = self.common_rewards[0] if len(self.common_rewards) == 1 else math.nan
         self.rows = {configuration.name: self._row(configuration) for configuration in manifest.configurations}
 
     @cached_property
@@ -64,7 +80,8 @@ class Summary:
     def ranked(self) -> list[str]:
         """The configurations that have a figure, the fastest first."""
         figure = "median_seconds" if self.manifest.goal else "steps_per_second"
-        rows = [row for row in self.rows.values() if not math.isnan(row.get(figure, math.nan))]
+        rows = [row for name, row in self.rows.items() if name not in self.not_ranked]
+        rows = [row for row in rows if not math.isnan(row.get(figure, math.nan))]
         if self.manifest.goal:
             rows.sort(key=lambda row: (row[figure], -row["reached"] / row["runs"]))
         else:
@@ -75,14 +92,44 @@ class Summary:
     def leaders(self) -> list[str]:
         return stats.not_clearly_behind(self.ranked, self.speedup)
 
+    def reward_speedup(self, name: str, over: str) -> Estimate:
+        return arms.reward_ratio(self.arms[name], self.arms[over])
+
+    @cached_property
+    def by_reward(self) -> list[str]:
+        """With no goal: those that have a time to the common reward, the fastest first."""
+        times = {name: self.rows[name].get("seconds_to_common_reward", math.nan) for name in self.ranked}
+        return sorted((name for name in times if not math.isnan(times[name])), key=lambda name: times[name])
+
+    @cached_property
+    def reward_tells(self) -> bool:
+        return bool(self.by_reward and self.counted["common_reward_progress"].min() >= TELLING_PROGRESS)
+
+    @cached_property
+    def reward_leads(self) -> bool:
+        """A study file with no goal asks for rates, so there the reward leads only where it clearly disagrees."""
+        if self.manifest.imported:
+            return bool(self.by_reward)
+        return self.reward_tells and self.reward_speedup(self.by_reward[0], self.ranked[0]).verdict == "faster"
+
+    @cached_property
+    def recommended(self) -> str | None:
+        if not self.ranked or math.isinf(self.rows[self.ranked[0]].get("median_seconds", 0)):
+            return None
+        if self.reward_leads:
+            return self.by_reward[0] if self.reward_tells else None
+        on_rate = self.manifest.imported and not self.manifest.goal and len(self.ranked) > 1
+        return None if on_rate and self.counted["best_reward"].notna().any() else self.ranked[0]
+
     def _row(self, configuration: store.Configuration) -> dict[str, Any]:
         arm, failed = self.arms[configuration.name], self._failures.get(configuration.name, 0)
         row: dict[str, Any] = {"study": self.manifest.name, "configuration": configuration.name}
         row |= {"runs": len(arm.runs), "failed": failed, "engine": configuration.engine}
+        row["not_ranked"] = flagged = self._flagged.get(configuration.name, 0)
         if self.manifest.goal:
             row["reached"] = sum(run["outcome"] == "reached" for run in arm.runs)
-        if not arm.runs and configuration.name in self._silent:
-            return row | {"verdict": "unclear", "reason": self._silent[configuration.name]}
+        if not arm.runs and configuration.name in self.silent:
+            return row | {"verdict": "unclear", "reason": self.silent[configuration.name]}
         if not arm.runs and not failed:
             return row | {"verdict": "not run", "reason": configuration.not_run or "not trained on this host yet"}
 
@@ -94,10 +141,15 @@ class Summary:
                 row |= _columns(f"median_{unit}", stats.median(arm.to_goal(unit).to_goal))
         else:
             row["hours_to_max_steps"] = self._hours_to_max_steps(configuration)
+            row["common_reward"] = self._common_reward if len(arm.known("common_reward")) else math.nan
+            row |= _columns("seconds_to_common_reward", stats.median(arm.known("seconds_to_common_reward")))
         row, reasons = row | self._against_baseline(configuration.name), []
         reasons += [row["reason"]] if row.get("reason") else []
         reasons += ["compared across batches"] if row.get("crosses_batches") else []
         reasons += [f"{count(failed, 'run')} failed"] if failed else []
+        reasons += (
+            [f"{count(flagged, 'run')} not ranked"] if flagged and configuration.name not in self.not_ranked else []
+        )
         return row | {"reason": "; ".join(reasons) or None}
 
     def _hours_to_max_steps(self, configuration: store.Configuration) -> float:
@@ -106,15 +158,20 @@ class Summary:
             settings["max_steps"] / rate / 3600
             for behavior, rate in self._rates.get(configuration.name, {}).items()
             for settings in store.behaviors(configuration.trainer, behavior)
-            if rate > 0 and "max_steps" in settings
+            if rate > 0 and isinstance(settings.get("max_steps"), int | float)
         ]
         return float(max(hours, default=math.nan))
 
     def _against_baseline(self, name: str) -> dict[str, Any]:
         arm, baseline = self.arms[name], self.arms[self.manifest.baseline]
+        if name in self.not_ranked:
+            verdict = "baseline" if name == self.manifest.baseline else "unclear"
+            return {"verdict": verdict, "reason": f"not ranked: {self.not_ranked[name]}"}
         if name == self.manifest.baseline:
-            return {"verdict": "baseline", **(_columns("speedup", Estimate(1, 1, 1)) if arm.runs else {})}
-        if not arm.runs or not baseline.runs:
+            ones = _columns("speedup", Estimate(1, 1, 1)) if arm.runs else {}
+            reward = Estimate(1, 1, 1) if len(arm.known("seconds_to_common_reward")) else Estimate()
+            return {"verdict": "baseline"} | ones | _columns("common_reward_speedup", reward)
+        if not arm.runs or not baseline.runs or self.manifest.baseline in self.not_ranked:
             return {"verdict": "unclear", "reason": "the baseline has no finished run" if arm.runs else None}
         speedup = self.speedup(name, self.manifest.baseline)
         row: dict[str, Any] = {"verdict": speedup.verdict, **_columns("speedup", speedup)}
@@ -122,6 +179,8 @@ class Summary:
         row["crosses_batches"] = bool(arm.blocks) and arms.crosses_batches(arm, baseline)
         if self.manifest.goal:
             row |= _columns("steps_ratio", arms.goal_ratio(arm, baseline, "steps"))
+        else:
+            row |= _columns("common_reward_speedup", self.reward_speedup(name, self.manifest.baseline))
         if math.isnan(speedup.value) and self.manifest.imported and math.isnan(speedup.low):
             row["reason"] = "there is no time to compare"
         elif speedup.verdict == "unclear":

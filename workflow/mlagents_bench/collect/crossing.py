@@ -8,22 +8,36 @@ from mlagents_bench import store
 from mlagents_bench.collect.schema import Series
 
 
-def crossing(series: Series, goal: float) -> int | None:
-    """The index of the first value at or above the goal, compared in float32 as the harness does."""
+def real(series: Series) -> Series:
+    """Without the values that are no result: those that are not finite, and TF-Agents' zeros before any episode."""
+    kept = np.isfinite(series.value)
+    if series.tag and series.tag[0].endswith("AverageReturn"):
+        kept &= np.logical_or.accumulate(series.value != 0)
+    return series.where(kept)
+
+
+def crossing(series: Series, goal: float) -> tuple[int, float] | None:
+    """The step and the seconds of the first value at or above the goal, compared in float32 as the harness does."""
+    series = real(series)
     with np.errstate(over="ignore"):
         met = series.value.astype(np.float32) >= np.float32(goal)
-    if series.tag and series.tag[0].endswith("AverageReturn"):  # TF-Agents writes 0 until an episode has ended
-        met &= np.logical_or.accumulate(series.value != 0)
-    return int(met.argmax()) if met.any() else None
+    return (int(series.step[met.argmax()]), float(series.seconds[met.argmax()])) if met.any() else None
 
 
-def meets(manifest: store.Manifest, row: dict[str, Any], scalars: Series, episodes_at: dict[str, int]) -> bool:
-    """It is judged from what is stored, so changing it retrains nothing. At the goal's value, the goal's rule holds."""
+def meets(manifest: store.Manifest, row: dict[str, Any], scalars: Series, episodes_at: dict[str, int]) -> bool | None:
+    """It is judged from what is stored, so changing it retrains nothing. At the goal's value, the goal's rule holds.
+
+    None where what it takes has been lost.
+    """
     require, goal = manifest.require or {}, manifest.goal or {}
-    step, seconds = row.get("steps_to_goal"), row.get("seconds_to_goal")
+    step, seconds, episodes = (row.get(f"{unit}_to_goal") for unit in ("steps", "seconds", "episodes"))
     if require["reward"] != goal.get("reward"):
-        series = scalars.of(goal.get("tag", store.REWARD_TAG))
-        index = crossing(series, require["reward"])
-        step, seconds = (None, None) if index is None else (series.step[index], series.seconds[index])
-    spent = {"episodes": episodes_at.get(str(step), np.inf), "steps": step, "seconds": seconds}
-    return step is not None and all(spent[unit] <= require[unit] for unit in spent if unit in require)
+        if not scalars.tag and row.get("best_reward") is not None:
+            return None
+        step, seconds = crossing(scalars.of(goal.get("tag", store.REWARD_TAG)), require["reward"]) or (None, None)
+        episodes = episodes_at.get(str(step))
+    if step is None:
+        return False
+    spent: dict[str, Any] = {"episodes": episodes, "steps": step, "seconds": seconds}
+    limited = [unit for unit in spent if unit in require]
+    return None if any(spent[unit] is None for unit in limited) else all(spent[u] <= require[u] for u in limited)

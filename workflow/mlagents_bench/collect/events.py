@@ -3,8 +3,9 @@
 A record is its length (8 bytes), the length's checksum (4), an Event, and the Event's checksum (4).
 """
 
+import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,7 +16,8 @@ from google_crc32c import value as crc32c
 from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.event_pb2 import Event
 
-from mlagents_bench.collect.schema import Series
+from mlagents_bench.collect import strays
+from mlagents_bench.collect.schema import NO_SCALARS, Series
 
 PATTERN = "*.tfevents.*"
 MOST_RECORD_BYTES = 256 * 2**20
@@ -24,7 +26,7 @@ NUMBERS = (types_pb2.DT_FLOAT, types_pb2.DT_DOUBLE, types_pb2.DT_HALF, types_pb2
 
 
 class _Cut(Exception):
-    """The file ends inside a record, as when its writer was killed."""
+    """The file ends inside a record, as when its writer was killed, or has only zeros from there, after a power cut."""
 
 
 class _Damaged(Exception):
@@ -33,10 +35,13 @@ class _Damaged(Exception):
 
 @dataclass(frozen=True)
 class EventFile:
+    name: str
     start: float | None  # the wall time of its first record
     scalars: Series  # with wall times for seconds
     problem: str | None = None  # why reading stopped early; the scalars before that place are kept
     damaged: bool = False
+    absent: bool = False  # something else stands in its place
+    settings: str = ""  # the text in which ML-Agents lists its hyperparameters
 
 
 def _masked(data: bytes) -> int:
@@ -49,25 +54,56 @@ def _records(file: BinaryIO) -> Iterator[bytes]:
     lengths: dict[bytes, int] = {}  # a file has few distinct headers, and each is checked once
     while header := read(HEADER.size):
         if (length := lengths.get(header)) is None:
-            length = lengths[header] = _length(header, offset)
+            length = lengths[header] = _length(header, offset, file)
         payload, footer = read(length), read(FOOTER.size)
         if len(footer) < FOOTER.size:
             raise _Cut(offset)
         if FOOTER.unpack(footer)[0] != _masked(payload):
-            raise _Damaged(f"the record at byte {offset} fails its checksum")
+            raise _fault(file, offset, "fails its checksum")
         yield payload
         offset += length + HEADER.size + FOOTER.size
 
 
-def _length(header: bytes, offset: int) -> int:
+def _fault(file: BinaryIO, offset: int, cause: str) -> Exception:
+    """For the bytes that were just read."""
+    file.seek(-1, os.SEEK_CUR)
+    if any(block.strip(b"\0") for block in iter(lambda: file.read(2**20), b"")):
+        return _Damaged(f"the record at byte {offset} {cause}")
+    return _Cut(offset)
+
+
+def _length(header: bytes, offset: int, file: BinaryIO) -> int:
     if len(header) < HEADER.size:
         raise _Cut(offset)
     length, checksum = HEADER.unpack(header)
     if checksum != _masked(header[:8]):
-        raise _Damaged(f"the record at byte {offset} has a damaged length")
+        raise _fault(file, offset, "has a damaged length")
     if length > MOST_RECORD_BYTES:
         raise _Damaged(f"the record at byte {offset} claims {length:,} bytes, above the limit of {MOST_RECORD_BYTES:,}")
     return int(length)
+
+
+def _starts_with_a_record(head: bytes) -> bool:
+    return len(head) >= HEADER.size and HEADER.unpack_from(head)[1] == _masked(head[:8])
+
+
+def read_all(paths: list[Path], name: Callable[[Path], str]) -> list[EventFile]:
+    """One folder's files that are named like event files, without their companions and their copies."""
+    found: dict[object, EventFile] = {}
+    for path in paths:
+        head = strays.head(path)
+        if _starts_with_a_record(head):
+            file = read(path, name(path))
+        elif cause := strays.absence(path, head):
+            file = EventFile(name(path), None, NO_SCALARS, f"{name(path)} {cause}", absent=True)
+        elif strays.is_companion(path):
+            continue
+        else:
+            file = read(path, name(path))
+        # A copy, perhaps made while the file still grew, has the same first scalar at the very same time.
+        key = (file.start, file.scalars.tag[0], file.scalars.seconds[0]) if file.scalars.tag else path
+        found[key] = max(found.get(key, file), file, key=lambda copy: len(copy.scalars.tag))
+    return list(found.values())
 
 
 def read(path: Path, name: str) -> EventFile:
@@ -76,7 +112,7 @@ def read(path: Path, name: str) -> EventFile:
     numbers: list[float] = []
     steps: list[int] = []
     known_tags: dict[str, str] = {}
-    start, problem, damaged, parse = None, None, False, Event.FromString
+    start, problem, damaged, settings, parse = None, None, False, b"", Event.FromString
     try:
         with path.open("rb") as file:
             for payload in _records(file):
@@ -86,6 +122,8 @@ def read(path: Path, name: str) -> EventFile:
                 for value in event.summary.value:
                     number = value.simple_value
                     if not (number or value.HasField("simple_value")) and (number := _in_tensor(value)) is None:
+                        if value.tag.startswith("Hyperparameters"):
+                            settings = b"\n".join(value.tensor.string_val)
                         continue
                     tag = value.tag
                     tags.append(known_tags.setdefault(tag, tag))
@@ -98,7 +136,8 @@ def read(path: Path, name: str) -> EventFile:
     except OSError as error:
         problem, damaged = f"{name} cannot be read: {error.strerror}", True
     times, values = np.array(numbers, float).reshape(-1, 2).T
-    return EventFile(start, Series(tags, np.array(steps, np.int64), times, values), problem, damaged)
+    scalars = Series(tags, np.array(steps, np.int64), times, values)
+    return EventFile(name, start, scalars, problem, damaged, settings=settings.decode(errors="replace"))
 
 
 def _in_tensor(value: Any) -> float | None:

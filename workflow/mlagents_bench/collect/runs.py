@@ -1,56 +1,24 @@
 """Collects the runs that we trained."""
 
 import json
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mlagents_bench import stack, store
-from mlagents_bench.collect import crossing, disturbance, evaluation, events, schema, timers
+from mlagents_bench import store
+from mlagents_bench.collect import crossing, evaluation, losses, schema
+from mlagents_bench.collect.kept import Kept, Row
 from mlagents_bench.store import REWARD_TAG
 
-MEASURED = (
-    "outcome",
-    "reason",
-    "seconds",
-    "startup_seconds",
-    "agents",
-    "torch_threads",
-    "launch_seconds",
-    "import_seconds",
-    "node",
-)
-PROVENANCE = ("host", "image", "renderer", "log_end", "traceback")
 
-
-def collect(
-    manifest: store.Manifest, matched: list[store.Attempt | None], results: Path
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    position = {configuration.name: index for index, configuration in enumerate(manifest.configurations)}
-    rows, series = [], []
-    for slot, attempt in sorted(zip(manifest.runs, matched, strict=True), key=lambda p: position[p[0].configuration]):
-        if attempt:
-            path = attempt.folder.relative_to(results).as_posix()
-            label = {"study": manifest.name, "configuration": slot.configuration, "seed": slot.seed, "path": path}
-            label |= {
-                "run": f"{slot.configuration}, seed {slot.seed}",
-                "tag": (manifest.goal or {}).get("tag", REWARD_TAG),
-            }
-            factors = factor_columns(manifest.configurations[position[slot.configuration]].factors)
-            played = attempt.evaluation(slot.evaluation)
-            for row, scalars in _behaviors(attempt, path):
-                behavior, goal = row["behavior"], manifest.goal or {}
-                episodes_at = attempt.record.get("episodes_at", {}).get(behavior, {})
-                row |= {"episodes_to_goal": episodes_at.get(str(row.get("steps_to_goal")))}
-                row |= evaluation.columns(played, behavior)
-                if manifest.require and attempt.finished and goal.get("behavior", behavior) == behavior:
-                    row["requirement_met"] = crossing.meets(manifest, row, scalars, episodes_at)
-                rows.append(label | factors | row)
-                series.append(scalars)
-    return schema.runs_table(rows), schema.scalars_table(rows, series)
+@dataclass
+class Tables:
+    manifest: store.Manifest
+    runs: pd.DataFrame
+    scalars: pd.DataFrame
+    losses: list[str] = field(default_factory=list)  # each is `the file's state; what follows`
 
 
 def factor_columns(factors: dict[str, Any]) -> dict[str, Any]:
@@ -60,37 +28,89 @@ def factor_columns(factors: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def rewards(scalars: schema.Series, tag: str = REWARD_TAG) -> dict[str, float]:
-    values = scalars.of(tag).value
-    values = values[~np.isnan(values)]
-    return {"final_reward": values[-1], "best_reward": values.max()} if len(values) else {}
+def collect(study: Path, manifest: store.Manifest, matched: list[store.Attempt | None], kept: Kept) -> Tables:
+    position = {configuration.name: index for index, configuration in enumerate(manifest.configurations)}
+    rows, series, lost = [], [], list[str]()
+    for slot, attempt in sorted(zip(manifest.runs, matched, strict=True), key=lambda p: position[p[0].configuration]):
+        run = _Run(study, manifest, slot, kept, manifest.configurations[position[slot.configuration]])
+        for row, scalars in run.collect(attempt):
+            rows.append(row)
+            series.append(scalars)
+        lost += run.lost
+    return Tables(manifest, schema.runs_table(rows), schema.scalars_table(rows, series), list(dict.fromkeys(lost)))
 
 
-def _behaviors(attempt: store.Attempt, path: str) -> Iterator[tuple[dict[str, Any], schema.Series]]:
-    record, spec, output = attempt.record, attempt.spec, attempt.folder / "trainer"
-    run = {key: record[key] for key in MEASURED if key in record} | record.get("usage", {})
-    run |= {key: spec[key] for key in ("runtime", "engine", "batch", "order")}
-    run |= {"framework": spec.get("framework", stack.MLAGENTS)}
-    run |= timers.split(output / "run_logs" / "timers.json")
-    if "cpu_set" in record:
-        cpus = record["cpu_set"]
-        run |= {"cpu_set": " ".join(map(str, cpus)), "cpus": record["cores"], "smt": len(cpus) > record["cores"]}
-    provenance = {key: record.get(key) for key in PROVENANCE} | {
-        key: spec[key] for key in ("stack", "player", "method")
-    }
-    run |= {"host": record.get("host", {}).get("label"), "provenance": json.dumps(provenance)}
+@dataclass
+class _Run:
+    study: Path
+    manifest: store.Manifest
+    slot: store.Slot
+    kept: Kept
+    configuration: store.Configuration
+    lost: list[str] = field(default_factory=list)
 
-    found: dict[str, list[Path]] = {name: [] for name in record.get("behaviors", ())}
-    for file in sorted(output.rglob(events.PATTERN)):
-        found.setdefault(file.parent.relative_to(output).as_posix(), []).append(file)
-    for behavior, paths in sorted(found.items()) or [("", [])]:  # the trainer meets them in an order that varies
-        read = [events.read(file, f"its event file in {behavior}") for file in paths]
-        scalars = schema.joined([file.scalars for file in read])
-        scalars = scalars._replace(seconds=scalars.seconds - record.get("clock_start", np.nan))
-        so_far = {"steps": scalars.step.max(), "seconds": scalars.seconds.max()} if scalars.tag else {}
-        row = so_far | run | rewards(scalars) | {"behavior": behavior or None}
-        if attempt.finished:
-            row |= record["behaviors"].get(behavior, {})
-            row["model"] = f"{path}/{row['model']}" if "model" in row else None
-        problems = [*record.get("warnings", ()), *(file.problem for file in read if file.problem)]
-        yield row | {"warnings": "\n".join([*disturbance.warnings(record), *problems]) or None}, scalars
+    @property
+    def name(self) -> str:
+        return f"{self.slot.configuration}, seed {self.slot.seed}"
+
+    def collect(self, attempt: store.Attempt | None) -> losses.Collected:
+        if folder := self._only_in_tables(attempt):
+            self.lost.append(f"{losses.cause(folder)}; {losses.STANDS}")
+            attempt, found = None, losses.from_tables(folder, self.kept)
+        elif attempt and not attempt.damage:
+            folder, (found, self.lost) = attempt.folder, losses.completed(attempt, self.name, self.kept)
+        else:
+            self._name_what_is_unreadable(attempt)
+            return []
+        path = folder.relative_to(self.study.parent).as_posix()
+        label = {"study": self.manifest.name, "configuration": self.slot.configuration, "seed": self.slot.seed}
+        label |= {"path": path, "run": self.name, "tag": (self.manifest.goal or {}).get("tag", REWARD_TAG)}
+        label |= factor_columns(self.configuration.factors)
+        before = {row.get("behavior"): row for row in self.kept.rows.get(folder, ())}
+        for row, scalars in found:
+            was = before.get(row.get("behavior"), {})
+            row |= {"framework": self.configuration.framework} | self._evaluation(attempt, row, was)
+            row |= self._requirement(attempt, row, scalars, was)
+            if row.get("model"):
+                row["model"] = f"{path}/{row['model'].removeprefix(was.get('path', '') + '/')}"
+        return [(label | row, scalars) for row, scalars in found]
+
+    def _only_in_tables(self, attempt: store.Attempt | None) -> Path | None:
+        """The folder of the run's latest attempt, if the tables know it and its own files no longer do."""
+        folders = [self.kept.folder_of(self.slot, self.manifest.since), attempt and attempt.folder]
+        for folder in (folder for folder in folders if folder and folder in self.kept.rows):
+            row = self.kept.rows[folder][0]
+            if attempt and attempt.folder == folder:
+                return folder if attempt.damage or (row["outcome"] != "failed" and not attempt.finished) else None
+            if (not attempt or attempt.spec["batch"] < row["batch"]) and losses.cause(folder):
+                return folder if row["outcome"] != "failed" or not (folder / store.SPEC).exists() else None
+        return None
+
+    def _name_what_is_unreadable(self, attempt: store.Attempt | None) -> None:
+        own = self.study / "runs" / store.slug(self.slot.configuration)
+        for folder in [attempt.folder] if attempt else sorted(own.glob(f"seed{self.slot.seed}-*"))[-1:]:
+            if (folder / store.RECORD).exists() and (cause := losses.cause(folder)):
+                self.lost.append(f"{cause}; the run is left out until it is restored or trained again")
+
+    def _evaluation(self, attempt: store.Attempt | None, row: Row, was: Row) -> Row:
+        if not self.slot.evaluation:
+            return {}
+        played = attempt.read_evaluation(self.slot.evaluation) if attempt else None
+        if isinstance(played, dict):
+            return evaluation.columns(played, row.get("behavior") or "")
+        alike = was and self.kept.evaluated_alike(self.slot, was)
+        stored = {name: value for name, value in was.items() if alike and name.startswith("eval_")}
+        if played and (stored or played.path.exists()):
+            follows = losses.STANDS if stored else "the next run command evaluates again"
+            self.lost.append(f"{played.words(self.study.parent)}; {follows}")
+        return stored
+
+    def _requirement(self, attempt: store.Attempt | None, row: Row, scalars: schema.Series, was: Row) -> Row:
+        behavior = row.get("behavior")
+        followed = (self.manifest.goal or {}).get("behavior", behavior) == behavior
+        if not (self.manifest.require and row["outcome"] != "failed" and followed):
+            return {}
+        if self.kept.requires(self.manifest.require) and "requirement_met" in was:
+            return {"requirement_met": was["requirement_met"]}  # it was judged when all files were there
+        episodes_at = attempt.record.get("episodes_at", {}).get(behavior, {}) if attempt else {}
+        return {"requirement_met": crossing.meets(self.manifest, row, scalars, episodes_at)}

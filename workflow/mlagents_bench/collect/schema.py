@@ -1,6 +1,7 @@
 """The columns of the two collected tables. Programs rely on these: add to them, and rename none."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ USAGE = (
     *("trainer_cpu_seconds", "players_cpu_seconds", "trainer_peak_memory_mb", "players_peak_memory_mb"),
     *("other_cpu_seconds", "steal_seconds", "throttled_seconds", "swapped_mb", "load_at_start"),
 )
+COMMON = ("common_reward", "seconds_to_common_reward", "common_reward_progress")
 FACTORS = {
     **{"mode": TEXT, "graphics": FLAG, "envs": WHOLE, "areas": WHOLE, "cpus": WHOLE, "smt": FLAG, "threaded": FLAG},
     **{"torch_threads": WHOLE, "time_scale": REAL, "width": WHOLE, "height": WHOLE, "timeout_wait": WHOLE},
@@ -40,8 +42,15 @@ RUNS = {
     **dict.fromkeys(("eval_return", "eval_return_low", "eval_return_high", "eval_episode_length"), REAL),
     **{"eval_episodes": WHOLE, "eval_cut_episodes": WHOLE, "eval_actions": TEXT, "eval_failure": TEXT},
     "node": TEXT,
+    **{"not_ranked": TEXT, "counts_from_step": WHOLE},
+    **dict.fromkeys(COMMON, REAL),
 }
+FIRST_COLUMNS = list(RUNS).index("provenance") + 1  # every stored table has these
+SCALARS = ["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine", "run"]
 NOT_IN_CSV = ["provenance"]
+LEFT_BEHIND = (
+    "an earlier attempt left this behavior behind"  # in not_ranked, it is of that row alone, and not of its run
+)
 
 
 class Series(NamedTuple):
@@ -55,6 +64,11 @@ class Series(NamedTuple):
     def of(self, tag: str) -> "Series":
         chosen = np.fromiter((name == tag for name in self.tag), bool, len(self.tag))
         return Series([tag] * int(chosen.sum()), self.step[chosen], self.seconds[chosen], self.value[chosen])
+
+    def where(self, chosen: npt.NDArray[np.bool_]) -> "Series":
+        if chosen.all():
+            return self
+        return Series(list(compress(self.tag, chosen)), self.step[chosen], self.seconds[chosen], self.value[chosen])
 
 
 NO_SCALARS = Series([], np.empty(0, np.int64), np.empty(0), np.empty(0))
@@ -83,4 +97,11 @@ def scalars_table(rows: list[dict[str, Any]], series: list[Series]) -> pd.DataFr
     scalars = labels.assign(
         tag=pd.Series(whole.tag, dtype="string"), step=whole.step, seconds=whole.seconds, value=whole.value
     )
-    return scalars[["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine", "run"]]
+    return scalars[SCALARS]
+
+
+def by_behavior(scalars: pd.DataFrame) -> dict[tuple[str, str], Series]:
+    """The series under each run's and behavior's names. A behavior with no name has the empty one."""
+    tags, *numbers = (scalars[column].to_numpy() for column in ("tag", "step", "seconds", "value"))
+    groups: dict[Any, Any] = scalars.groupby([scalars["run"], scalars["behavior"].fillna("")]).indices
+    return {key: Series(tags[rows].tolist(), *(column[rows] for column in numbers)) for key, rows in groups.items()}

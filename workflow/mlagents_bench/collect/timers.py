@@ -1,5 +1,6 @@
 """The trainer's own account of where its time went, from timers.json."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ def split(path: Path) -> dict[str, float]:
         stepping = _total(root, "env_step")
         inference = _total(root, "SubprocessEnvManager._take_step")
         update = _total(root, "update_policy") or _total(root, "trainer_advance")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         return {}
-    return dict(zip(SPLIT, (stepping - inference, inference, update), strict=True)) if stepping else {}
+    sound = stepping and math.isfinite(stepping + inference + update)
+    return dict(zip(SPLIT, (stepping - inference, inference, update), strict=True)) if sound else {}

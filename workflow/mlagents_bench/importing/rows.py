@@ -1,21 +1,24 @@
 """An imported run's rows. What its files do not hold stays empty."""
 
-import itertools
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mlagents_bench.collect import timers
+from mlagents_bench.collect import lessons, timers
+from mlagents_bench.collect.attempt import rewards
 from mlagents_bench.collect.crossing import crossing
-from mlagents_bench.collect.runs import factor_columns, rewards
-from mlagents_bench.collect.schema import Series
+from mlagents_bench.collect.runs import factor_columns
+from mlagents_bench.collect.schema import LEFT_BEHIND, Series
 from mlagents_bench.files import legible
-from mlagents_bench.importing.discover import Run
-from mlagents_bench.importing.readers import Record
+from mlagents_bench.importing import history, logs
+from mlagents_bench.importing.history import History
+from mlagents_bench.importing.layouts import Run
+from mlagents_bench.importing.records import Record
 from mlagents_bench.importing.settings import Settings
 from mlagents_bench.store import REWARD_TAG
 from mlagents_bench.wording import listing
@@ -29,73 +32,123 @@ REWARD_TAGS = (
     *("rollout/ep_rew_mean", "eval/mean_reward"),  # Stable-Baselines3
     *("Training Reward", "Evaluation Reward"),  # Coach
 )
+BETTER_TAGS = {
+    logs.ELO_TAG: "under self-play the opponent improves too, so mean reward says little about skill",
+    logs.GROUP_TAG: "mean reward leaves out its group rewards",
+}
+INFINITE = "it has an infinite reward"
+WHY_NOT = {
+    history.WARM: "the time that this model took is not in its record",
+    history.NOT_TRAINING: "inference learns nothing, and is faster",
+    history.CLOCK: "its seconds are not the time that it took",
+    history.INCOMPLETE: "the time of the missing steps is unknown",
+    INFINITE: "a fault in the game would meet any goal",
+}
+EARLY_LESSON = "it met the goal only before its last lesson"
+Row = dict[str, Any]
 
 
-def of(
-    run: Run, settings: Settings, goal: float | None, tag: str | None, results: Path
-) -> Iterator[tuple[dict[str, Any], Series]]:
+@dataclass(frozen=True)
+class Question:
+    goal: float | None
+    tag: str | None
+    lessons_seen: dict[str, float]  # the highest of any run, for those whose settings are unknown
+
+
+def lessons_seen(runs: list[Run]) -> dict[str, float]:
+    seen: dict[str, float] = {}
+    for record in (record for run in runs for record in run.records.values()):
+        for tag in (tag for tag in record.tags if tag.startswith(lessons.TAG)):
+            seen[tag] = max(seen.get(tag, 0), float(np.ceil(np.nanmax(record.scalars.of(tag).value, initial=0))))
+    return seen
+
+
+def of(run: Run, settings: Settings, question: Question, results: Path) -> Iterator[tuple[Row, Series]]:
     path = str(run.folder)
     with suppress(ValueError):  # Windows has no relative path to another drive
         path = os.path.relpath(path, results.resolve())
-    shared: dict[str, Any] = {
-        "run": run.name,
-        "seed": settings.seed,
-        "path": legible(Path(path).as_posix()),
-    }
+    shared: Row = {"run": run.name, "seed": settings.seed, "path": legible(Path(path).as_posix())}
     shared |= factor_columns(settings.factors) | (timers.split(run.timers_file) if run.timers_file else {})
-    newest = max((record.began or 0 for record in run.records.values()), default=0)
+    pasts = {name: history.of(record, settings, name, run.names_its_game) for name, record in run.records.items()}
+    newest = max(past.began for past in pasts.values())
     for behavior, record in run.records.items():
-        tags = dict.fromkeys(record.scalars.tag)
-        reward = next((name for name in (*REWARD_TAGS, tag) if name in tags), None)
-        followed = (tag if tag in tags else None) if tag else reward
-        row: dict[str, Any] = (
-            shared | {"behavior": legible(behavior) or None, "tag": followed} | _outcome(record, followed, goal, tag)
-        )
-        row.update(rewards(record.scalars, reward) if reward else {})
-        row |= _extent(record, reward) if tags and behavior != "eval" else {}  # evaluation repeats training's steps
-        warnings = [*record.warnings, *_breaks(record), *filter(None, [settings.problem])]
-        if followed in IN_TRAIN_STEPS:
-            warnings.append(f"{followed} is logged against train steps, which are not environment steps")
-        if tags and record.ended and record.ended < newest and run.configuration_file:
-            warnings.append(f"{behavior} ended before the other behaviors began; likely --force left it behind")
-        yield row | {"warnings": legible("\n".join(warnings)) or None}, record.scalars
+        row, warnings = _judged(record, pasts[behavior], settings, question, behavior)
+        if run.names_its_game and record.tags and record.source != "table" and _ended(record) < newest:
+            row["not_ranked"] = LEFT_BEHIND
+            warnings = [
+                f"{behavior} ended before the other behaviors began; likely --force left it behind; it is not counted"
+            ]
+        warnings += filter(None, [settings.problem])
+        row |= {"behavior": legible(behavior) or None, "warnings": legible("\n".join(warnings)) or None}
+        yield shared | row, pasts[behavior].all_scalars
 
 
-def _outcome(record: Record, followed: str | None, goal: float | None, tag: str | None) -> dict[str, Any]:
+def _ended(record: Record) -> float:
+    return max(part.ended for part in record.parts)
+
+
+def _judged(
+    record: Record, past: History, settings: Settings, question: Question, behavior: str
+) -> tuple[Row, list[str]]:
+    tag, scalars = question.tag, past.scalars
+    reward = next((name for name in (*REWARD_TAGS, tag) if name in record.tags), None)
+    followed = (tag if tag in record.tags else None) if tag else reward
+    counts_from = lessons.counts_from(scalars, question.lessons_seen | lessons.last(settings.trainer))
+    counts_from = max([counts_from, *(part.lessons_end + 1 for part in past.parts if part.lessons_end)])
+    row: Row = {"tag": followed, "counts_from_step": counts_from or None}
+    row |= _outcome(record, scalars, followed, question, counts_from)
+    row |= rewards(scalars, reward) if reward else {}
+    row |= _extent(past, reward) if scalars.tag and behavior != "eval" else {}  # evaluation repeats training's steps
+
+    infinite = any(np.isinf(scalars.of(name).value).any() for name in {reward, followed} if name)
+    reasons = [*past.not_ranked, *[INFINITE] * infinite]
+    row["not_ranked"] = " and ".join(reasons) or None
+    if past.untimed:
+        row["seconds_to_goal"] = None
+        row |= {"steps_to_goal": None} if any(history.INCOMPLETE in reason for reason in reasons) else {}
+    if record.clock_went_back:
+        row |= {"seconds": None, "steps_per_second": None}
+
+    warnings = [*record.warnings, *filter(None, [record.absence]), *past.warnings]
+    warnings += history.earlier_attempts(past, followed)
+    warnings += [
+        f"{reason}; {WHY_NOT[key]}, so it is not ranked" for reason in reasons for key in WHY_NOT if key in reason
+    ]
+    if row.get("reason") == EARLY_LESSON:
+        warnings.append(f"{EARLY_LESSON}; only the last lesson counts, so that is a miss")
+    if followed in IN_TRAIN_STEPS:
+        warnings.append(f"{followed} is logged against train steps, which are not environment steps")
+    for better, why in BETTER_TAGS.items():
+        warnings += [f"{why}; try --tag '{better}'"] if better in record.tags and not tag else []
+    return row, warnings
+
+
+def _outcome(record: Record, scalars: Series, followed: str | None, question: Question, counts_from: int) -> Row:
+    goal, tag = question.goal, question.tag
     if record.damage:
         return {"outcome": "failed", "reason": legible(record.damage)}
-    if not record.scalars.tag:
-        return {"reason": "its files hold no scalars"}
+    if not record.tags:
+        return {"reason": legible(record.absence or "its files hold no scalars")}
     if not followed:
-        tags = listing(sorted(set(record.scalars.tag)), 40)
+        tags = listing(sorted(record.tags), 40)
         reason = f"it has no {f'tag {tag}' if tag else 'reward tag'}; choose with --tag from {tags}"
         return {"outcome": "budget" if goal is None else None, "reason": reason}
-    series = record.scalars.of(followed)
-    if goal is None or (index := crossing(series, goal)) is None:
-        return {"outcome": "budget", "reason": "its record ends"}
-    return {"outcome": "reached", "steps_to_goal": series.step[index], "seconds_to_goal": series.seconds[index]}
+    series = scalars.of(followed)
+    if goal is not None and (met := crossing(series.where(series.step >= counts_from), goal)):
+        return {"outcome": "reached", "steps_to_goal": met[0], "seconds_to_goal": met[1]}
+    return {
+        "outcome": "budget",
+        "reason": EARLY_LESSON if goal is not None and crossing(series, goal) else "its record ends",
+    }
 
 
-def _extent(record: Record, reward: str | None) -> dict[str, Any]:
+def _extent(past: History, reward: str | None) -> Row:
     """The rate is taken within each part, so neither a start nor steps that were done twice distort it."""
-    parts = [part for part in record.parts if part.tag]
+    parts = [part.scalars for part in past.parts if part.scalars.tag]
     if reward and reward not in (REWARD_TAG, "rollout/ep_rew_mean"):  # other tags may count in other steps
-        parts = [chosen for part in parts if (chosen := part.of(reward)).tag]
-    spans = [(int(np.ptp(part.step)), float(np.ptp(part.seconds))) for part in parts]
+        parts = [chosen for part in parts if (chosen := part.of(reward)).tag] or parts
+    timed = [kept for part in parts if (kept := part.where(np.isfinite(part.seconds))).tag]
+    spans = [(int(np.ptp(part.step)), float(np.ptp(part.seconds))) for part in timed]
     steps, seconds = np.sum([span for span in spans if span[0]] or [(0, 0)], axis=0)
-    extent = {"steps": parts[-1].step.max(), "seconds": record.scalars.seconds.max()}
+    extent = {"steps": parts[-1].step.max(), "seconds": np.nanmax(past.scalars.seconds) if timed else None}
     return extent | ({"steps_per_second": steps / seconds} if seconds > 0 else {})
-
-
-def _breaks(record: Record) -> Iterator[str]:
-    parts = [part for part in record.parts if part.tag]
-    back = [
-        (old.step.max(), new.step.min())
-        for old, new in itertools.pairwise(parts)
-        if new.step.min() < old.step.max() and new.seconds.min() >= old.seconds.max()
-    ]
-    if back:
-        yield (
-            f"its steps go back from {back[0][0]:,} to {back[0][1]:,}; likely a restart, or a resume from an older "
-            "checkpoint; its seconds include the earlier parts"
-        )

@@ -1,5 +1,6 @@
 """An imported run's factors, from the configuration.yaml that the trainer wrote."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
@@ -7,6 +8,7 @@ from typing import Any
 
 from mlagents_bench import yamlfile
 from mlagents_bench.errors import BadInput
+from mlagents_bench.store import shapes
 
 
 @dataclass
@@ -15,6 +17,13 @@ class Settings:
     trainer: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
     problem: str | None = None
+    # Of the last process that ended in good order: each writes the file anew.
+    initialized: bool = False
+    resumed: bool | None = None
+    inference: bool = False
+
+    def of(self, behavior: str) -> dict[str, Any]:
+        return dict(self.trainer.get("behaviors", {}).get(behavior) or self.trainer.get("default_settings") or {})
 
     @property
     def flat(self) -> dict[str, Any]:
@@ -45,10 +54,10 @@ def read(path: Path | None) -> Settings:
     if not (path and path.is_file()):
         return Settings()
     try:
-        return _settings(yamlfile.read(path).data)
+        return _settings(yamlfile.read(path, repeats=True).data)
     except BadInput as refusal:
         return Settings(problem=str(refusal).splitlines()[0].removeprefix(f"{path.parent}").strip("/\\."))
-    except (AttributeError, TypeError, ValueError):
+    except (AttributeError, TypeError, ValueError, OverflowError):
         return Settings(problem=f"{path.name} is not as ML-Agents writes it, so the factors are unknown")
 
 
@@ -61,7 +70,7 @@ def _settings(data: dict[str, Any]) -> Settings:
         (env, {"envs": "num_envs", "areas": "num_areas", "timeout_wait": "timeout_wait"}),
         (engine, {"width": "width", "height": "height"}),
     ):
-        factors |= {factor: int(section[key]) for factor, key in names.items() if key in section}
+        factors |= {factor: _whole(section[key]) for factor, key in names.items() if key in section}
     if "time_scale" in engine:
         factors["time_scale"] = float(engine["time_scale"])
     if "env_path" in env:
@@ -74,8 +83,24 @@ def _settings(data: dict[str, Any]) -> Settings:
     if threaded := [bool(settings["threaded"]) for settings in behaviors.values() if "threaded" in settings]:
         factors["threaded"] = any(threaded)
     trainer = _given({key: data.get(key) for key in ("default_settings", "environment_parameters")})
-    seed = int(env.get("seed", -1))
-    return Settings(factors, {"behaviors": behaviors, **trainer}, seed if seed >= 0 else None)
+    trainer = {"behaviors": behaviors, **trainer}
+    shapes.Trainer.model_validate(trainer)  # what cannot be stored, ML-Agents has not written
+    json.dumps([factors, trainer], allow_nan=False, ensure_ascii=False).encode()
+    seed, checkpoints = _whole(env.get("seed", -1)), data.get("checkpoint_settings") or {}
+    return Settings(
+        factors,
+        trainer,
+        seed if seed >= 0 else None,
+        initialized=bool(checkpoints.get("initialize_from")),
+        resumed=bool(checkpoints["resume"] or checkpoints.get("load_model")) if "resume" in checkpoints else None,
+        inference=bool(checkpoints.get("inference")),
+    )
+
+
+def _whole(value: Any) -> int:
+    if abs(number := int(value)) >= 2**63:
+        raise OverflowError(number)
+    return number
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from mlagents_bench.planning import schedule
 from mlagents_bench.planning.checks import Model
 from mlagents_bench.planning.load import Loaded, Setup, load
 from mlagents_bench.planning.study import MOST_RUNS
+from mlagents_bench.store import ownership
 
 METHOD = 1  # rises when the way of measuring changes, which retrains every run
 STALL_SECONDS = 600
@@ -85,7 +86,10 @@ def plan(request: Request) -> list[StudyPlan]:
 
 def _plan_study(study: Loaded, request: Request) -> StudyPlan:
     folder = request.results / study.manifest.name
-    before, stored = store.manifest_if_any(folder), store.attempts(folder)
+    store.check_room(request.results, [study.manifest.name])
+    study.notices.extend(store.windows_notices(study.manifest.name))
+    stored = store.attempts(folder)
+    before = _stored_manifest(folder, bool(stored), study.notices)
     if before and before.imported:
         raise bad_input(folder, "", "holds imported runs under this study's name", "rename the study file.")
     since = request.batch if request.again else before.since if before else ""
@@ -145,6 +149,18 @@ def _plan_study(study: Loaded, request: Request) -> StudyPlan:
     return StudyPlan(study, manifest, to_train, to_evaluate, current)
 
 
+def _stored_manifest(folder: Path, has_runs: bool, notices: list[str]) -> store.Manifest | None:
+    try:
+        return store.wanted_manifest(folder) if ownership.is_study(folder) else None
+    except store.Damaged as damage:
+        if isinstance(damage, store.Newer):
+            raise
+        if not has_runs:  # they may be imported ones
+            raise store.Damaged(damage.path, damage.cause, f"restore it, or move {folder} away.") from damage
+        notices.append(f"{damage.path} {damage.cause}, and is written again.")
+        return None
+
+
 def _limits(identity: dict[str, Any]) -> dict[str, int]:
     """When the harness gives up on a trainer. Each leaves the trainer time to give up on its player first."""
     timeout_wait = identity["trainer"]["env_settings"]["timeout_wait"]
@@ -153,9 +169,11 @@ def _limits(identity: dict[str, Any]) -> dict[str, int]:
 
 
 def _why(identity: dict[str, Any], attempt: store.Attempt | None, earlier: store.Attempt | None) -> str:
+    if attempt and attempt.damage:
+        return str(attempt.record["reason"])
     if attempt:
         return f"failed before: {attempt.record['reason']}"
-    if not earlier:
+    if not (earlier and earlier.started):
         return "new"
     was = {key: earlier.spec.get(key) for key in (*identity, "goal", "framework", "evaluation")}
     if was["evaluation"]:

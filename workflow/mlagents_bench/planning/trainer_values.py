@@ -69,6 +69,8 @@ def parameters(value: Any, key: str = "") -> Any:
         return {inner: parameters(item, inner if key else "value") for inner, item in value.items()}
     if isinstance(value, list):
         return [parameters(item, key) for item in value]
+    if key in LESSON_SWITCHES and _as_yaml_1_1(value) is False:  # as text, `no` would be true, as `yes` is
+        return False
     return _as_yaml_1_1(value) if key in NUMBERS else value
 
 
@@ -84,11 +86,10 @@ def differences(document: Document) -> Iterator[str]:
             digits = text.replace("_", "")
             if int(digits) != int(digits, 8):
                 yield f"{place}: {text} is {int(digits)} here, and {int(digits, 8)} to mlagents-learn. Remove the 0."
-    yield from in_lessons(document)
 
 
 def in_lessons(document: Document) -> Iterator[str]:
-    """A curriculum goes to the trainer as we read it, so `no` arrives as text, and any text is true."""
+    """A study's own curriculum goes to the trainer as we read it, so `no` arrives as text, and any text is true."""
     for keys, node in document.scalars():
         if keys[-1] in LESSON_SWITCHES and str(node.tag).endswith(":str") and WORDS.get(node.value) is False:
             place = f"{document.path}:{node.start_mark.line + 1}: {keys[-1]}"

@@ -4,8 +4,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from mlagents_bench import store
-from mlagents_bench.errors import bad_input
+from mlagents_bench import files, store
+from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.publish import pages, site
 
 
@@ -17,13 +17,20 @@ def publish(
         raise bad_input(
             "publish", "", "needs one destination", "give --to DIR, or --remote NAME with or without --push."
         )
-    if to and (to.is_file() or to.resolve() == results.resolve()):
-        raise bad_input(to, "--to", "is a file, or the results folder itself", "name another folder.")
+    if to:
+        files.check_folder(to, "--to")
+    if to and to.resolve() == results.resolve():
+        raise bad_input(to, "--to", "is the results folder itself", "name another folder.")
     url = pages.address(remote, branch) if remote else ""
     with tempfile.TemporaryDirectory() as scratch:
         built = Path(scratch, "site")
-        notices = site.build(results, built, list(authors))
+        notices, unread = site.build(results, built, list(authors))
         if to:
-            site.install(built, to)
-            return [*notices, f"Site: {to / store.REPORT.name}"]
-        return [*notices, pages.commit(built, results / store.WORK / "pages.git", url, branch, push)]
+            site.install(built, to, unread)
+            done = f"Site: {to / store.REPORT.name}"
+        else:
+            done = pages.commit(built, results / store.WORK / "pages.git", url, branch, push, unread)
+    if unread:
+        rest = "The other studies were published, and what the site already held of this stays."
+        raise BadInput("\n".join([*map(str, unread.values()), rest, *notices, done]))
+    return [*notices, done]

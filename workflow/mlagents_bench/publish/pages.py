@@ -3,14 +3,13 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
-
-from pydantic import TypeAdapter, ValidationError
 
 from mlagents_bench import files
 from mlagents_bench.errors import Stop, bad_input
 from mlagents_bench.publish.privacy import URL_PASSWORD
-from mlagents_bench.publish.site import CONTENTS
+from mlagents_bench.publish.site import CONTENTS, listed, replaced
 from mlagents_bench.wording import listing
 
 # The commit is published too, so it names no person.
@@ -53,16 +52,6 @@ def address(remote: str, branch: str) -> str:
     return url
 
 
-def _listed(contents: str, branch: str) -> set[str]:
-    """The files of the earlier publication."""
-    try:
-        return set(TypeAdapter(list[str]).validate_json(contents))
-    except ValidationError as error:
-        cause = f"{CONTENTS} is damaged, so nothing tells the earlier publication's files from yours"
-        fix = "restore that file from the branch's history, or name another branch."
-        raise bad_input(branch, "--branch", cause, fix) from error
-
-
 def _check_free(theirs: set[str], new: set[str], branch: str) -> None:
     """git would also replace a file by a folder of its name, and a folder by a file."""
 
@@ -70,11 +59,12 @@ def _check_free(theirs: set[str], new: set[str], branch: str) -> None:
         return {folder.as_posix() for name in names for folder in PurePosixPath(name).parents}
 
     if taken := (theirs & new) - {".nojekyll"} | (theirs & folders(new)) | (folders(theirs) & new):
-        cause = f"already holds {listing(sorted(taken))}, which {'are' if len(taken) > 1 else 'is'} not ours to replace"
+        verb = "are" if len(taken) > 1 else "is"
+        cause = f"already holds {listing(sorted(taken))}, which {verb} not ours to replace"
         raise bad_input(branch, "--branch", cause, "name another branch, or move that away on this one.")
 
 
-def commit(site: Path, repository: Path, url: str, branch: str, push: bool) -> str:
+def commit(site: Path, repository: Path, url: str, branch: str, push: bool, unread: Iterable[str] = ()) -> str:
     """Returns what was done."""
     reference, index = f"refs/heads/{branch}", site.with_name("index")
     _git("init", "--quiet", "--bare", "--", repository)
@@ -89,11 +79,17 @@ def commit(site: Path, repository: Path, url: str, branch: str, push: bool) -> s
         parents = ["-p", git("rev-parse", reference)]
         git("read-tree", reference)
         there = set(git("ls-files", "-z").split("\0")) - {""}
-        listed = _listed(git("show", f"{reference}:{CONTENTS}"), branch) if CONTENTS in there else set()
-        theirs = there - listed - {CONTENTS}
+        earlier = listed(git("show", f"{reference}:{CONTENTS}"), branch) if CONTENTS in there else []
+        theirs = there - {*earlier, CONTENTS}
         _check_free(theirs, new, branch)
         new -= theirs
-        git("update-index", "--force-remove", "-z", "--stdin", stdin="\0".join(there & listed))
+        git(
+            "update-index",
+            "--force-remove",
+            "-z",
+            "--stdin",
+            stdin="\0".join(there & {*replaced(site, earlier, unread)}),
+        )
     git("update-index", "--add", "-z", "--stdin", stdin="\0".join(sorted(new)))
     tree = git("write-tree")
     if parents and tree == git("rev-parse", f"{reference}^{{tree}}"):

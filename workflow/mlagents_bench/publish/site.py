@@ -5,38 +5,52 @@ import json
 import shlex
 import shutil
 from collections import Counter
+from collections.abc import Iterable
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 
 from mlagents_bench import assets, files, stack, store
 from mlagents_bench.collect import stored
-from mlagents_bench.errors import bad_input
+from mlagents_bench.collect.runs import Tables
+from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.publish.privacy import OWN_WORDS, Scrubber
 from mlagents_bench.report import write_report
-from mlagents_bench.tables import rebuild
+from mlagents_bench.store import layout, ownership, shapes, together
+from mlagents_bench.tables import fitting, rebuild, replace
 
 CONTENTS = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
 
 
-def build(results: Path, site: Path, authors: list[str]) -> list[str]:
-    """Writes the site into an empty folder, and returns notices."""
-    if not (studies := [study for study in store.studies(results) if (study / stored.RUNS).exists()]):
+def build(results: Path, site: Path, authors: list[str]) -> tuple[list[str], dict[str, store.Damaged]]:
+    """Writes the site into an empty folder. Returns notices, and why each study that it lacks could not be read."""
+    tabled = [s for s in store.studies(results) if any(together.path(s, name).exists() for name in layout.TABLES)]
+    if not tabled:
         raise bad_input(results, "", "holds no study", "name a results folder with --results, or run a study first.")
-    notices, manifests = [], []
-    for study in studies:
-        rebuild(study)
+    notices, manifests, unread = [], [], {}
+    for study in tabled:
         scrubber = Scrubber()
-        manifests.append(_copy_study(study, site, scrubber))
+        try:
+            rebuilt = rebuild(study)
+            notices += rebuilt.lines if not rebuilt.lost else []
+            with fitting(study):
+                manifests.append(_copy_study(study, site, scrubber))
+        except store.Damaged as damage:
+            shutil.rmtree(site / study.name, ignore_errors=True)
+            unread[study.name] = damage
+            continue
+        notices += [f"Note: {notice}" for notice in store.windows_notices(study.name)]
         if scrubber.changed:
-            notices.append(
-                f"{study.name}: names, home paths or secrets were replaced. Read the site before you share it."
-            )
+            notices.append(f"{study.name}: names, paths or secrets were replaced. Read the site before you share it.")
+    if not manifests:
+        raise BadInput("\n".join(map(str, unread.values())))
     write_report(site, site, page_for_each=True)
+    (site / ownership.FIGURE_LIST).unlink()  # CONTENTS lists them
     trained = [manifest for manifest in manifests if manifest.source]
     if trained:
         _write_yaml(site / "config" / "config.yaml", {"studies": [f"config/studies/{m.name}.yaml" for m in trained]})
@@ -49,17 +63,17 @@ def build(results: Path, site: Path, authors: list[str]) -> list[str]:
     _write_yaml(site / "CITATION.cff", _citation(manifests, authors))
     (site / ".nojekyll").touch()
     files.write_json(site / CONTENTS, [name for name, _ in files.walk(site)])
-    return notices
+    return notices, unread
 
 
 def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
-    original, matched = store.open_study(study)
+    original = store.read_manifest(study)
+    matched = store.match(original.runs, store.attempts(study), original.since)
     manifest = store.Manifest.model_validate(scrubber.data(original.model_dump()) | {"name": original.name})
     names = Counter(configuration.name for configuration in manifest.configurations)
     if merged := [name for name, times in names.items() if times > 1]:
         cause = f"without private words, several would be called {merged[0]!r}, and their runs would be pooled"
         raise bad_input(study, "configurations", cause, "give each a name of its own; that retrains nothing.")
-    store.write_manifest(site, manifest)
 
     runs = stored.read_runs(study)
     runs["provenance"] = runs["provenance"].map(_without_log, na_action="ignore").astype("string")
@@ -67,15 +81,15 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
     runs["node"] = runs["node"].map(numbered).astype("string")  # a node's name is a host's name
     if manifest.imported:
         runs["path"] = pd.Series(dtype="string")  # they lead into the user's own folders
-    tables = [runs, pd.read_parquet(study / stored.SCALARS)]
+    tables = [runs, stored.read_scalars(study)]
     for table in tables:
         for column in set(map(str, table.select_dtypes("string"))) - {*OWN_WORDS, "provenance"}:
             clean = {text: scrubber.text(text) for text in table[column].dropna().unique()}
             table[column] = table[column].replace({old: new for old, new in clean.items() if old != new})
-    stored.write(site / study.name, *tables)
-    rebuild(site / study.name)
+    replace(site / study.name, Tables(manifest, tables[0], tables[1]))
 
-    published = map(files.read_json, study.glob("specs/*.json"))  # a site that is published again has no runs
+    # A site that is published again has no runs.
+    published = (store.read_versioned(path, shapes.Spec) for path in study.glob("specs/*.json"))
     for spec in [attempt.spec for attempt in matched if attempt] or published:
         files.write_json(site / study.name / "specs" / f"{spec['key']}.json", scrubber.data(spec))
     if manifest.source:
@@ -137,18 +151,38 @@ def _citation(manifests: list[store.Manifest], authors: list[str]) -> dict[str, 
     }
 
 
-def install(site: Path, target: Path) -> None:
+def replaced(site: Path, earlier: list[str], unread: Iterable[str]) -> list[str]:
+    """The files of an earlier publication that this one takes over. A study that could not be read keeps its own."""
+    homes = [home for name in unread for home in (f"{name}/", f"figures/{store.slug(name)}/")]
+    own = {f"config/{kind}/{name}.yaml" for name in unread for kind in ("studies", "trainers")}
+    kept = {name for name in earlier if name.startswith(tuple(homes)) or name in own}
+    files.write_json(site / CONTENTS, sorted({*files.read_json(site / CONTENTS), *kept}))
+    return [name for name in earlier if name not in kept]
+
+
+def listed(content: bytes | str, where: Path | str) -> list[str]:
+    """An earlier publication's list of its files."""
+    try:
+        return TypeAdapter(list[str]).validate_json(content)
+    except ValidationError as error:
+        cause = f"{CONTENTS} is damaged, so nothing tells the earlier publication's files from yours"
+        raise bad_input(where, "", cause, "restore that file, or publish to another place.") from error
+
+
+def install(site: Path, target: Path, unread: Iterable[str]) -> None:
     """Replaces an earlier publication in the folder, and leaves the user's own files there, such as a CNAME."""
     new = files.read_json(site / CONTENTS)
-    listed = files.read_json(target / CONTENTS) if (target / CONTENTS).exists() else []
-    old = [name for name in listed if (target / name).resolve().is_relative_to(target.resolve())]
+    earlier = listed((target / CONTENTS).read_bytes(), target) if (target / CONTENTS).exists() else []
+    old = [name for name in earlier if (target / name).resolve().is_relative_to(target.resolve())]
     if taken := [name for name in set(new) - set(old) - {".nojekyll"} if (target / name).exists()]:
         raise bad_input(
             target, "--to", f"already holds {min(taken)}, which is not ours to replace", "name another folder."
         )
     files.write_json(target / CONTENTS, sorted({*old, *new}))  # first, so that an interrupted copy can be repeated
-    for name in set(old) - set(new):
+    for name in set(replaced(site, old, unread)) - set(new):
         (target / name).unlink(missing_ok=True)
+    for study in store.studies(site):
+        together.write(target / study.name, {name: (study / name).read_bytes() for name in layout.STUDY_FILES})
     for name in (*new, CONTENTS):
         with files.whole(target / name) as part:
             shutil.copyfile(site / name, part)

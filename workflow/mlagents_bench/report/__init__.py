@@ -1,13 +1,15 @@
 """The report stage: one HTML file, a Markdown summary, and each figure as PNG and SVG, from the stored tables alone."""
 
 import re
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import jinja2
 
-from mlagents_bench import files, store
+from mlagents_bench import files, store, tables
 from mlagents_bench.report.section import Section
+from mlagents_bench.store import ownership
 
 
 def _markdown_text(text: object) -> str:
@@ -15,18 +17,55 @@ def _markdown_text(text: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|#~&$!]|(?<=\w):(?=//)|(?<=www)\.)", r"\\\1", " ".join(str(text).split()))
 
 
-def write_report(results: Path, folder: Path | None = None, page_for_each: bool = False) -> None:
+def write_report(results: Path, folder: Path | None = None, page_for_each: bool = False) -> dict[str, store.Damaged]:
+    """Returns why each study that it leaves out could not be read. If that is all of them, it writes nothing."""
     folder = folder or results / store.REPORT.parent
-    sections = [Section(study) for study in store.studies(results) if (study / store.ANALYSIS).exists()]
-    for section in sections:
-        for figure in section.figures.values():
-            for suffix, content in figure.files.items():
-                with files.whole(folder / "figures" / section.anchor / f"{figure.name}.{suffix}") as part:
-                    part.write_bytes(content)
-    drawn = {(section.anchor, name) for section in sections for name in section.figures}
-    for stale in [path for path in folder.glob("figures/*/*") if (path.parent.name, path.stem) not in drawn]:
-        stale.unlink()
+    sections, left_out = [], {}
+    for study in store.studies(results):
+        try:
+            with tables.fitting(study):
+                section = Section(study)
+                _page(store.REPORT.name, [section], [])  # a fault in one study must not stop the page of all
+            sections.append(section)
+        except store.Damaged as damage:
+            left_out[study.name] = damage
+    if left_out and not sections:
+        return left_out
+    _write_figures(results, folder, sections, kept=[store.slug(name) for name in left_out])
+    lines = [f"The study {name} is left out: {damage.words(results)}." for name, damage in left_out.items()]
+    pages = {folder / "summary.md": sections, folder / store.REPORT.name: sections}
+    pages |= {folder / section.manifest.name / store.REPORT.name: [section] for section in sections if page_for_each}
+    for path, shown in pages.items():
+        files.write_text(path, _page(path.name, shown, lines))
+    return left_out
 
+
+def _write_figures(results: Path, folder: Path, sections: list[Section], kept: list[str]) -> None:
+    drawn = {
+        f"figures/{section.anchor}/{figure.name}.{suffix}": content
+        for section in sections
+        for figure in section.figures.values()
+        for suffix, content in figure.files.items()
+    }
+    ownership.check_report_room(results, folder, set(drawn))
+    earlier = {name for name in ownership.our_figures(results, folder) if (folder / name).exists()}
+    stale = {name for name in earlier - set(drawn) if name.split("/")[1] not in kept}
+    files.write_json(folder / ownership.FIGURE_LIST, sorted({*earlier, *drawn}))  # first, in case we are killed
+    for name, content in drawn.items():
+        with files.whole(folder / name) as part:
+            part.write_bytes(content)
+    for name in stale:
+        (folder / name).unlink()
+    files.write_json(folder / ownership.FIGURE_LIST, sorted({*earlier, *drawn} - stale))
+
+
+def _page(template: str, sections: list[Section], left_out: list[str]) -> str:
+    page = _templates().get_template(template)
+    return page.render(sections=sections, left_out=left_out, version=version("mlagents-bench"))
+
+
+@cache
+def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mlagents_bench.report"),
         autoescape=jinja2.select_autoescape(["html"]),
@@ -36,8 +75,4 @@ def write_report(results: Path, folder: Path | None = None, page_for_each: bool 
         keep_trailing_newline=True,
     )
     templates.filters["text"] = _markdown_text
-    pages = {folder / "summary.md": sections, folder / store.REPORT.name: sections}
-    pages |= {folder / section.manifest.name / store.REPORT.name: [section] for section in sections if page_for_each}
-    for path, shown in pages.items():
-        page = templates.get_template(path.name).render(sections=shown, version=version("mlagents-bench"))
-        files.write_text(path, page)
+    return templates

@@ -1,6 +1,6 @@
 """What a study's figures are drawn from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -17,11 +17,18 @@ class Data:
     summary: Summary
     curve: pd.DataFrame  # the scalars of the tag that the study follows
     curve_name: str
+    order: list[str]  # the configurations to draw
 
     def best(self, most: int) -> list[str]:
         """The fastest configurations, always with the baseline."""
-        ranked, baseline = self.summary.ranked, self.summary.manifest.baseline
+        ranked, baseline = self.order, self.summary.manifest.baseline
         return [*ranked[: most - 1], baseline] if baseline in ranked[most:] else ranked[:most]
+
+    def only(self, names: list[str]) -> "Data":
+        return replace(self, order=names)
+
+    def label(self, name: str) -> str:
+        return f"{name} (not ranked)" if name in self.summary.not_ranked else name
 
     @cached_property
     def names(self) -> list[str]:
@@ -37,11 +44,11 @@ class Data:
 
     @property
     def height(self) -> float:
-        lines = max(wrap(name, NAME_COLUMNS).count("\n") + 1 for name in self.names)
+        lines = max(wrap(self.label(name), NAME_COLUMNS).count("\n") + 1 for name in self.names)
         return 1.7 + len(self.names) * max(0.3, 0.19 * lines)
 
     def labels(self, shown: int | None = None) -> list[str]:
-        shown, total = shown or len(self.names), len(self.summary.ranked)
+        shown, total = shown or len(self.names), len(self.order)
         possible = {
             "Built-in player, not Unity.": (self.runs["engine"] == "builtin").any(),
             "Graphics were drawn in software, with no GPU.": (

@@ -1,4 +1,4 @@
-"""A study's figures. To add one, write a function and list it in FIGURES; it returns None where it has no data."""
+"""A study's figures. Each function returns None where it has no data."""
 
 import math
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from mlagents_bench.analysis import scaling, stats
 from mlagents_bench.analysis.findings import goal_words
+from mlagents_bench.analysis.learning import reward_words
 from mlagents_bench.collect.schema import SPLIT
 from mlagents_bench.report.actions import actions
 from mlagents_bench.report.canvas import INK, MUTED, Picture, Plain, picture, wrap
@@ -22,7 +23,8 @@ MOST_PANELS, MOST_POINTS = 12, 200
 ALIKE = 0.1  # panels share a scale while each fills this much of it; imported runs may be of different games
 
 
-def _rows(axes: Axes, names: list[str], unit: str) -> None:
+def _rows(axes: Axes, data: Data, unit: str) -> None:
+    names = [data.label(name) for name in data.names]
     axes.set_yticks(range(len(names)), [wrap(name, NAME_COLUMNS) for name in names])
     axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=unit, ylabel="")
     axes.xaxis.set_major_formatter(Plain())
@@ -53,14 +55,27 @@ def _dots(axes: Axes, data: Data, runs: pd.DataFrame, column: str, marker: str =
 
 
 def ranking(data: Data) -> Picture | None:
+    data = data.only(data.summary.ranked)
+    if goal := data.summary.manifest.goal:
+        return _medians(data, "ranking", f"Time to {goal_words(goal)}", "seconds_to_goal", "median_seconds")
+    return _medians(data, "ranking", "Steps per second", "steps_per_second", "steps_per_second")
+
+
+def common_reward(data: Data) -> Picture | None:
+    if not (data.summary.reward_leads or data.summary.reward_tells):
+        return None
+    title, column = f"Time to {reward_words(data.summary)}, the best that all reached", "seconds_to_common_reward"
+    return _medians(data.only(data.summary.by_reward), "common-reward", title, column, column)
+
+
+def _medians(data: Data, picture_name: str, title: str, column: str, figure_name: str) -> Picture | None:
     if not data.names:
         return None
-    goal = data.summary.manifest.goal
-    figure_name = "median_seconds" if goal else "steps_per_second"
+    goal, timed = data.summary.manifest.goal, column != "steps_per_second"
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        _dots(axes, data, data.runs, "seconds_to_goal" if goal else "steps_per_second")
+        _dots(axes, data, data.runs, column)
         if goal:
             _dots(axes, data, data.runs[data.runs["outcome"] == "budget"], "seconds", marker=">")
         axes.set_xlim(0, axes.get_xlim()[1] * 1.03)
@@ -69,18 +84,20 @@ def ranking(data: Data) -> Picture | None:
             value, low, high = (data.summary.rows[name][figure_name + end] for end in ("", "_low", "_high"))
             axes.hlines(position, min(low, edge), min(high, edge), color=INK, linewidth=1)
             axes.vlines(value, position - 0.36, position + 0.36, color=INK, linewidth=2)
-        _rows(axes, data.names, "seconds (less is better)" if goal else "steps per second (more is better)")
+        _rows(axes, data, "seconds (less is better)" if timed else "steps per second (more is better)")
 
     caption = "Each dot is a run. The bar is the median, and the line its 95% interval."
     if goal and (data.runs["outcome"] == "budget").any():
         caption += " A triangle is a run that was stopped there, short of the goal: it counts as infinite."
-    title = f"Time to {goal_words(goal)}" if goal else "Steps per second"
-    return picture("ranking", title, caption, data.labels(), data.height, draw)
+    return picture(picture_name, title, caption, data.labels(), data.height, draw)
 
 
 def speedups(data: Data) -> Picture | None:
+    by_reward = data.summary.reward_leads
+    data = data.only(data.summary.by_reward if by_reward else data.summary.ranked)
+    column = "common_reward_speedup" if by_reward else "speedup"
     rows, baseline = [data.summary.rows[name] for name in data.names], data.summary.manifest.baseline
-    ends = np.array([[row.get(f"speedup{end}", np.nan) for end in ("", "_low", "_high")] for row in rows], float)
+    ends = np.array([[row.get(column + end, np.nan) for end in ("", "_low", "_high")] for row in rows], float)
     finite = ends[np.isfinite(ends) & (ends > 0)]
     if not (finite != 1).any():
         return None
@@ -94,7 +111,7 @@ def speedups(data: Data) -> Picture | None:
             axes.hlines(position, low, high, color=data.colours[name], linewidth=3)
             marker = ">" if value == limits[1] else "<" if value == limits[0] else "o"
             axes.plot(value, position, marker, color=data.colours[name], markeredgecolor=INK, clip_on=False)
-        _rows(axes, data.names, "times as fast as the baseline (log scale)")
+        _rows(axes, data, "times as fast as the baseline (log scale)")
         wide = limits[1] / limits[0]
         steps = (
             (1,)
@@ -116,11 +133,12 @@ def speedups(data: Data) -> Picture | None:
         if np.isinf(ends).any() or (ends == 0).any()
         else ""
     )
-    return picture("speedups", f"Speed-up over {baseline}", caption, data.labels(), data.height, draw)
+    title = f"Speed-up over {baseline}" + (f" to {reward_words(data.summary)}" if by_reward else "")
+    return picture("speedups", title, caption, data.labels(), data.height, draw)
 
 
 def learning(data: Data, against: str) -> Picture | None:
-    curve, goal = data.curve.dropna(subset=[against, "value"]), data.summary.manifest.goal
+    curve, goal = data.curve[np.isfinite(data.curve[[against, "value"]]).all(axis=1)], data.summary.manifest.goal
     having = set(curve["configuration"])
     if not (
         names := [name for name in dict.fromkeys([*data.best(MOST_PANELS), *data.summary.rows]) if name in having][
@@ -144,7 +162,7 @@ def learning(data: Data, against: str) -> Picture | None:
                 axes.plot(thinned[against], thinned["value"], color=data.colours[name], linewidth=1, marker=marker)
             if goal:
                 axes.axhline(goal["reward"], color=INK, linewidth=0.8, linestyle="--")
-            axes.set_title(wrap(name, 70 // columns), fontsize=9)
+            axes.set_title(wrap(data.label(name), 70 // columns), fontsize=9)
             if index + columns >= len(names):
                 axes.set_xlabel("steps" if against == "step" else against)
                 axes.tick_params(labelbottom=True)
@@ -172,7 +190,7 @@ def time_split(data: Data) -> Picture | None:
         for column, shade in zip(SPLIT, ("#30475e", "#8fa6bb", "#d5dde5"), strict=True):
             axes.barh(range(len(parts)), shares[column], 0.7, left, color=shade, label=column.removesuffix("_seconds"))
             left += shares[column].to_numpy()
-        _rows(axes, data.names, "share of the trainer's time (%)")
+        _rows(axes, data, "share of the trainer's time (%)")
         axes.set_xlim(0, 100)
         axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
 
@@ -187,7 +205,7 @@ def side_by_side(data: Data, name: str, title: str, units: dict[str, str]) -> Pi
     def draw(figure: Figure) -> None:
         for axes, (column, unit) in zip(figure.subplots(1, len(units), sharey=True), units.items(), strict=True):
             _dots(axes, data, data.runs, column)
-            _rows(axes, data.names, unit)
+            _rows(axes, data, unit)
             axes.xaxis.set_major_locator(ticker.MaxNLocator(4))
             if column not in ("final_reward", "eval_return"):
                 axes.set_xlim(0, axes.get_xlim()[1] * 1.05)
@@ -226,6 +244,7 @@ def scaling_curves(data: Data) -> Picture | None:
 
 FIGURES: list[Callable[[Data], Picture | None]] = [
     scaling_curves,
+    common_reward,
     ranking,
     speedups,
     partial(learning, against="seconds"),

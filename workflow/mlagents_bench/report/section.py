@@ -1,6 +1,7 @@
 """Everything that the report shows of one study."""
 
 import json
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.findings import cell, goal_words, host_of
 from mlagents_bench.analysis.quality import average_return
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.collect import stored
+from mlagents_bench.collect import schema, stored
 from mlagents_bench.report import advice
 from mlagents_bench.report.data import Data
 from mlagents_bench.report.figures import FIGURES
@@ -26,23 +27,34 @@ class Section:
     def __init__(self, study: Path) -> None:
         manifest = store.read_manifest(study)
         self.manifest, self.anchor = manifest, store.slug(study.name)
-        self.findings = store.read_versioned(study / store.ANALYSIS)
+        self.findings = store.read_analysis(study)
         self._rows = stored.read_runs(study)
         self.summary = Summary(manifest, self._rows)
         self.configurations = {configuration.name: configuration for configuration in manifest.configurations}
-        self.leader = next(iter(self.summary.ranked), None)
+        self.leader = self.summary.recommended
         self.builtin = bool((self.summary.runs["engine"] == "builtin").any())
-        data = Data(self.summary, *self._curve(study))
+        first = self.summary.by_reward * self.summary.reward_leads
+        order = list(dict.fromkeys([*first, *self.summary.ranked, *self.summary.not_ranked]))
+        data = Data(self.summary, *self._curve(study), order)
         drawn = (draw(data) for draw in FIGURES)
         self.figures = {figure.name: figure for figure in drawn if figure}
 
     def _curve(self, study: Path) -> tuple[pd.DataFrame, str]:
         goal = self.manifest.goal or {}
-        followed = self._rows[self._rows["run"].isin(self.summary.counted["run"])][["run", "behavior", "tag"]]
+        rows = self._rows[self._rows["run"].isin(self.summary.counted["run"])]
+        followed = rows.loc[~rows["not_ranked"].isin([schema.LEFT_BEHIND]), ["run", "behavior", "tag"]]
         followed = followed[followed["behavior"].isin([goal["behavior"]])] if "behavior" in goal else followed
         tags = list(followed["tag"].dropna().unique()) or [store.REWARD_TAG]
-        curve = pd.read_parquet(study / stored.SCALARS, filters=[("tag", "in", tags)]).merge(followed)
+        curve = schema.scalars_table([], [])
+        with suppress(store.Damaged):  # the findings say so
+            curve = stored.read_scalars(study, tags)
+        curve = curve[~(curve["seconds"] < 0)].merge(followed)  # before 0 lie the attempts that were thrown away
         return curve, tags[0] if len(tags) == 1 and tags[0] != store.REWARD_TAG else "mean reward"
+
+    @property
+    def leading_figures(self) -> list[str]:
+        names = ["common-reward", "speedups", "ranking"]
+        return names if self.summary.reward_leads else names[::-1]
 
     @cached_property
     def recipe(self) -> advice.Recipe | None:
@@ -50,7 +62,9 @@ class Section:
 
     @property
     def next_steps(self) -> list[str]:
-        names = dict.fromkeys(filter(None, [self.leader, self.manifest.baseline]))
+        names = dict.fromkeys(
+            filter(None, [self.leader or next(iter(self.summary.ranked), None), self.manifest.baseline])
+        )
         found = (advice.bottleneck(self.configurations[name], self.summary.arms[name]) for name in names)
         return list(filter(None, found))
 

@@ -1,0 +1,46 @@
+"""What lies where in a results folder, and the names that its folders can have.
+
+<study>/study.json                 the manifest: the configurations, and the runs that the study consists of
+<study>/runs/<name>/<seed>-<batch> one attempt at a run. Nothing here ever deletes one.
+    evaluations/<key>              its saved models' play under one set of evaluation settings
+<study>/earlier/<time>             files that were replaced, and could not have been made again
+"""
+
+import re
+from pathlib import Path
+
+from mlagents_bench import files
+from mlagents_bench.errors import bad_input
+
+FORMAT = 1
+REWARD_TAG = "Environment/Cumulative Reward"
+MANIFEST, SPEC, RECORD, EVALUATION = "study.json", "spec.json", "run.json", "evaluation.json"
+RUNS, SCALARS, RUNS_CSV, SUMMARY_CSV = "runs.parquet", "scalars.parquet", "runs.csv", "summary.csv"
+ANALYSIS = "analysis.json"
+TABLES = (RUNS_CSV, RUNS, SCALARS, SUMMARY_CSV)
+STUDY_FILES = (MANIFEST, *TABLES, ANALYSIS)  # these change together
+EARLIER = "earlier"
+REPORT = Path("report", "index.html")
+WORK, BATCHES = ".workflow", ".batches"
+RESERVED_NAMES = ("report", "reference", "config", "figures", "pins")  # beside the studies, here or in a published site
+NOT_ON_WINDOWS = re.compile(r'(?i)^(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)|[<>:"|?*]|[. ]$')
+
+
+def check_name(name: str, where: Path | str, fix: str) -> None:
+    if name.casefold() in RESERVED_NAMES or not re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,79}", name):
+        taken = ", ".join(RESERVED_NAMES)
+        rule = f"it has 1 to 80 characters, no slash and no leading dot, and is none of {taken}"
+        raise bad_input(where, "", f"{name!r} cannot name a study's folder: {rule}", fix)
+
+
+def windows_notices(study: str) -> list[str]:
+    notice = f"Windows cannot hold a folder called {study!r}, so these results cannot be copied or cloned there."
+    return [f"{notice} Choose another name."] if NOT_ON_WINDOWS.search(study) else []
+
+
+def slug(name: str) -> str:
+    """A folder name that is safe on every system, and differs for names that differ."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name) and not NOT_ON_WINDOWS.search(name):
+        return name
+    readable = re.sub(r"[\W_]+", "-", name)[:40].strip("-")
+    return f"{readable or 'run'}+{files.digest(name)[:8]}"

@@ -1,0 +1,85 @@
+"""study.json: the configurations, and the runs that a study consists of."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from mlagents_bench import files, stack
+from mlagents_bench.store import shapes, together
+from mlagents_bench.store.layout import FORMAT, MANIFEST, TABLES
+from mlagents_bench.store.versioned import Damaged, read_versioned
+
+PLANNED = ".planned.json"  # the study as it is being trained, until there are tables to go with it
+FIX = "restore it, or run or import the study again. No finished run is trained again for that."
+
+
+class Configuration(BaseModel):
+    name: str
+    factors: dict[str, Any] = {}  # all of them, resolved
+    engine: str | None = None
+    framework: str = stack.MLAGENTS
+    not_run: str | None = None  # the reason
+    trainer: dict[str, Any] = {}  # the whole trainer file that it comes to
+    published: dict[str, float] = {}
+
+
+class Slot(BaseModel):
+    """One run of the study. `key` names everything that decides its result."""
+
+    configuration: str
+    seed: int
+    key: str
+    evaluation: str | None = None  # likewise for its evaluation
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    name: str
+    title: str
+    goal: dict[str, Any] | None = None
+    budget: dict[str, float] = {}
+    require: dict[str, Any] | None = None
+    evaluation: dict[str, int] | None = None
+    baseline: str
+    configurations: list[Configuration]
+    runs: list[Slot] = []
+    since: str = ""  # attempts from batches before this one were set aside by --again
+    scaling: bool = False
+    imported: bool = False
+    published_source: str = ""
+    notes: list[str] = []
+    source: dict[str, Any] = {}  # the study, its trainer file and the options, for running it again
+
+
+def behaviors(trainer: dict[str, Any], only: str | None = None) -> list[dict[str, Any]]:
+    """The settings of each behavior that a resolved trainer file names, or else its default ones."""
+    named = [settings for name, settings in trainer.get("behaviors", {}).items() if only in (None, name)]
+    return named or ([trainer["default_settings"]] if "default_settings" in trainer else [])
+
+
+def _read(study: Path, name: str) -> Manifest:
+    data = read_versioned(together.path(study, name), shapes.Manifest, FIX)
+    return Manifest.model_validate(data | {"name": study.name})
+
+
+def read_manifest(study: Path) -> Manifest:
+    """The one that goes with the stored tables."""
+    return _read(study, MANIFEST)
+
+
+def wanted_manifest(study: Path) -> Manifest:
+    """The one that the next tables are to show."""
+    with suppress(Damaged):
+        return _read(study, PLANNED)
+    return read_manifest(study)
+
+
+def write_manifest(results: Path, manifest: Manifest) -> None:
+    """Where there are tables, study.json changes only together with them."""
+    study = results / manifest.name
+    waits = any(together.path(study, name).exists() for name in TABLES)
+    files.write_json(study / (PLANNED if waits else MANIFEST), manifest.model_dump())
+    if not waits:
+        (study / PLANNED).unlink(missing_ok=True)

@@ -1,0 +1,89 @@
+"""Which files in a results folder are ours. No others are ever replaced or removed."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from mlagents_bench import files
+from mlagents_bench.errors import bad_input
+from mlagents_bench.store import together
+from mlagents_bench.store.layout import ANALYSIS, MANIFEST, REPORT, SPEC, STUDY_FILES, slug
+
+# Two of these keys mark a file as ours, also where it is cut or has lost some.
+MARKS = {MANIFEST: ("format", "published_source", "imported", "since"), ANALYSIS: ("format", "state", "ranking")}
+PAGE_STARTS = {
+    REPORT.name: '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+    '<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; img-src data:;',
+    "summary.md": "# ML-Agents training speed\n",
+}
+FIGURES = (
+    *("scaling", "common-reward", "ranking", "speedups", "reward-seconds", "reward-step", "time"),
+    *("resources", "final-reward", "evaluation", "actions"),
+)
+FIGURE_LIST = ".mlagents-bench-figures"
+
+
+def _text(path: Path) -> str:
+    with suppress(OSError):
+        return path.read_text(encoding="utf-8", errors="replace")
+    return ""
+
+
+def is_study(folder: Path) -> bool:
+    """Any one sign will do, so that a study with a damaged or missing file is still known."""
+    for name, (first, *others) in MARKS.items():
+        text = _text(together.path(folder, name))
+        if re.search(rf'"{first}":\s*\d', text) and any(f'"{key}":' in text for key in others):
+            return True
+    return any(folder.glob(f"runs/*/seed*-*/{SPEC}"))
+
+
+def studies(results: Path) -> list[Path]:
+    return sorted(folder for folder in results.glob("*/") if os.access(folder, os.X_OK) and is_study(folder))
+
+
+def figure_names(anchor: str) -> set[str]:
+    return {f"figures/{anchor}/{name}.{kind}" for name in FIGURES for kind in ("png", "svg")}
+
+
+def _is_our_page(page: Path) -> bool:
+    """Also one that is cut."""
+    start = PAGE_STARTS[page.name]
+    return page.is_file() and os.access(page, os.R_OK) and start.startswith(_text(page).lstrip()[: len(start)])
+
+
+def our_figures(results: Path, folder: Path) -> set[str]:
+    """Earlier releases kept no list. Theirs are known by their names, under the studies that they reported on."""
+    with suppress(OSError, ValueError, TypeError):
+        listed = files.read_json(folder / FIGURE_LIST)
+        return {name for name in listed if re.fullmatch(r"figures/[\w+-]+/[\w-]+\.(png|svg)", name)}
+    page = _text(folder / REPORT.name) if _is_our_page(folder / REPORT.name) else ""
+    anchors = re.findall(r'<section id="([\w+-]+)">', page)
+    anchors += [slug(study.name) for study in studies(results)]
+    return {name for anchor in anchors for name in figure_names(anchor)}
+
+
+def check_report_room(results: Path, folder: Path, figures: set[str]) -> None:
+    taken = [folder / name for name in PAGE_STARTS if not _is_our_page(folder / name)]
+    if there := {name for name in figures if (folder / name).exists() and (folder / name).stat().st_size}:
+        taken += [folder / name for name in sorted(there - our_figures(results, folder))]
+    _refuse([*(path for path in (folder, folder / "figures") if not path.is_dir()), *taken])
+
+
+def check_room(results: Path, names: Iterable[str]) -> None:
+    """Refuses, before anything is written, if those studies or the report would replace a file that is not ours."""
+    figures = set[str]()
+    for name in names:
+        if not is_study(study := results / name):
+            _refuse([study / file for file in STUDY_FILES] if study.is_dir() else [study])
+        figures |= figure_names(slug(name))
+    check_report_room(results, results / REPORT.parent, figures)
+
+
+def _refuse(paths: list[Path]) -> None:
+    for path in filter(os.path.lexists, paths):
+        cause = "was not written by mlagents-bench, and would be replaced"
+        raise bad_input(path, "", cause, "move it away, or name another folder with --results.")
