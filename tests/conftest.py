@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from mlagents_bench import assets
-from mlagents_bench.unity import licence
+from mlagents_bench.runtimes import licence
 
 pytest.register_assert_rewrite("support")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from linux_support import store_runs
-from mlagents_bench.tables import rebuild
+from mlagents_bench.analysis.tables import rebuild
 from support import HOST, TESTS, cli, portable_cli, rollerball
 
 THREE = {"a": {}, "b": {"areas": 9}, "c": {"envs": 2}}

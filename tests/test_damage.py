@@ -11,8 +11,10 @@ import pandas as pd
 import pytest
 
 from linux_support import planned, store_runs
-from mlagents_bench import files, reporting, store, tables, terminal
-from mlagents_bench.compare import compare
+from mlagents_bench import files, store
+from mlagents_bench.analysis import tables, terminal
+from mlagents_bench.commands import reporting
+from mlagents_bench.commands.compare import compare
 from mlagents_bench.errors import BadInput
 from mlagents_bench.publish import publish
 from mlagents_bench.report import section

@@ -5,10 +5,11 @@ import socket
 
 import pytest
 
-from harness import accounting, watch
+from harness import watch
 from harness.goal import REWARD_TAG, Goal
-from harness.ports import free_ports
-from mlagents_bench import host, locks
+from harness.system import accounting
+from harness.system.ports import free_ports
+from mlagents_bench.system import host, locks
 from support import write
 
 GOAL = {"tag": REWARD_TAG, "reward": 0.95, "hold": 1, "lessons": {}}

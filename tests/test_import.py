@@ -10,8 +10,8 @@ import pytest
 
 from mlagents_bench import files
 from mlagents_bench.errors import BadInput
-from mlagents_bench.planning import trainer_file
 from mlagents_bench.store import REWARD_TAG
+from mlagents_bench.study import trainer_file
 from support import import_runs, portable_cli, table, write, write_events
 
 EVENTS = "events.out.tfevents.1.host"

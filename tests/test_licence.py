@@ -7,7 +7,8 @@ import pytest
 
 from mlagents_bench import assets
 from mlagents_bench.errors import BadInput
-from mlagents_bench.unity import failures, licence
+from mlagents_bench.players.unity import failures
+from mlagents_bench.runtimes import licence
 from support import write
 from unity_support import ACCOUNT, EMAIL, SERIAL, install_editor
 

@@ -11,13 +11,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from mlagents_bench import doctor, host, locks
+from mlagents_bench.commands import doctor
+from mlagents_bench.system import host, locks
 
 # Holds the cores until its input closes. Its clock stands at a time that is not its start.
 HOLDER = """
 import os, sys, time
 from pathlib import Path
-from mlagents_bench import host, locks
+from mlagents_bench.system import host, locks
 host.SYS_CPUS, host.cores = Path(sys.argv[1]), lambda: [host.Core(n, (n,)) for n in range(2)]
 time.time = lambda: float(sys.argv[3])
 if "nobody" in sys.argv:

@@ -7,9 +7,11 @@ import re
 import pytest
 
 from linux_support import planned
-from mlagents_bench import passed_on, slurm, yamlfile
 from mlagents_bench.errors import BadInput
+from mlagents_bench.execution import passed_on
 from mlagents_bench.planning import describe
+from mlagents_bench.runtimes import slurm
+from mlagents_bench.study import yamlfile
 from support import cli, rollerball, write
 
 HUGE = "9" * 400

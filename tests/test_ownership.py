@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from mlagents_bench import files, importing, reporting, store
+from mlagents_bench import files, importing, store
+from mlagents_bench.commands import reporting
 from mlagents_bench.errors import BadInput
 from mlagents_bench.report import section
 from mlagents_bench.store import ownership

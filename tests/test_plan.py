@@ -6,12 +6,13 @@ import shutil
 import pytest
 
 from linux_support import planned, store_runs
-from mlagents_bench import assets, host, store
+from mlagents_bench import assets, store
+from mlagents_bench.analysis.tables import refresh
 from mlagents_bench.errors import BadInput
 from mlagents_bench.planning import describe
-from mlagents_bench.planning.configurations import scaling_levels
 from mlagents_bench.publish import publish
-from mlagents_bench.tables import refresh
+from mlagents_bench.study.configurations import scaling_levels
+from mlagents_bench.system import host
 from support import MATCH, MATCHING, cli, matching, rollerball, write
 
 TWO = {"a": {}, "b": {"areas": 9}}

@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from mlagents_bench import files, store
+from mlagents_bench.analysis.tables import refresh
 from mlagents_bench.errors import BadInput
 from mlagents_bench.publish import pages, publish
 from mlagents_bench.publish.privacy import Scrubber
 from mlagents_bench.publish.site import CONTENTS
-from mlagents_bench.tables import refresh
 from support import TESTS, import_runs, portable_cli, rollerball, write, write_events
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+from mlagents_bench.analysis.tables import rebuild
 from mlagents_bench.report import write_report
 from mlagents_bench.store import REWARD_TAG
-from mlagents_bench.tables import rebuild
 from support import TESTS, import_runs, portable_cli, table, write_events
 
 NAMES = ["<script>alert(1)<script>", "$x^$ [a](b) `c` _d_", "九つのエリアで訓練する" * 4, "w" * 120]

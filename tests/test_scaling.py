@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from mlagents_bench import host
 from mlagents_bench.analysis import scaling
 from mlagents_bench.analysis.arms import Arm
-from mlagents_bench.planning.configurations import scaling_levels
+from mlagents_bench.study.configurations import scaling_levels
+from mlagents_bench.system import host
 from support import HOST
 
 LEVELS = scaling_levels([host.Core(n, (n, n + 8)) for n in range(8)])

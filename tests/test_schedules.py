@@ -5,13 +5,13 @@ import pytest
 from scipy import stats as scipy_stats
 
 from linux_support import planned, store_runs
-from mlagents_bench import files, store, terminal
-from mlagents_bench.analysis import stats
+from mlagents_bench import files, store
+from mlagents_bench.analysis import stats, terminal
+from mlagents_bench.analysis.tables import rebuild
 from mlagents_bench.errors import BadInput, Stop
 from mlagents_bench.planning import describe
 from mlagents_bench.publish import site
 from mlagents_bench.report import write_report
-from mlagents_bench.tables import rebuild
 from support import DQN, MATCH, gymnasium, rollerball, table, write
 
 CARTPOLE = {"gymnasium": "CartPole-v1"}

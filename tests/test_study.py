@@ -6,10 +6,10 @@ import random
 import pytest
 
 from linux_support import in_stack, planned
-from mlagents_bench import assets, yamlfile
+from mlagents_bench import assets
 from mlagents_bench.errors import BadInput
-from mlagents_bench.planning import resolve, trainer_schema
-from mlagents_bench.planning.study import Factors, Study
+from mlagents_bench.study import resolve, trainer_schema, yamlfile
+from mlagents_bench.study.model import Factors, Study
 from support import ROLLERBALL, cli, rollerball, write
 
 HEAD = f"environment: {{example: rollerball}}\ntrainer: {ROLLERBALL['trainer']}\n"

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from linux_support import planned, store_runs
-from mlagents_bench import files, host, store
+from mlagents_bench import files, store
+from mlagents_bench.analysis.tables import rebuild, refresh
 from mlagents_bench.collect import schema
-from mlagents_bench.tables import rebuild, refresh
+from mlagents_bench.system import host
 from support import HOST, rollerball, table
 
 TWO = {"a": {}, "b": {"areas": 9}}

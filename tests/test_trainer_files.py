@@ -3,9 +3,9 @@
 import pytest
 
 from linux_support import planned
+from mlagents_bench.commands.init import init
 from mlagents_bench.errors import BadInput
-from mlagents_bench.init import init
-from mlagents_bench.planning import trainer_file
+from mlagents_bench.study import trainer_file
 from support import MATCHING, cli, rollerball, write
 
 DEMO = "behaviors:\n  Bot:\n    trainer_type: ppo\n    behavioral_cloning: {demo_path: Demos/lap.demo}\n"

@@ -8,8 +8,9 @@ import subprocess
 import pytest
 
 from linux_support import planned
-from mlagents_bench import assets, slurm
+from mlagents_bench import assets
 from mlagents_bench.errors import BadInput
+from mlagents_bench.runtimes import slurm
 from support import BIN, rollerball
 
 STAGES = ["planning", "training", "collect", "importing", "analysis", "tables", "report", "publish"]

@@ -5,7 +5,7 @@ on:
   workflow_dispatch:
   push:
     branches: [main]
-    paths: [envs/unity/**, workflow/mlagents_bench/unity/**, docker/**]
+    paths: [envs/unity/**, workflow/mlagents_bench/players/unity/**, docker/**]
 permissions:
   contents: read
 concurrency: unity-seat

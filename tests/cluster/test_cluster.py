@@ -9,7 +9,8 @@ import pytest
 
 from conftest import prepare_shared
 from linux_support import left_running
-from mlagents_bench import assets, files, host, store
+from mlagents_bench import assets, files, store
+from mlagents_bench.system import host
 from support import cli, finish, in_runs, matching, rollerball, start, table, wait_for, write
 
 pytestmark = pytest.mark.cluster

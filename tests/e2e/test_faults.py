@@ -13,8 +13,8 @@ import pytest
 
 from linux_support import containers, left_running, planned
 from mlagents_bench import files, store
+from mlagents_bench.execution import launcher
 from mlagents_bench.runtimes import RUNTIMES, base, docker
-from mlagents_bench.training import launcher
 from support import MATCHING, cli, finish, in_runs, matching, start, table, wait_for
 
 BOTH = pytest.mark.parametrize("runtime", ["docker", pytest.param("local", marks=pytest.mark.slow)], indirect=True)

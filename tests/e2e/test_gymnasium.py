@@ -12,9 +12,9 @@ import pytest
 from linux_support import in_stack, left_running, planned
 from mlagents_bench import assets, files, store
 from mlagents_bench.errors import BadInput
+from mlagents_bench.execution import probe
 from mlagents_bench.players.build import build
 from mlagents_bench.runtimes import RUNTIMES, docker
-from mlagents_bench.training import probe
 from support import BIN, DQN, MATCH, OWN, cli, finish, gymnasium, matching, start, table, write
 
 

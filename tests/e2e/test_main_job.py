@@ -14,8 +14,9 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from linux_support import containers, left_running
-from mlagents_bench import assets, host, store
+from mlagents_bench import assets, store
 from mlagents_bench.runtimes import docker
+from mlagents_bench.system import host
 from support import MATCH, MATCHING, cli, finish, in_runs, matching, rollerball, start, table, wait_for, write
 
 ODD_NAME = '../九 "areas" {x} $(y)'

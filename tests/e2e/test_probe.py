@@ -8,7 +8,7 @@ import pytest
 
 from linux_support import left_running, planned, store_runs
 from mlagents_bench.errors import BadInput
-from mlagents_bench.training import probe
+from mlagents_bench.execution import probe
 from support import BIN, MATCH, cli, matching, rollerball, write
 
 

@@ -12,8 +12,8 @@ from linux_support import containers, left_running, planned
 from mlagents_bench import assets, files
 from mlagents_bench.errors import BadInput
 from mlagents_bench.players.build import build
+from mlagents_bench.players.unity import project
 from mlagents_bench.runtimes import docker, recipe
-from mlagents_bench.unity import project
 from support import cli, finish, rollerball, start, table, wait_for, write
 from unity_support import ACCOUNT, EMAIL, PASSWORD, SERIAL, install_editor, is_alive
 

@@ -8,7 +8,7 @@ from mlagents_envs.base_env import ActionTuple
 from mlagents_envs.environment import UnityEnvironment
 
 from harness.loopback import listen_on_loopback
-from harness.ports import free_ports
+from harness.system.ports import free_ports
 
 listen_on_loopback()
 with free_ports(1) as port:

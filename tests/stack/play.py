@@ -10,7 +10,7 @@ from mlagents_envs.side_channel.engine_configuration_channel import EngineConfig
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 
 from harness.loopback import listen_on_loopback
-from harness.ports import free_ports
+from harness.system.ports import free_ports
 
 POLICIES = {
     "seek": lambda seen: np.clip(seen[:, [0, 2]] - seen[:, [3, 5]] - 0.6 * seen[:, 6:8], -1, 1),

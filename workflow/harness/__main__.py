@@ -8,7 +8,7 @@ import os
 import sys
 
 from harness.launch import Launch
-from harness.processes import contained
+from harness.system.processes import contained
 
 task, launch = sys.argv[1], Launch(**json.loads(sys.argv[2]))
 if launch.cpus:

@@ -11,7 +11,7 @@ from harness import episodes, gym, reasons, trainers
 from harness.launch import Failure, Launch, player_launcher, start_display, tail, write_record
 from harness.loopback import listen_on_loopback
 from harness.players import LOGS
-from harness.ports import free_ports
+from harness.system.ports import free_ports
 
 
 def evaluate(launch: Launch) -> None:

@@ -14,7 +14,7 @@ from harness import gym, reasons, trainers
 from harness.launch import Failure, Launch, player_launcher, start_display, tail
 from harness.loopback import listen_on_loopback
 from harness.players import LOGS, Player
-from harness.ports import free_ports
+from harness.system.ports import free_ports
 
 STEPS = 20
 

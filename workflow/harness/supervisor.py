@@ -12,11 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harness import accounting, gym, reasons
+from harness import gym, reasons
 from harness.editor import Editor
 from harness.launch import Failure, Launch, player_launcher, start_display, tail, write_record
-from harness.ports import free_ports
-from harness.processes import Interrupted, end_descendants
+from harness.system import accounting
+from harness.system.ports import free_ports
+from harness.system.processes import Interrupted, end_descendants
 
 POLL_SECONDS = 0.25
 AFTER_ERROR_SECONDS = 2  # for the trainer to print its traceback

@@ -72,7 +72,7 @@ def init(
 ) -> None:
     """Write the example studies, or with --build and --trainer a study of your own game."""
     _need_linux()
-    from mlagents_bench.init import init
+    from mlagents_bench.commands.init import init
 
     written = init(folder, build, trainer)
     print("\n".join(f"Wrote {path}" for path in written))
@@ -93,7 +93,7 @@ def run(
 ) -> None:
     """Train what is missing of each study, and write the tables and the report. Arguments after -- go to Snakemake."""
     _need_linux()
-    from mlagents_bench.run import request_from, run
+    from mlagents_bench.commands.run import request_from, run
 
     options = {"results": results, "runtime": runtime and runtime.value, "engine": engine and engine.value}
     run(request_from(studies or [], again=again, slurm=slurm, **options), dry_run, context.obj)
@@ -118,7 +118,8 @@ def import_(
     results: Results = None,
 ) -> None:
     """Report on runs that were trained elsewhere. Nothing is changed where they lie."""
-    from mlagents_bench import importing, reporting
+    from mlagents_bench import importing
+    from mlagents_bench.commands import reporting
 
     options = importing.Options(name, goal, tag, group, baseline, same_game)
     reporting.import_runs(paths, options, _folder(results))
@@ -142,7 +143,7 @@ def publish(
 @app.command()
 def report(results: Results = None) -> None:
     """Rebuild the report from stored results."""
-    from mlagents_bench import reporting
+    from mlagents_bench.commands import reporting
 
     reporting.report(_folder(results))
 
@@ -153,7 +154,7 @@ def compare(
     b: Annotated[Path, typer.Argument(help="Another, such as results/reference.")],
 ) -> None:
     """Set two results side by side, and say which step counts and rankings agree. They are never pooled."""
-    from mlagents_bench.compare import compare
+    from mlagents_bench.commands.compare import compare
 
     compare(a, b)
 
@@ -167,7 +168,7 @@ def inspect(
 ) -> None:
     """Start a study's player, and print each behavior's observations and actions."""
     _need_linux()
-    from mlagents_bench import inspection
+    from mlagents_bench.commands import inspection
 
     inspected = inspection.inspect(study, runtime.value, engine.value)
     if as_json:
@@ -180,7 +181,7 @@ def inspect(
 def doctor(results: Results = None) -> None:
     """Check Docker, the base image, Apptainer, Slurm, the disk, the cores, Unity and its licence."""
     _need_linux()
-    from mlagents_bench.doctor import doctor
+    from mlagents_bench.commands.doctor import doctor
 
     if not doctor(_folder(results)):
         raise typer.Exit(1)
@@ -189,7 +190,7 @@ def doctor(results: Results = None) -> None:
 @app.command()
 def schema() -> None:
     """Print the JSON schema of a study file, for editors."""
-    from mlagents_bench.planning.study import Study
+    from mlagents_bench.study.model import Study
 
     print(json.dumps(Study.model_json_schema(), indent=2))
 

@@ -30,7 +30,7 @@ from harness.goal import REWARD_TAG
 from harness.launch import threads
 from harness.loopback import listen_on_loopback
 from harness.players import Player, behavior_name
-from harness.ports import free_ports
+from harness.system.ports import free_ports
 from harness.watch import Watch
 
 

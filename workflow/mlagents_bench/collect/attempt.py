@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mlagents_bench import stack, store
+from mlagents_bench import store
 from mlagents_bench.collect import disturbance, events, lessons, schema, timers
+from mlagents_bench.runtimes import stack
 from mlagents_bench.store import REWARD_TAG
 
 MEASURED = (

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from mlagents_bench import yamlfile
 from mlagents_bench.errors import BadInput
 from mlagents_bench.store import shapes
+from mlagents_bench.study import yamlfile
 
 
 @dataclass

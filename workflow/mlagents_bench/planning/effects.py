@@ -6,11 +6,11 @@ from typing import Any
 
 from mlagents_bench import files
 from mlagents_bench.errors import choose_from
-from mlagents_bench.planning import other_trainers, trainer_file
-from mlagents_bench.planning.configurations import Entry
-from mlagents_bench.planning.resolve import Resolved
 from mlagents_bench.players.player import Player
-from mlagents_bench.yamlfile import Document
+from mlagents_bench.study import other_trainers, trainer_file
+from mlagents_bench.study.configurations import Entry
+from mlagents_bench.study.resolve import Resolved
+from mlagents_bench.study.yamlfile import Document
 
 EDITOR_TIME_SCALE = 100  # the Editor caps it there
 UNITY_ONLY = ("graphics", "time_scale", "width", "height", "player_args", "environment_parameters")

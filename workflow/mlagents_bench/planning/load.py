@@ -10,15 +10,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mlagents_bench import host, stack, store, yamlfile
-from mlagents_bench.planning import checks, effects, other_trainers, schedule, trainer_file, trainer_values
-from mlagents_bench.planning.configurations import Entry, expand
-from mlagents_bench.planning.dotted import given_twice
-from mlagents_bench.planning.named_files import NamedFiles
-from mlagents_bench.planning.resolve import JOB_FACTORS, resolve, resolve_goal
-from mlagents_bench.planning.study import Environment, Study
+from mlagents_bench import store
+from mlagents_bench.planning import effects, schedule
 from mlagents_bench.players.find import Finder
 from mlagents_bench.players.player import Player
+from mlagents_bench.runtimes import stack
+from mlagents_bench.study import checks, other_trainers, trainer_file, trainer_values, yamlfile
+from mlagents_bench.study.configurations import Entry, expand
+from mlagents_bench.study.dotted import given_twice
+from mlagents_bench.study.model import Environment, Study
+from mlagents_bench.study.named_files import NamedFiles
+from mlagents_bench.study.resolve import JOB_FACTORS, resolve, resolve_goal
+from mlagents_bench.system import host
 
 SEEDS_FOR_INTERVALS = 6
 SLURM_DEFAULTS = {"cpus": 2, "smt": False}  # a job has no "all that are allowed" until it has asked for some

@@ -14,10 +14,10 @@ from pydantic import AfterValidator, Field
 from mlagents_bench import files, store
 from mlagents_bench.errors import bad_input
 from mlagents_bench.planning import schedule
-from mlagents_bench.planning.checks import Model
 from mlagents_bench.planning.load import Loaded, Setup, load
-from mlagents_bench.planning.study import MOST_RUNS
 from mlagents_bench.store import ownership
+from mlagents_bench.study.checks import Model
+from mlagents_bench.study.model import MOST_RUNS
 
 METHOD = 1  # rises when the way of measuring changes, which retrains every run
 STALL_SECONDS = 600

@@ -3,10 +3,10 @@
 from typing import Any
 
 from mlagents_bench.errors import choose_from
-from mlagents_bench.planning import trainer_file
-from mlagents_bench.planning.study import Evaluation, Study
 from mlagents_bench.store import Configuration, behaviors
-from mlagents_bench.yamlfile import Document
+from mlagents_bench.study import trainer_file
+from mlagents_bench.study.model import Evaluation, Study
+from mlagents_bench.study.yamlfile import Document
 
 EVALUATION_SEED = 500  # added to a run's seed. Its players have had the next 256, and the next run is 1000 on.
 

@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
-from mlagents_bench import locks
 from mlagents_bench.players import builtin, gym
 from mlagents_bench.players.player import Player
-from mlagents_bench.unity import build as unity
+from mlagents_bench.players.unity import build as unity
+from mlagents_bench.system import locks
 
 
 def build(player: Player, owner: Path) -> None:

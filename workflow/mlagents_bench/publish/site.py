@@ -15,14 +15,15 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 
-from mlagents_bench import assets, files, stack, store
+from mlagents_bench import assets, files, store
+from mlagents_bench.analysis.tables import fitting, rebuild, replace
 from mlagents_bench.collect import stored
 from mlagents_bench.collect.runs import Tables
 from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.publish.privacy import OWN_WORDS, Scrubber
 from mlagents_bench.report import write_report
+from mlagents_bench.runtimes import stack
 from mlagents_bench.store import layout, ownership, shapes, together
-from mlagents_bench.tables import fitting, rebuild, replace
 
 CONTENTS = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
 

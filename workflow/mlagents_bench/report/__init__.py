@@ -7,7 +7,8 @@ from pathlib import Path
 
 import jinja2
 
-from mlagents_bench import files, store, tables
+from mlagents_bench import files, store
+from mlagents_bench.analysis import tables
 from mlagents_bench.report.section import Section
 from mlagents_bench.store import ownership
 

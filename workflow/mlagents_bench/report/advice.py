@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from ruamel.yaml import YAML
 
-from mlagents_bench import stack, store
+from mlagents_bench import store
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.collect.schema import SPLIT
-from mlagents_bench.planning.study import Example
+from mlagents_bench.runtimes import stack
+from mlagents_bench.study.model import Example
 
 FLAGS = {
     "envs": ("--num-envs", 1),

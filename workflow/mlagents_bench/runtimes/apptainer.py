@@ -9,11 +9,11 @@ import shlex
 import shutil
 from pathlib import Path
 
-from mlagents_bench import assets, locks
+from mlagents_bench import assets
 from mlagents_bench.errors import Stop
-from mlagents_bench.runtimes import marks, recipe
+from mlagents_bench.runtimes import licence, marks, recipe
 from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mount, run_logged
-from mlagents_bench.unity import licence
+from mlagents_bench.system import locks
 
 BASE = "MLAGENTS_BENCH_APPTAINER_BASE"
 PASSED_IN = re.compile(r"(APPTAINER|SINGULARITY)ENV_.*")  # these would make a run differ from one in Docker

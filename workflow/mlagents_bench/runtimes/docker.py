@@ -10,11 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mlagents_bench import assets, files, stack
+from mlagents_bench import assets, files
 from mlagents_bench.errors import Stop
-from mlagents_bench.runtimes import recipe
+from mlagents_bench.runtimes import gameci, licence, recipe, stack
 from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mark, mount, run_logged
-from mlagents_bench.unity import gameci, licence
 
 LABEL = "mlagents-bench"
 ANSWER_SECONDS = 20

@@ -6,10 +6,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from mlagents_bench import assets, locks, stack
-from mlagents_bench.runtimes import marks
+from mlagents_bench import assets
+from mlagents_bench.runtimes import licence, marks, stack
 from mlagents_bench.runtimes.base import Command, Job, Runtime, run_logged
-from mlagents_bench.unity import licence
+from mlagents_bench.system import locks
 
 # These would make a run differ from one in a container. Snakemake sets the thread counts for every job.
 NOT_INHERITED = re.compile(r"PYTHON.*|.*_NUM_THREADS|VECLIB_MAXIMUM_THREADS|VIRTUAL_ENV|DISPLAY|WAYLAND_DISPLAY")

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import certifi
 
-from mlagents_bench import assets, files, stack
+from mlagents_bench import assets, files
+from mlagents_bench.runtimes import stack
 
 VARIABLES = ("PIP_INDEX_URL", "MLAGENTS_BENCH_CONDA_CHANNEL", "http_proxy", "https_proxy", "no_proxy")
 

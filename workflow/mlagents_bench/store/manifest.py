@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mlagents_bench import files, stack
+from mlagents_bench import files
+from mlagents_bench.runtimes import stack
 from mlagents_bench.store import shapes, together
 from mlagents_bench.store.layout import FORMAT, MANIFEST, TABLES
 from mlagents_bench.store.versioned import Damaged, read_versioned

@@ -1,0 +1,89 @@
+"""`mlagents-bench inspect`: what a study's players take and give."""
+
+import sys
+import tempfile
+import textwrap
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from rich.table import Table
+
+from mlagents_bench import runtimes
+from mlagents_bench.analysis import terminal
+from mlagents_bench.errors import BadInput, bad_input
+from mlagents_bench.execution import probe
+from mlagents_bench.planning.load import Setup, load
+from mlagents_bench.players.build import build
+from mlagents_bench.store.location import results_folder
+from mlagents_bench.system import lifetime, locks
+from mlagents_bench.wording import count
+
+
+def inspect(study: Path, wanted_runtime: str, engine: str) -> dict[str, Any]:
+    """Each player is started as the first configuration that uses it would start it."""
+    lifetime.stop_on_sigterm()
+    with redirect_stdout(sys.stderr), tempfile.TemporaryDirectory() as name:  # standard output is for the answer
+        runtime, notice = runtimes.choose(wanted_runtime, may_pull=True)
+        if notice:
+            print(notice)
+        loaded = load(study, runtime, engine, results_folder(None)[0])
+        first: dict[str, tuple[str, Setup]] = {}
+        for configuration, setup in loaded.setups.items():
+            first.setdefault(setup.player.digest, (configuration, setup))
+        if not first:
+            raise bad_input(study, "configurations", "none of them can run here", "see why with run --dry-run.")
+        with locks.no_timed_run():
+            return {"players": [_visit(*pair, runtime, Path(name)) for pair in first.values()]}
+
+
+def _visit(configuration: str, setup: Setup, runtime: str, scratch: Path) -> dict[str, Any]:
+    runtimes.RUNTIMES[runtime].prepare(setup.stack)
+    build(setup.player, scratch)
+    visit = probe.Visit.of(setup)
+    seen = probe.ask(setup, [visit], [], runtime, scratch, scratch)[0][visit]
+    if "error" in seen:
+        raise probe.cannot_start(setup, seen)
+    try:
+        probe.check_behaviors(setup, seen["behaviors"])
+    except BadInput as refusal:  # the answer is still wanted: it is how users find the names to write
+        print(f"Note: `run` would refuse this study. {refusal}")
+    label = {"environment": setup.player.label, "engine": setup.player.engine, "configuration": configuration}
+    return label | {"areas": visit.areas} | seen | {"behaviors": list(map(_as_declared, seen["behaviors"]))}
+
+
+def _as_declared(behavior: dict[str, Any]) -> dict[str, Any]:
+    """A Gymnasium environment's own specs take the lead, and what the trainer sees of them goes under `as_trained`."""
+    if declared := behavior.pop("declared", None):
+        behavior |= {"as_trained": {kind: behavior[kind] for kind in ("observations", "actions")}} | declared
+    return behavior
+
+
+def show(inspected: dict[str, Any]) -> None:
+    out = terminal.console()
+    for player in inspected["players"]:
+        engine = "the built-in player, not Unity" if player["engine"] == "builtin" else f"{player['engine']} player"
+        out.print(f"{player['environment']} ({engine}), with {count(player['areas'], 'area')}", style="bold")
+        out.print("Versions: " + ", ".join(f"{name} {version}" for name, version in player["versions"].items()))
+        for behavior in player["behaviors"]:
+            out.print(f"\n{behavior['name']}, team {behavior['team']}: {count(behavior['agents'], 'agent')} seen")
+            out.print(_table(behavior))
+            if "as_trained" in behavior:
+                out.print("\nThe trainer sees that as:")
+                out.print(_table(behavior["as_trained"]))
+
+
+def _table(specs: dict[str, Any]) -> Table:
+    arrays = [(kind.replace("_", " "), specs[kind]) for kind in ("step_type", "reward", "discount") if kind in specs]
+    arrays += [(kind[:-1], array) for kind in ("observations", "actions") for array in specs[kind]]
+    rows = [[kind, array["name"], str(tuple(array["shape"])), array["dtype"], _bounds(array)] for kind, array in arrays]
+    return terminal.table(["", "Name", "Shape", "Dtype", "Bounds"], rows)
+
+
+def _bounds(array: dict[str, Any]) -> str:
+    return "not declared" if array["minimum"] is None else f"{_short(array['minimum'])} to {_short(array['maximum'])}"
+
+
+def _short(bound: object) -> str:
+    """An image's bounds would fill the screen. --json has them whole."""
+    return textwrap.shorten(str(bound), 200, placeholder=" ...]")

@@ -1,0 +1,50 @@
+"""Reads the cause of an Editor's failure, and its fix, from its status and its log."""
+
+import re
+import signal
+
+from mlagents_bench.players.existing import Unusable
+from mlagents_bench.runtimes import licence
+
+FAILED = re.compile(r"^mlagents-bench: failed: (.+)", re.MULTILINE)  # Request.cs logs this
+COMPILE_ERROR = re.compile(r"^.*\berror CS\d+.*", re.MULTILINE)
+SHADOWED_PROTOBUF = re.compile(r"ml-agents.*error CS0400: .*'Google'|Protobuf_Packed\.dll as it is an editor-only")
+NO_LICENCE = re.compile(r"No valid Unity Editor license|has not been activated with a valid License", re.IGNORECASE)
+NO_SEAT = re.compile(r"No seat available|no (available )?seats|LICENSE_LIMIT", re.IGNORECASE)
+NO_SHARED_MEMORY = "Insufficient shared memory"
+
+
+def of_activation(status: int, log: str) -> Unusable | None:
+    """For a job, whose status is not the Editor's once it has its seat."""
+    return _crash_or_refusal(status, log) if status == licence.REFUSED or licence.CRASHED in log else None
+
+
+def _crash_or_refusal(status: int, log: str) -> Unusable | None:
+    if NO_SHARED_MEMORY in log:
+        return Unusable("the Editor crashed for want of shared memory", "leave 1 GiB free in /dev/shm.")
+    # Before the licence, since an Editor that crashes early also logs that it has no licence.
+    if (number := status - 128 if status > 0 else -status) in list(signal.Signals):
+        cause = f"the Editor crashed: it was killed by {signal.Signals(number).name} (status {128 + number})"
+        killed = number == signal.SIGKILL
+        return Unusable(cause, "check that the host has enough memory." if killed else "read the log for the place.")
+    if status == licence.REFUSED and NO_SEAT.search(log):
+        fix = "wait for other builds on this account, or release a seat in your Unity account."
+        return Unusable("Unity refused the licence: no seat is free", fix)
+    if status == licence.REFUSED or NO_LICENCE.search(log):
+        fix = f"activate the Editor in Unity Hub, or check the account and its free seats: {licence.HOW}"
+        return Unusable("Unity refused the licence", f"{fix} {licence.LOG_INS}")
+    return None
+
+
+def of_build(status: int, log: str) -> Unusable:
+    if problem := _crash_or_refusal(status, log):
+        return problem
+    if SHADOWED_PROTOBUF.search(log):
+        cause = "ML-Agents does not compile: another package's Google.Protobuf_Packed.dll hides its own"
+        return Unusable(cause, "set com.unity.ml-agents to 4.1.0 or later in Packages/manifest.json.")
+    if error := COMPILE_ERROR.search(log):
+        return Unusable(f"a script does not compile: {error[0].strip()}", "mend it in the project.")
+    if failure := FAILED.search(log):
+        return Unusable(f"the build failed: {failure[1].strip()}", "mend that in the project.")
+    fix = "open the project in Unity, and check that it builds for Linux there."
+    return Unusable(f"the Editor exited with status {status} and built nothing", fix)

@@ -1,0 +1,57 @@
+"""Finds a factor that a study gives twice: once with dots, and once nested."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from mlagents_bench.study.model import merge, nest
+from mlagents_bench.study.yamlfile import Document
+
+
+def given_twice(document: Document) -> Iterator[str]:
+    """Notices for a study that has passed its checks."""
+    data = document.data
+    named = [(("configurations", name), factors) for name, factors in data.get("configurations", {}).items()]
+    for under, factors in [(("defaults",), data.get("defaults")), *named]:
+        for later, keys, lost in _overridden(factors or {}):
+            used = _at(nest(factors), keys)
+            said = f"{_text(used)} is used, and not {_text(lost)}"
+            yield _notice(document, under, later, keys, said)
+    matrix, clashes = data.get("matrix", {}), dict[tuple[str, ...], str]()
+    for levels in itertools.product(*matrix.values()):
+        clashes |= {keys: later for later, keys, _ in _overridden(dict(zip(matrix, levels, strict=True)))}
+    for keys, later in clashes.items():
+        yield _notice(document, ("matrix",), later, keys, f"the levels under {later} are used, whatever a name says")
+
+
+def _notice(document: Document, under: tuple[str, ...], later: str, keys: tuple[str, ...], said: str) -> str:
+    place = f"{document.place((*under, later))}: {'.'.join(under)}"
+    return f"{place}: {'.'.join(keys)} is given twice, dotted and nested; {said}. Remove one of the two."
+
+
+def _overridden(factors: dict[str, Any]) -> Iterator[tuple[str, tuple[str, ...], object]]:
+    """The later key, the keys of the setting that it gives again, and the value that is lost."""
+    earlier: dict[str, Any] = {}
+    for key, value in factors.items():
+        own: Any = nest({key: value})
+        yield from ((key, keys, lost) for keys, lost in _shared(earlier, own))
+        earlier = merge(earlier, own)
+
+
+def _shared(old: Any, new: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in filter(new.__contains__, old):
+            yield from _shared(old[key], new[key], (*above, key))
+    else:
+        yield above, old
+
+
+def _at(settings: Any, keys: tuple[str, ...]) -> object:
+    for key in keys:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
+
+
+def _text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,1 @@
+"""All that depends on the operating system: cores, locks, signals and processes."""
