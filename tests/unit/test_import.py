@@ -102,7 +102,7 @@ def test_repeats_are_grouped_by_a_pattern(tmp_path):
     ]
 
 
-def test_namesakes_other_trainers_and_a_run_with_no_reward(tmp_path):
+def test_namesakes_trainers_and_a_run_with_no_reward(tmp_path):
     runs = tmp_path / "runs"
     for project in "ab":
         write_events(runs / project / "ppo" / "B" / EVENTS, curve((1, 1, 0)))

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 
-from harness.launch import Launch
+from harness.job import Launch
 from harness.system.processes import contained
 
 task, launch = sys.argv[1], Launch(**json.loads(sys.argv[2]))

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from harness.launch import Failure, offer_display, write_launcher
+from harness.job import Failure, offer_display, write_launcher
 from harness.reasons import describe_exit
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.launch import Failure
+from harness.job import Failure
 from harness.players import Player, behavior_name
 
 BINS = np.linspace(-1, 1, 11)  # of a continuous action

@@ -8,7 +8,7 @@ from typing import Any
 from mlagents_envs.exception import UnityException
 
 from harness import episodes, gym, reasons, trainers
-from harness.launch import Failure, Launch, player_launcher, start_display, tail, write_record
+from harness.job import Failure, Launch, player_launcher, start_display, tail, write_record
 from harness.loopback import listen_on_loopback
 from harness.players import LOGS
 from harness.system.ports import free_ports

@@ -12,7 +12,7 @@ from mlagents_envs.side_channel.engine_configuration_channel import EngineConfig
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
 
-from harness.launch import Failure, tail
+from harness.job import Failure, tail
 
 LOGS = (Path("player.log"), Path("Player-0.log"))
 GAVE_UP = "Will perform inference instead"  # a Unity player tries to connect once, logs this, and plays on

@@ -11,7 +11,7 @@ import numpy as np
 from mlagents_envs.exception import UnityException, UnityTimeOutException
 
 from harness import gym, reasons, trainers
-from harness.launch import Failure, Launch, player_launcher, start_display, tail
+from harness.job import Failure, Launch, player_launcher, start_display, tail
 from harness.loopback import listen_on_loopback
 from harness.players import LOGS, Player
 from harness.system.ports import free_ports

@@ -14,7 +14,7 @@ from typing import Any
 
 from harness import gym, reasons
 from harness.editor import Editor
-from harness.launch import Failure, Launch, player_launcher, start_display, tail, write_record
+from harness.job import Failure, Launch, player_launcher, start_display, tail, write_record
 from harness.system import accounting
 from harness.system.ports import free_ports
 from harness.system.processes import Interrupted, end_descendants

@@ -4,7 +4,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from harness.launch import Failure
+from harness.job import Failure
 
 PORTS = range(15005, 32000)  # below the kernel's range for outgoing connections
 

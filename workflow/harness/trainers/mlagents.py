@@ -24,7 +24,7 @@ from mlagents.trainers.trainer_controller import TrainerController
 from mlagents_envs.base_env import ActionTuple
 
 from harness.episodes import Model
-from harness.launch import threads
+from harness.job import threads
 from harness.loopback import listen_on_loopback
 from harness.watch import Watch
 

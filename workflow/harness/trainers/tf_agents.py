@@ -27,7 +27,7 @@ from tf_agents.utils.common import element_wise_squared_loss, function
 
 from harness import episodes
 from harness.goal import REWARD_TAG
-from harness.launch import threads
+from harness.job import threads
 from harness.loopback import listen_on_loopback
 from harness.players import Player, behavior_name
 from harness.system.ports import free_ports

@@ -10,7 +10,7 @@ from mlagents_bench import assets, files
 from mlagents_bench.errors import bad_input
 from mlagents_bench.planning.load import load_document
 from mlagents_bench.players import existing
-from mlagents_bench.study import named_files, other_trainers, trainer_file, yamlfile
+from mlagents_bench.study import named_files, trainer_file, trainers, yamlfile
 from mlagents_bench.study.configurations import player_counts
 from mlagents_bench.study.model import merge
 from mlagents_bench.system import host
@@ -81,7 +81,7 @@ def _own_study(study: Path, build: Path, trainer: Path) -> str:
     for own in (settings.get("behaviors") or {"": {}}).values():
         behavior = merge(settings.get("default_settings", {}), own)
         hyperparameters = behavior.get("hyperparameters") or {}
-        if behavior.get("trainer_type") in other_trainers.OTHERS:
+        if behavior.get("trainer_type") in trainers.OTHERS:
             players = [1]  # they train with one
         if behavior.get("trainer_type") == "sac":
             steps.append((hyperparameters.get("buffer_init_steps") or 0) + SAC_STEPS)

@@ -16,13 +16,13 @@ from mlagents_bench.execution import probe
 from mlagents_bench.planning.load import Setup, load
 from mlagents_bench.players.build import build
 from mlagents_bench.store.location import results_folder
-from mlagents_bench.system import lifetime, locks
+from mlagents_bench.system import locks, processes
 from mlagents_bench.wording import count
 
 
 def inspect(study: Path, wanted_runtime: str, engine: str) -> dict[str, Any]:
     """Each player is started as the first configuration that uses it would start it."""
-    lifetime.stop_on_sigterm()
+    processes.stop_on_sigterm()
     with redirect_stdout(sys.stderr), tempfile.TemporaryDirectory() as name:  # standard output is for the answer
         runtime, notice = runtimes.choose(wanted_runtime, may_pull=True)
         if notice:

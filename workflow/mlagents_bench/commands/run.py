@@ -15,7 +15,7 @@ from mlagents_bench.rules import jobs
 from mlagents_bench.runtimes.base import LOG_LINES
 from mlagents_bench.store.location import results_folder
 from mlagents_bench.study import checks, yamlfile
-from mlagents_bench.system import lifetime
+from mlagents_bench.system import processes
 
 CONFIG = Path("config", "config.yaml")
 
@@ -76,9 +76,9 @@ def _snakemake(request: Request, arguments: list[str]) -> None:
         "--drop-metadata",
         *passed_on.quoted(arguments),
     ]
-    lifetime.stop_on_sigterm()
+    processes.stop_on_sigterm()
     process = subprocess.Popen(
-        command, stderr=subprocess.PIPE, errors="replace", start_new_session=True, preexec_fn=lifetime.die_with_parent
+        command, stderr=subprocess.PIPE, errors="replace", start_new_session=True, preexec_fn=processes.die_with_parent
     )
     said = []
     try:

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from mlagents_bench.errors import BadInput
-from mlagents_bench.store import shapes
+from mlagents_bench.store import manifest_shape
 from mlagents_bench.study import yamlfile
 
 
@@ -84,7 +84,7 @@ def _settings(data: dict[str, Any]) -> Settings:
         factors["threaded"] = any(threaded)
     trainer = _given({key: data.get(key) for key in ("default_settings", "environment_parameters")})
     trainer = {"behaviors": behaviors, **trainer}
-    shapes.Trainer.model_validate(trainer)  # what cannot be stored, ML-Agents has not written
+    manifest_shape.Trainer.model_validate(trainer)  # what cannot be stored, ML-Agents has not written
     json.dumps([factors, trainer], allow_nan=False, ensure_ascii=False).encode()
     seed, checkpoints = _whole(env.get("seed", -1)), data.get("checkpoint_settings") or {}
     return Settings(

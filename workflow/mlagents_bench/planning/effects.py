@@ -7,7 +7,7 @@ from typing import Any
 from mlagents_bench import files
 from mlagents_bench.errors import choose_from
 from mlagents_bench.players.player import Player
-from mlagents_bench.study import other_trainers, trainer_file
+from mlagents_bench.study import trainer_file, trainers
 from mlagents_bench.study.configurations import Entry
 from mlagents_bench.study.resolve import Resolved
 from mlagents_bench.study.yamlfile import Document
@@ -63,10 +63,10 @@ def _in_trainer(resolved: Resolved) -> Refusals:
     factors, config = resolved.factors, resolved.trainer
     every = [*config["behaviors"].values(), *filter(None, [config.get("default_settings")])]
     kind, *more = sorted({settings["trainer_type"] for settings in every})
-    if len({other_trainers.stack_of(settings) for settings in every}) > 1:
+    if len({trainers.stack_of(settings) for settings in every}) > 1:
         cause = f"{' and '.join([kind, *more])} cannot train in one run"
         yield "trainer", cause, "give every behavior the same trainer_type."
-    if kind not in other_trainers.OTHERS:
+    if kind not in trainers.OTHERS:
         return
     if factors["envs"] > 1:
         yield "envs", f"{kind} trains with one player", "use areas."

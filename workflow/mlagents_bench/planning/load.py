@@ -15,7 +15,7 @@ from mlagents_bench.planning import effects, schedule
 from mlagents_bench.players.find import Finder
 from mlagents_bench.players.player import Player
 from mlagents_bench.runtimes import stack
-from mlagents_bench.study import checks, other_trainers, trainer_file, trainer_values, yamlfile
+from mlagents_bench.study import checks, trainer_file, trainer_values, trainers, yamlfile
 from mlagents_bench.study.configurations import Entry, expand
 from mlagents_bench.study.dotted import given_twice
 from mlagents_bench.study.model import Environment, Study
@@ -83,7 +83,7 @@ def load_document(
         resolved = resolutions[entry.name]
         player = finder.find(Environment(**resolved.factors["environment"]))
         effects.check(entry, resolved, player, document)
-        framework = other_trainers.stack_of(store.behaviors(resolved.trainer)[0])
+        framework = trainers.stack_of(store.behaviors(resolved.trainer)[0])
         named: dict[str, Path] = {}
         settings = named_files.by_content(resolved.trainer, named)
         not_run = _cannot_run(resolved.factors, player, runtime, slurm)

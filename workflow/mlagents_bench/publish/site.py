@@ -23,7 +23,7 @@ from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.publish.privacy import OWN_WORDS, Scrubber
 from mlagents_bench.report import write_report
 from mlagents_bench.runtimes import stack
-from mlagents_bench.store import layout, ownership, shapes, together
+from mlagents_bench.store import layout, manifest_shape, ownership, together
 
 CONTENTS = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
 
@@ -90,7 +90,7 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
     replace(site / study.name, Tables(manifest, tables[0], tables[1]))
 
     # A site that is published again has no runs.
-    published = (store.read_versioned(path, shapes.Spec) for path in study.glob("specs/*.json"))
+    published = (store.read_versioned(path, manifest_shape.Spec) for path in study.glob("specs/*.json"))
     for spec in [attempt.spec for attempt in matched if attempt] or published:
         files.write_json(site / study.name / "specs" / f"{spec['key']}.json", scrubber.data(spec))
     if manifest.source:

@@ -20,7 +20,7 @@ from mlagents_bench.planning.load import Setup
 from mlagents_bench.planning.plan import Request
 from mlagents_bench.runtimes import RUNTIMES
 from mlagents_bench.store.manifest import PLANNED
-from mlagents_bench.system import lifetime, locks
+from mlagents_bench.system import locks, processes
 
 WORK = "work.json"
 # The CLI hides Snakemake's own account of a failure, and passes on the lines that start with one of these.
@@ -157,6 +157,6 @@ def run(stage: str, receipt: Path) -> int:
 
 
 if __name__ == "__main__":
-    lifetime.stop_on_sigterm()
-    lifetime.die_with_parent()
-    sys.exit(130 if lifetime.is_orphan(int(sys.argv[3])) else run(sys.argv[1], Path(sys.argv[2])))
+    processes.stop_on_sigterm()
+    processes.die_with_parent()
+    sys.exit(130 if processes.is_orphan(int(sys.argv[3])) else run(sys.argv[1], Path(sys.argv[2])))

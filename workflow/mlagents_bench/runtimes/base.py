@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from mlagents_bench import files
 from mlagents_bench.errors import Stop, quoted_log
-from mlagents_bench.system.lifetime import die_with_parent
+from mlagents_bench.system.processes import die_with_parent
 
 LOG_LINES = 20
 INSIDE = "/bench"  # where a container has our files

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mlagents_bench.store import shapes
+from mlagents_bench.store import manifest_shape
 from mlagents_bench.store.layout import EVALUATION, RECORD, SPEC, slug
 from mlagents_bench.store.manifest import Slot, behaviors
 from mlagents_bench.store.versioned import Damaged, Newer, read_versioned
@@ -24,7 +24,7 @@ class Attempt:
 
     @cached_property
     def _stored(self) -> dict[str, Any] | Damaged:
-        return _read(self.folder / RECORD, shapes.Record)
+        return _read(self.folder / RECORD, manifest_shape.Record)
 
     @property
     def damage(self) -> Damaged | None:
@@ -54,7 +54,7 @@ class Attempt:
 
     def read_evaluation(self, key: str) -> dict[str, Any] | Damaged:
         """It has `behaviors` if it went well, and otherwise a `reason`."""
-        return _read(self.evaluation_folder(key) / EVALUATION, shapes.Evaluation)
+        return _read(self.evaluation_folder(key) / EVALUATION, manifest_shape.Evaluation)
 
     def evaluation(self, key: str | None) -> dict[str, Any] | None:
         return read if key and isinstance(read := self.read_evaluation(key), dict) else None
@@ -80,7 +80,7 @@ def attempt_folder(results: Path, spec: dict[str, Any]) -> Path:
 
 
 def open_attempt(folder: Path) -> Attempt | Damaged:
-    spec = _read(folder / SPEC, shapes.Spec)
+    spec = _read(folder / SPEC, manifest_shape.Spec)
     return spec if isinstance(spec, Damaged) else Attempt(folder, spec)
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from mlagents_bench import files
 from mlagents_bench.runtimes import stack
-from mlagents_bench.store import shapes, together
+from mlagents_bench.store import manifest_shape, together
 from mlagents_bench.store.layout import FORMAT, MANIFEST, TABLES
 from mlagents_bench.store.versioned import Damaged, read_versioned
 
@@ -61,7 +61,7 @@ def behaviors(trainer: dict[str, Any], only: str | None = None) -> list[dict[str
 
 
 def _read(study: Path, name: str) -> Manifest:
-    data = read_versioned(together.path(study, name), shapes.Manifest, FIX)
+    data = read_versioned(together.path(study, name), manifest_shape.Manifest, FIX)
     return Manifest.model_validate(data | {"name": study.name})
 
 

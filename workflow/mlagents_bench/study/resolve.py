@@ -8,7 +8,7 @@ from typing import Any
 
 from mlagents_bench.errors import choose_from
 from mlagents_bench.store import behaviors
-from mlagents_bench.study import checks, other_trainers, trainer_file
+from mlagents_bench.study import checks, trainer_file, trainers
 from mlagents_bench.study.configurations import Entry
 from mlagents_bench.study.model import SOURCES, Environment, Factors, Goal, Study, merge
 from mlagents_bench.study.trainer_file import Trainer
@@ -110,15 +110,15 @@ def _with_factor(
     merged = _without_nulls(merge(settings, factor))
     merged = BEHAVIOR_DEFAULTS | merged
     kind, inherited = merged["trainer_type"], settings["trainer_type"] or "ppo"
-    if other := other_trainers.OTHERS.get(kind):
+    if other := trainers.OTHERS.get(kind):
         asked = [
             (factor, document, (*entry.keys, "trainer")),
             *[(settings, trainer.document, ())] * (kind == inherited),
         ]
         for given, source, under in asked:  # what the file has for another algorithm is dropped
-            for keys, known in other_trainers.unread(given, other.defaults):
+            for keys, known in trainers.unread(given, other.defaults):
                 raise source.error((*under, *keys), f"{kind} has no such setting", choose_from(keys[-1], known))
-        return other_trainers.fitted(merged, other.defaults) | {"threaded": False}
+        return trainers.fitted(merged, other.defaults) | {"threaded": False}
     for key in [key for key in merged.get("hyperparameters", {}) if key not in HYPERPARAMETERS[kind]]:
         cause, fix = f"{kind} has no such hyperparameter", choose_from(key, sorted(HYPERPARAMETERS[kind]))
         if key in (factor.get("hyperparameters") or {}):

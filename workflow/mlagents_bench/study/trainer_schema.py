@@ -1,6 +1,6 @@
 """The keys of a trainer file, as mlagents 1.1.0 has them. A test compares them with the trainer's own classes.
 
-Those that only one of other_trainers.py reads are marked.
+Those that only one of trainers.py reads are marked.
 
 Every key is optional here and nothing is defaulted: what the user leaves out, the trainer decides.
 """

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from mlagents_bench.runtimes import licence
-from mlagents_bench.system.lifetime import die_with_parent
+from mlagents_bench.system.processes import die_with_parent
 
 POLL_SECONDS = 0.1
 PIPE_BYTES = 1 << 20  # the most that a pipe holds
