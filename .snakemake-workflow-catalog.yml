@@ -7,4 +7,4 @@ usage:
     conda: false
     apptainer: false
     apptainer+conda: false
-  report: false
+  report: true

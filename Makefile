@@ -6,7 +6,7 @@ NAMES = $(basename $(notdir $(STUDIES)))
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: quick benchmark reference setup test test-slow test-cluster lint perf base-image pins
+.PHONY: quick benchmark reference setup test-fast test test-slow test-cluster lint perf base-image pins
 
 quick: setup
 	$(BIN)/mlagents-bench run config/studies/quick.yaml --engine $(ENGINE) --runtime $(RUNTIME)
@@ -23,8 +23,13 @@ reference: benchmark
 
 setup: .venv/driver.done
 
+test-fast: .venv/dev.done
+	$(BIN)/python -m pytest --numprocesses auto tests/unit
+
+# Tests that train take all cores, so only the others run side by side.
 test: .venv/dev.done
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto tests/unit tests/e2e/offline
+	$(BIN)/python -m pytest --ignore tests/e2e/offline tests/e2e
 
 test-slow: .venv/dev.done
 	$(BIN)/python -m pytest -m slow
@@ -36,6 +41,7 @@ lint: .venv/dev.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/snakefmt --check Snakefile workflow
 
 perf: .venv/dev.done

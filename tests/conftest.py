@@ -4,16 +4,29 @@ from pathlib import Path
 
 import pytest
 
-from mlagents_bench import assets
+from mlagents_bench import assets, runtimes
 from mlagents_bench.runtimes import licence
 
 pytest.register_assert_rewrite("support")
+HEAVY = {"local_stack", "tf_agents_stack", "docker_image"}
 
 
 def need(condition, what):
     """Skips on a developer's machine. In CI, whatever is missing is a failure."""
     if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--without-corpus", action="store_true", help="skip the tests that read other people's results")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "corpus" in item.fixturenames and config.getoption("without_corpus"):
+            item.add_marker(pytest.mark.skip("--without-corpus"))
+        if item.path.parent.name in ("unit", "offline") and HEAVY & set(item.fixturenames):
+            raise pytest.UsageError(f"{item.nodeid} needs a trainer or Docker, so it belongs in tests/e2e")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,12 +41,10 @@ def own_cache(tmp_path_factory):
 
 
 def prepare_shared(own_cache, runtime, stack, kept_in):
-    from mlagents_bench.runtimes import RUNTIMES  # here, since the portable tests load this file too
-
     real, cache = own_cache
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MLAGENTS_BENCH_CACHE", str(real))
-        RUNTIMES[runtime].prepare(stack)
+        runtimes.named(runtime).prepare(stack)
     if not (cache / kept_in).exists():
         (cache / kept_in).symlink_to(real / kept_in)
     return runtime
@@ -51,12 +62,12 @@ def tf_agents_stack(own_cache):
 
 @pytest.fixture(scope="session")
 def docker_image():
-    from mlagents_bench.runtimes import RUNTIMES, docker
+    from mlagents_bench.runtimes import docker
 
     try:
         docker.engine()
-        RUNTIMES["docker"].prepare("mlagents")
-    except docker.Unreachable as problem:
+        runtimes.named("docker").prepare("mlagents")
+    except runtimes.Unreachable as problem:
         need(False, f"Docker: {problem}")
     return "docker"
 
@@ -69,8 +80,8 @@ def runtime(request):
 @pytest.fixture(scope="session")
 def corpus():
     """Other people's results and trainer files, which the project may not redistribute."""
-    if not (folder := os.environ.get("MLAGENTS_BENCH_CORPUS")):
-        pytest.skip("MLAGENTS_BENCH_CORPUS names no corpus")
+    folder = os.environ.get("MLAGENTS_BENCH_CORPUS")
+    need(folder and Path(folder).is_dir(), "the corpus that MLAGENTS_BENCH_CORPUS names")
     return Path(folder)
 
 

@@ -1,7 +1,7 @@
 """Small runs and logs, as ML-Agents leaves them."""
 
 from mlagents_bench import store
-from mlagents_bench.store import REWARD_TAG
+from mlagents_bench.contract import REWARD_TAG
 from support import import_runs, table, write, write_events
 
 START = 1_700_000_000

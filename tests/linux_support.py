@@ -5,13 +5,16 @@ import os
 import subprocess
 
 from mlagents_bench import assets, files, store
-from mlagents_bench.planning.plan import Request, new_batch, plan
-from mlagents_bench.runtimes import base, docker, local, marks
+from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.planning.plan import plan
+from mlagents_bench.planning.request import Request
+from mlagents_bench.runtimes import base, docker, local
+from mlagents_bench.system import processes
 from support import HOST, TESTS, write_events
 
 
 def planned(study, **options):
-    request = {"studies": [study], "results": study.parent / "results", "runtime": "docker", "batch": new_batch()}
+    request = {"studies": [study], "results": study.parent / "results", "runtime": "docker"}
     return plan(Request(**request | options))[0]
 
 
@@ -21,7 +24,9 @@ def containers(results):
 
 
 def left_running(results, runtime):
-    return containers(results) if runtime == "docker" else marks.marked(results.resolve())
+    if runtime == "docker":
+        return containers(results)
+    return processes.with_variable(base.OWNER, base.mark(results.resolve()))
 
 
 def in_stack(script, *arguments, stack="mlagents"):
@@ -40,9 +45,7 @@ def store_runs(study, outcome=lambda spec: {}, **options):
     made, results = planned(study, **options), study.parent / "results"
     store.write_manifest(results, made.manifest)
     for run in made.to_train:
-        wanted = {"rate": 500.0, "steps": 4000, "outcome": "reached" if "goal" in run.spec else "budget"} | outcome(
-            run.spec
-        )
+        wanted = {"rate": 500.0, "steps": 4000, "outcome": "reached" if run.spec.goal else "budget"} | outcome(run.spec)
         folder, seconds = store.attempt_folder(results, run.spec), wanted["steps"] / wanted["rate"]
         measured = {"steps": wanted["steps"], "steps_per_second": wanted["rate"], "cycles": wanted.get("cycles", 9)}
         if wanted["outcome"] == "reached":
@@ -56,8 +59,8 @@ def store_runs(study, outcome=lambda spec: {}, **options):
             "reason": "",
         }
         stored |= {"seconds": seconds, "behaviors": {"RollerBall": measured}} | wanted
-        files.write_json(folder / store.SPEC, run.spec)
+        store.write(folder / store.SPEC, run.spec)
         files.write_json(folder / store.RECORD, stored)
-        curve = [(store.REWARD_TAG, wanted["steps"] * n // 4, seconds * n / 4, n / 4) for n in range(1, 5)]
+        curve = [(REWARD_TAG, wanted["steps"] * n // 4, seconds * n / 4, n / 4) for n in range(1, 5)]
         write_events(folder / "trainer" / "RollerBall" / "events.out.tfevents.1.bench", curve)
     return made

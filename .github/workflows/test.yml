@@ -1,7 +1,15 @@
 name: test
-on: [push, pull_request]
+on:
+  push:
+  pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
+  workflow_dispatch:
 permissions:
   contents: read
+env:
+  # The corpus may not be redistributed, and in CI a test that lacks it fails.
+  PYTEST_ADDOPTS: --without-corpus
 jobs:
   linux:
     runs-on: ubuntu-24.04
@@ -9,6 +17,14 @@ jobs:
       - uses: actions/checkout@v4
       - run: docker pull debian:bookworm-slim
       - run: make lint test
+  slow:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 240
+    steps:
+      - uses: actions/checkout@v4
+      - run: docker pull debian:bookworm-slim
+      - run: make test-slow
   portable:
     strategy:
       fail-fast: false
@@ -22,4 +38,6 @@ jobs:
           python-version: "3.12"
       - run: python -m pip install --require-hashes --requirement workflow/envs/dev.txt
       - run: python -m pip install --no-deps --editable .
-      - run: python -m pytest tests/test_events.py tests/test_import.py tests/test_report.py tests/test_publish.py -k "not browser"
+      - run: >-
+          python -m pytest -k "not browser" tests/unit/test_events.py tests/unit/test_import.py
+          tests/e2e/offline/test_report.py tests/e2e/offline/test_publish.py

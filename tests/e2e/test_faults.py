@@ -7,15 +7,17 @@ import socket
 import subprocess
 import threading
 from contextlib import suppress
+from dataclasses import replace
 
 import psutil
 import pytest
 
 from linux_support import containers, left_running, planned
-from mlagents_bench import files, store
+from mlagents_bench import files, runtimes, store
+from mlagents_bench.contract import Limits
 from mlagents_bench.execution import launcher
-from mlagents_bench.runtimes import RUNTIMES, base, docker
-from support import MATCHING, cli, finish, in_runs, matching, start, table, wait_for
+from mlagents_bench.runtimes import docker
+from support import cli, finish, in_runs, matching, start, table, wait_for
 
 BOTH = pytest.mark.parametrize("runtime", ["docker", pytest.param("local", marks=pytest.mark.slow)], indirect=True)
 LONG = {"seconds": 300}
@@ -27,12 +29,17 @@ def training(folder, count=1):
     return store.attempts(folder / "results" / "study")[-1].folder
 
 
-def processes(module):
-    found = [
-        p
-        for p in psutil.process_iter(["cmdline"])
-        if module in (p.info["cmdline"] or ()) and "python" in p.info["cmdline"][0]
-    ]
+def processes(module, results, runtime):
+    """Only of this test's own jobs: a developer's real training may be running beside it."""
+    if runtime == "docker":  # a container's processes descend from the daemon
+        pids = docker.ask("inspect", "--format", "{{.State.Pid}}", *containers(results)).stdout.split()
+        roots = [psutil.Process(int(pid)) for pid in pids]
+    else:
+        roots = [psutil.Process()]
+    found = []
+    for process in (process for root in roots for process in root.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            found += [process] if module in process.cmdline() and "python" in process.cmdline()[0] else []
     return sorted(found, key=lambda process: process.pid)
 
 
@@ -65,7 +72,7 @@ def test_a_trainer_a_worker_or_the_whole_job_is_killed(tmp_path, runtime):
         [("harness.trainers.mlagents", 0), ("harness.trainers.mlagents", 1), ("harness", 0)], 1
     ):
         training(tmp_path, count)
-        processes(module)[which].kill()
+        processes(module, tmp_path / "results", runtime)[which].kill()
     finish(command, 1)
     trainer, worker, job = table(tmp_path)["reason"]
     assert trainer == "the trainer was killed by SIGKILL"
@@ -75,11 +82,11 @@ def test_a_trainer_a_worker_or_the_whole_job_is_killed(tmp_path, runtime):
 
 
 def test_a_trainer_that_hangs_is_given_up_on(tmp_path, local_stack):
-    spec = planned(matching(tmp_path, budget={"seconds": 6})).to_train[0].spec
-    folder = store.attempt_folder(tmp_path / "results", spec)
-    files.write_json(folder / store.SPEC, spec | {"limits": {"stall_seconds": 60, "grace_seconds": 2}})
-    job = base.Job("train", "mlagents", folder, tmp_path, MATCHING, "player")
-    launcher.run_job(RUNTIMES["local"], job, 60, lambda _: processes("harness.trainers.mlagents")[0].suspend())
+    (run,) = planned(matching(tmp_path, budget={"seconds": 6}), runtime="local").to_train
+    folder = store.attempt_folder(tmp_path / "results", run.spec)
+    store.write(folder / store.SPEC, replace(run.spec, limits=Limits(stall_seconds=60, grace_seconds=2)))
+    job = launcher.job_for(run.setup, "train", folder, tmp_path)
+    launcher.run_job(job, 60, lambda _: processes("harness.trainers.mlagents", tmp_path, "local")[0].suspend())
     assert (
         files.read_json(folder / store.RECORD)["reason"] == "the trainer hung: it had not stopped 2 s after its budget"
     )
@@ -134,10 +141,10 @@ def test_only_our_own_leftovers_are_removed(tmp_path, docker_image):
         subprocess.run(
             [*docker.container(owner, owner), "--detach", "--network=none", docker.image(), "sleep", "120"], check=True
         )
-    RUNTIMES["docker"].remove_leftovers(ours)
+    runtimes.named("docker").remove_leftovers(ours)
     wait_for(lambda: not containers(ours), seconds=10)
     assert len(containers(theirs)) == 1
-    RUNTIMES["docker"].remove_leftovers(theirs)
+    runtimes.named("docker").remove_leftovers(theirs)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")

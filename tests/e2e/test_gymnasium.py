@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 from linux_support import in_stack, left_running, planned
-from mlagents_bench import assets, files, store
+from mlagents_bench import assets, files, runtimes, store
 from mlagents_bench.errors import BadInput
 from mlagents_bench.execution import probe
 from mlagents_bench.players.build import build
-from mlagents_bench.runtimes import RUNTIMES, docker
+from mlagents_bench.runtimes import docker
 from support import BIN, DQN, MATCH, OWN, cli, finish, gymnasium, matching, start, table, write
 
 
@@ -84,7 +84,7 @@ def test_refusals(tmp_path, local_stack, environment, words):
     write(tmp_path / "broken.py", "import absent\n")
     (setup,) = built(tmp_path, environment)
     visit = probe.Visit.of(setup)
-    answer = probe.ask(setup, [visit], [], "local", tmp_path, tmp_path)[0][visit]
+    answer = probe.ask(setup, [visit], [], tmp_path, tmp_path)[0][visit]
     with pytest.raises(BadInput, match=f"(?s){words}"):
         raise probe.cannot_start(setup, answer)
     assert not left_running(tmp_path, "local")
@@ -94,8 +94,8 @@ def test_an_exception_in_the_first_reset_is_left_for_the_runs_to_show(tmp_path, 
     write(tmp_path / "game.py", OWN.read_text() + "Guess.reset = lambda *_, **__: 1 / 0\n")
     (setup,) = built(tmp_path, {"gymnasium": "game.py:Guess"})
     visit = probe.Visit.of(setup)
-    assert "ZeroDivisionError" in probe.ask(setup, [visit], [], "local", tmp_path, tmp_path)[0][visit]["log_end"]
-    probe.check([setup], "local", tmp_path, tmp_path)
+    assert "ZeroDivisionError" in probe.ask(setup, [visit], [], tmp_path, tmp_path)[0][visit]["log_end"]
+    probe.check([setup], tmp_path, tmp_path)
 
 
 def test_the_never_ending_example_stops_after_exactly_its_episodes(tmp_path, docker_image, monkeypatch):
@@ -236,7 +236,7 @@ def test_dqn_takes_either_shape_and_a_build_and_refuses_continuous_actions(tmp_p
 
 @pytest.mark.slow
 def test_both_trainers_reach_the_cartpole_goal_in_docker(tmp_path, docker_image, local_stack, tf_agents_stack):
-    RUNTIMES["docker"].prepare("tf_agents")
+    runtimes.named("docker").prepare("tf_agents")
     finish(start(tmp_path, "run", assets.CONFIG / "studies" / "cartpole.yaml"), 0)
     assert table(tmp_path, "summary", "cartpole")["reached"].min() >= 5
     for _, run in table(tmp_path, study="cartpole").groupby("framework").head(1).iterrows():

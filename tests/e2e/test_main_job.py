@@ -101,13 +101,13 @@ def test_plain_snakemake_without_docker_records_a_failure_and_retries_only_that(
     output = cli(tmp_path, "--cores", "all", status=1, **options)
     assert "Using the local runtime, because the Docker daemon does not answer" in output
     assert table(tmp_path)[["outcome", "runtime"]].to_numpy().tolist() == [["budget", "local"], ["failed", "local"]]
-    attempts = sorted(store.attempts(tmp_path / "results/study"), key=lambda attempt: attempt.record["launched"])
-    assert [attempt.spec["order"] for attempt in attempts] == [1, 2]
+    attempts = sorted(store.attempts(tmp_path / "results/study"), key=lambda attempt: attempt.record.launched)
+    assert [attempt.spec.order for attempt in attempts] == [1, 2]
     assert "exited with status 1" in (tmp_path / "results" / store.REPORT).read_text()
 
     output = cli(tmp_path, "run", "--", "--quiet", status=1, env=options["env"])
     assert "run 1 of 1  bad" in output
-    assert [attempt.spec["configuration"] for attempt in store.attempts(tmp_path / "results/study")].count("good") == 1
+    assert [attempt.spec.configuration for attempt in store.attempts(tmp_path / "results/study")].count("good") == 1
 
     matching(tmp_path, configurations=good)
     assert "0 runs to train" in cli(tmp_path, "--cores", "all", **options)

@@ -73,9 +73,9 @@ def fault(name, **factors):
     ],
 )
 def test_refusals(tmp_path, local_stack, keys, words):
-    setups = list(planned(matching(tmp_path, **keys)).loaded.setups.values())
+    setups = list(planned(matching(tmp_path, **keys), runtime="local").loaded.setups.values())
     with pytest.raises(BadInput, match=f"(?s){words}"):
-        probe.check(setups, "local", tmp_path, tmp_path)
+        probe.check(setups, tmp_path, tmp_path)
     assert not left_running(tmp_path, "local")
 
 

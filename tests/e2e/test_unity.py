@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 
+import psutil
 import pytest
 
 from linux_support import containers, left_running, planned
@@ -14,7 +15,7 @@ from mlagents_bench.errors import BadInput
 from mlagents_bench.players.build import build
 from mlagents_bench.players.unity import project
 from mlagents_bench.runtimes import docker, recipe
-from support import cli, finish, rollerball, start, table, wait_for, write
+from support import cli, finish, in_runs, rollerball, start, table, wait_for, write
 from unity_support import ACCOUNT, EMAIL, PASSWORD, SERIAL, install_editor, is_alive
 
 ULF = f'<root><DeveloperData Value="{base64.b64encode(bytes(4) + SERIAL.encode()).decode()}"/></root>'
@@ -247,6 +248,18 @@ def test_a_crash_while_a_run_asks_for_its_seat_is_not_blamed_on_the_licence(tmp_
     output = cli(tmp_path, "run", "study.yaml", "--runtime", "local", status=1)
     assert table(tmp_path).loc[0, "reason"] == "the Editor crashed: it was killed by SIGABRT (status 134)"
     assert "Warning: the seat could not be given back" in output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("unity", ["local"], indirect=True)
+def test_a_job_that_is_killed_after_the_editor_opened_is_not_blamed_on_its_activation(tmp_path, unity):
+    rollerball(tmp_path, defaults={"mode": "editor"}, seeds=1)
+    command = start(tmp_path, "run", "study.yaml", "--engine", "unity", "--runtime", "local")
+    wait_for(lambda: in_runs(tmp_path))
+    ours = psutil.Process(command.pid).children(recursive=True)
+    next(process for process in ours if process.cmdline()[1:4] == ["-m", "harness", "train"]).kill()
+    finish(command, 1)
+    assert table(tmp_path).loc[0, "reason"] == "the job ended with status 137 before it wrote run.json"
 
 
 def test_engine_unity_with_no_unity_is_an_error(tmp_path):

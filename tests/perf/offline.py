@@ -11,6 +11,7 @@ from tbparse import SummaryReader
 from linux_support import store_runs
 from mlagents_bench import assets, store
 from mlagents_bench.collect import events, schema
+from mlagents_bench.contract import REWARD_TAG
 from support import BIN, cli, rollerball, write, write_events
 
 PAIRS = 3
@@ -19,7 +20,7 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-TAGS = [store.REWARD_TAG, *(f"Policy/Statistic {number}" for number in range(9))]
+TAGS = [REWARD_TAG, *(f"Policy/Statistic {number}" for number in range(9))]
 
 
 def cost(folder, *arguments):

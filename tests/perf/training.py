@@ -8,12 +8,12 @@ import time
 import numpy as np
 import psutil
 
-from mlagents_bench import assets
+from mlagents_bench import assets, runtimes
 from mlagents_bench.analysis import stats
 from mlagents_bench.collect import events
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.players import builtin
-from mlagents_bench.runtimes import RUNTIMES, local
-from mlagents_bench.store import REWARD_TAG
+from mlagents_bench.runtimes import local
 from mlagents_bench.wording import estimate
 from support import ROLLERBALL, cli, finish, rollerball, start, table, write
 
@@ -41,7 +41,7 @@ def pace(run):
 
 def training(folder):
     for runtime in ("docker", "local"):
-        RUNTIMES[runtime].prepare("mlagents")
+        runtimes.named(runtime).prepare("mlagents")
     write(folder / "trainer.yaml", (assets.ROOT / ROLLERBALL["trainer"]).read_text().replace("500000", str(STEPS)))
     rollerball(folder, trainer="trainer.yaml", defaults={"areas": 9}, seeds=list(SEEDS))
     began, loop, seeds = time.monotonic(), 0.0, iter(SEEDS)

@@ -10,7 +10,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import masked_crc32c
 from tensorboard.util import tensor_util
 
-from harness.goal import Goal
+from harness.contract import Goal, GoalRule
 from mlagents_bench.collect import events
 from mlagents_bench.collect.crossing import crossing
 from mlagents_bench.collect.schema import Series
@@ -85,7 +85,7 @@ def test_import_and_the_harness_agree_on_the_goal(target):
     generator = np.random.default_rng(2)
     for _ in range(200):
         values = generator.integers(-20, 21, 8) / 20
-        goal = Goal({"tag": "r", "reward": target, "hold": 1, "lessons": {}})
+        goal = GoalRule(Goal(tag="r", reward=target))
         for step, value in enumerate(values):
             goal.observe(step, 0, {"r": value})
         stored = Series(["r"] * 8, np.arange(8), np.zeros(8), values.astype(np.float32).astype(float))

@@ -1,18 +1,18 @@
 """The parts of the harness that need no trainer: the goal, the budget, the rate and the kernel's counters."""
 
+import dataclasses
 import json
 import socket
 
 import pytest
 
 from harness import watch
-from harness.goal import REWARD_TAG, Goal
+from harness.contract import REWARD_TAG, Budget, Goal, GoalRule
 from harness.system import accounting
 from harness.system.ports import free_ports
+from linux_support import planned
 from mlagents_bench.system import host, locks
-from support import write
-
-GOAL = {"tag": REWARD_TAG, "reward": 0.95, "hold": 1, "lessons": {}}
+from support import rollerball, write
 
 
 @pytest.mark.parametrize(
@@ -27,28 +27,29 @@ GOAL = {"tag": REWARD_TAG, "reward": 0.95, "hold": 1, "lessons": {}}
     ],
 )
 def test_goal(rewards, hold, step):
-    goal = Goal(GOAL | {"hold": hold})
+    goal = GoalRule(Goal(reward=0.95, hold=hold))
     for number, reward in enumerate(rewards, 1):
         goal.observe(number, number, {} if reward is None else {REWARD_TAG: reward})
     assert (goal.crossing and goal.crossing.step) == step
 
 
 def test_goal_counts_only_summaries_wholly_in_the_last_lesson():
-    goal = Goal(GOAL | {"lessons": {"gap": 1}})
+    goal = GoalRule(Goal(reward=0.95, lessons={"gap": 1}))
     for number, lesson in enumerate([0, 0, 1, 1], 1):
         goal.observe(number, number, {REWARD_TAG: 1, "Environment/Lesson Number/gap": lesson})
     assert goal.crossing.step == 4
 
 
 @pytest.fixture
-def watched(monkeypatch):
+def watched(monkeypatch, tmp_path):
+    spec = planned(rollerball(tmp_path)).to_train[0].spec
     ours, theirs = socket.socketpair()
     ours.send(b".")
     now = [0.0]
     monkeypatch.setattr(watch.time, "time", lambda: now[0])
     with ours, theirs:
         yield (
-            lambda spec: watch.Watch(spec, theirs.fileno(), "{}.onnx"),
+            lambda **asked: watch.Watch(dataclasses.replace(spec, **asked), theirs.fileno(), "{}.onnx"),
             now,
             lambda: list(map(json.loads, ours.recv(9999).splitlines())),
         )
@@ -56,7 +57,7 @@ def watched(monkeypatch):
 
 def test_the_rate_spans_whole_cycles_after_warm_up(watched):
     make, now, said = watched
-    run = make({"budget": {"steps": 450}})
+    run = make(budget=Budget(steps=450))
     for now[0], step in ((10, 100), (11, 200), (12, 300), (14, 400)):
         run.updated("A", step)
         assert run.carry_on({"A": step}, 1)
@@ -69,7 +70,7 @@ def test_the_rate_spans_whole_cycles_after_warm_up(watched):
 
 def test_episodes_end_a_run_and_a_long_wait_for_one_is_warned_of(watched):
     make, now, said = watched
-    run = make({"budget": {"episodes": 2}})
+    run = make(budget=Budget(episodes=2))
     run.episode_ended("A")
     for now[0], step, warnings in ((1, 100, 0), (2, 10_099, 0), (3, 10_100, 1)):
         assert run.carry_on({"A": step}, agents=2)
@@ -85,7 +86,7 @@ def test_episodes_end_a_run_and_a_long_wait_for_one_is_warned_of(watched):
 )
 def test_a_long_wait_is_blamed_on_the_environment_only_if_no_episode_ever_ended(watched, ends_at, cause):
     make, now, said = watched
-    run = make({"budget": {"steps": 6000}})
+    run = make(budget=Budget(steps=6000))
     for now[0], step in enumerate((100, 5100, 6000)):
         if step == ends_at:
             run.episode_ended("A")
@@ -96,16 +97,30 @@ def test_a_long_wait_is_blamed_on_the_environment_only_if_no_episode_ever_ended(
 
 def test_a_goal_met_after_the_budget_is_a_miss(watched):
     make, now, said = watched
-    run = make({"budget": {"seconds": 5}, "goal": GOAL})
+    run = make(budget=Budget(seconds=5), goal=Goal(reward=0.95))
     now[0] = 6
     run.summary("A", 1000, {REWARD_TAG: 1})
     assert not run.carry_on({"A": 1000}, 1)
     assert said()[-1]["outcome"] == "budget"
 
 
+@pytest.mark.parametrize(
+    ("step", "seconds", "reward", "outcome"),
+    [(0, 5, 0, "stopped"), (60, 1, 0, "stopped"), (60, 5, 1, "reached"), (100, 5, 0, "budget")],
+)
+def test_a_cap_stops_only_a_run_that_has_no_other_outcome(watched, step, seconds, reward, outcome):
+    make, now, said = watched
+    run = make(budget=Budget(steps=100), cap=Budget(steps=60, seconds=5), goal=Goal(reward=1))
+    assert run.carry_on({"A": 0}, 1)
+    now[0] = seconds
+    run.summary("A", step, {REWARD_TAG: reward})
+    assert not run.carry_on({"A": step}, 1)
+    assert [message.get("outcome") for message in said() if message["event"] != "progress"] == [outcome]
+
+
 def test_a_tag_that_never_appears_is_a_failure_and_no_miss(watched):
     make, now, said = watched
-    run = make({"budget": {"steps": 10}, "goal": GOAL | {"tag": "ELO"}})
+    run = make(budget=Budget(steps=10), goal=Goal(reward=0.95, tag="ELO"))
     now[0] = 1
     run.summary("A", 10, {"Self-play/ELO": 1200})
     run.carry_on({"A": 10}, 1)

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from mlagents_bench import files
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput
-from mlagents_bench.store import REWARD_TAG
 from mlagents_bench.study import trainer_file
 from support import import_runs, portable_cli, table, write, write_events
 

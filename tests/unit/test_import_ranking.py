@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from import_support import START, events, imported, learning, log, run
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput
 from mlagents_bench.report import section
-from mlagents_bench.store import REWARD_TAG
 from support import portable_cli, write, write_events
 
 LESSON, GROUP = "Environment/Lesson Number/gap", "Environment/Group Cumulative Reward"

@@ -98,7 +98,7 @@ def test_a_crash_is_not_a_refusal(host):
     status = host.run("serial", "take-crashes")
     assert failures.of_activation(status, host.said).args[0].endswith("killed by SIGABRT (status 134)")
     assert host.read("log-ins") == ["take", "return"]
-    assert failures.of_activation(137, "") is None  # a job that was killed later
+    assert failures.of_activation(1, "") is None  # the job failed for a cause of its own
     assert failures.of_build(198, "No valid Unity Editor license found").args[0] == "Unity refused the licence"
 
 

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -19,7 +20,7 @@ TWO = {"a": {}, "b": {"areas": 9}}
 
 
 def pending(study, **options):
-    return sorted((run.spec["configuration"], run.spec["seed"], run.why) for run in planned(study, **options).to_train)
+    return sorted((run.spec.configuration, run.spec.seed, run.why) for run in planned(study, **options).to_train)
 
 
 def test_only_new_runs_train(tmp_path):
@@ -52,7 +53,7 @@ def test_a_change_says_why_and_going_back_costs_nothing(tmp_path):
 
 def test_only_failures_are_tried_again_and_their_logs_are_kept(tmp_path):
     study = rollerball(tmp_path, configurations=TWO, seeds=1)
-    store_runs(study, lambda spec: {"outcome": "failed", "reason": "boom"} if spec["configuration"] == "b" else {})
+    store_runs(study, lambda spec: {"outcome": "failed", "reason": "boom"} if spec.configuration == "b" else {})
     assert pending(study) == [("b", 1000, "failed before: boom")]
     store_runs(study)
     assert pending(study) == []
@@ -65,7 +66,7 @@ def test_again_trains_everything_and_an_unfinished_pass_carries_on(tmp_path):
     again = store_runs(study, again=True)
     assert [run.why for run in again.to_train] == ["--again"] * 2
     shutil.rmtree(store.attempt_folder(tmp_path / "results", again.to_train[1].spec))
-    assert [name for name, _, _ in pending(study)] == [again.to_train[1].spec["configuration"]]
+    assert [name for name, _, _ in pending(study)] == [again.to_train[1].spec.configuration]
 
 
 def test_a_build_and_the_files_that_the_trainer_names_count_by_content(tmp_path):
@@ -88,13 +89,13 @@ def test_runs_go_in_shuffled_blocks(tmp_path):
         levels, seeds = generator.randint(1, 6), generator.randint(1, 6)
         study = rollerball(tmp_path, configurations={}, matrix={"envs": list(range(1, levels + 1))}, seeds=seeds)
         specs = [run.spec for run in planned(study, batch=str(generator.random())).to_train]
-        assert [spec["order"] for spec in specs] == list(range(1, levels * seeds + 1))
-        assert len({spec["key"] for spec in specs}) == levels * seeds
+        assert [spec.order for spec in specs] == list(range(1, levels * seeds + 1))
+        assert len({spec.key for spec in specs}) == levels * seeds
         for first in range(0, len(specs), levels):
             block = specs[first : first + levels]
-            assert len({spec["seed"] for spec in block}) == 1
-            orders.add(tuple(spec["configuration"] for spec in block))
-            assert len({spec["configuration"] for spec in block}) == levels
+            assert len({spec.seed for spec in block}) == 1
+            orders.add(tuple(spec.configuration for spec in block))
+            assert len({spec.configuration for spec in block}) == levels
     assert len(orders) > 20
 
 
@@ -102,9 +103,8 @@ def test_any_name_stays_inside_the_results_folder(tmp_path):
     generator = random.Random(3)
     names = {"".join(generator.choices("./\\ \"'{}$*:aA日本-", k=generator.randint(1, 90))) + "x" for _ in range(300)}
     names |= {"..", "/", "a", "A"}
-    folders = [
-        store.attempt_folder(tmp_path, {"study": "s", "configuration": n, "seed": 1, "batch": "b"}) for n in names
-    ]
+    spec = planned(rollerball(tmp_path)).to_train[0].spec
+    folders = [store.attempt_folder(tmp_path, replace(spec, study="s", configuration=n)) for n in names]
     assert {folder.resolve().parents[1] for folder in folders} == {tmp_path / "s" / "runs"}
     assert len({str(folder).casefold() for folder in folders}) == len(names)
 

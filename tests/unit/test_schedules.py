@@ -8,6 +8,7 @@ from linux_support import planned, store_runs
 from mlagents_bench import files, store
 from mlagents_bench.analysis import stats, terminal
 from mlagents_bench.analysis.tables import rebuild
+from mlagents_bench.contract import as_json
 from mlagents_bench.errors import BadInput, Stop
 from mlagents_bench.planning import describe
 from mlagents_bench.publish import site
@@ -73,8 +74,8 @@ def test_each_trainer_gets_its_stack_and_only_its_own_settings(tmp_path):
     keys = {"configurations": configurations, "defaults": {"heatup_steps": 70}, "evaluation": {"every": 9}}
     ppo, sac, dqn = planned(gymnasium(tmp_path, CARTPOLE, **keys)).loaded.setups.values()
     assert [setup.stack for setup in (ppo, sac, dqn)] == ["mlagents", "mlagents", "tf_agents"]
-    assert ["evaluation" in setup.identity for setup in (ppo, sac, dqn)] == [False, False, True]
-    given = [setup.identity["trainer"]["default_settings"]["hyperparameters"] for setup in (ppo, sac, dqn)]
+    assert [bool(setup.identity.evaluation) for setup in (ppo, sac, dqn)] == [False, False, True]
+    given = [setup.identity.trainer["default_settings"]["hyperparameters"] for setup in (ppo, sac, dqn)]
     assert [each.get("buffer_init_steps") for each in given] == [None, 70, 70]
     assert given[2]["learning_rate"] == MATCH["hyperparameters"]["learning_rate"] and "num_epoch" not in given[2]
 
@@ -119,7 +120,7 @@ def test_the_dry_run_says_what_ends_an_episode_and_a_run(tmp_path):
 )
 def test_a_requirement(tmp_path, require, met):
     def outcome(spec):
-        steps = spec["seed"]
+        steps = spec.seed
         return {"steps": steps, "episodes_at": {"RollerBall": {steps * n // 4: steps * n // 400 for n in range(1, 5)}}}
 
     store_runs(rollerball(tmp_path, goal={"reward": 1}, require=require), outcome)
@@ -139,12 +140,12 @@ def test_a_requirement(tmp_path, require, met):
 )
 def test_whether_the_fastest_plays_as_well(tmp_path, gap, words):
     study = rollerball(tmp_path, configurations={"slow": {}, "fast": {"areas": 9}}, evaluation={"episodes": 3})
-    made = store_runs(study, lambda spec: {"rate": 100 if spec["configuration"] == "slow" else 300})
+    made = store_runs(study, lambda spec: {"rate": 100 if spec.configuration == "slow" else 300})
     for play in made.to_evaluate:
-        mean = play.attempt.spec["seed"] / 1000 + gap * (play.attempt.spec["configuration"] == "fast")
+        mean = play.attempt.spec.seed / 1000 + gap * (play.attempt.spec.configuration == "fast")
         played = {"returns": [mean - 1, mean, mean + 1], "lengths": [1, 2, 6], "cut": 0}
         played |= {"discrete": [[4, 5]], "continuous": [[0] * 9 + [9]]}
-        path = play.attempt.evaluation_folder(files.digest(play.asked)) / store.EVALUATION
+        path = play.attempt.evaluation_folder(files.digest(as_json(play.asked))) / store.EVALUATION
         files.write_json(path, {"format": 1, "behaviors": {"RollerBall": played}})
     assert not planned(study).to_evaluate
     rebuild(tmp_path / "results" / "study")

@@ -5,11 +5,12 @@ import random
 
 import pytest
 
-from linux_support import in_stack, planned
+from linux_support import planned
 from mlagents_bench import assets
 from mlagents_bench.errors import BadInput
-from mlagents_bench.study import resolve, trainer_schema, yamlfile
-from mlagents_bench.study.model import Factors, Study
+from mlagents_bench.study import yamlfile
+from mlagents_bench.study.factors import Factors
+from mlagents_bench.study.model import Study
 from support import ROLLERBALL, cli, rollerball, write
 
 HEAD = f"environment: {{example: rollerball}}\ntrainer: {ROLLERBALL['trainer']}\n"
@@ -204,37 +205,12 @@ def test_goal_in_a_curriculum_and_under_self_play(tmp_path):
     )
     for lesson, number in ((None, 2), ("fair", 1), (0, 0)):
         made = planned(rollerball(tmp_path, trainer="t.yaml", goal={"reward": 1, "lesson": lesson}))
-        assert made.to_train[0].spec["goal"]["lessons"] == {"reach": number}
+        assert made.to_train[0].spec.goal.lessons == {"reach": number}
     assert ["self-play" in note for note in made.manifest.notes] == [True, False]
     assert "group rewards" in made.manifest.notes[1]
     assert not planned(
         rollerball(tmp_path, trainer="t.yaml", goal={"reward": 1300, "tag": "Self-play/ELO"})
     ).manifest.notes
-
-
-def test_our_idea_of_the_trainers_keys_and_defaults_is_the_trainers_own(local_stack):
-    real = in_stack("trainer_keys.py")
-    ours = {
-        "TrainerSettings": trainer_schema.Behavior,
-        "NetworkSettings": trainer_schema.Network,
-        "MemorySettings": trainer_schema.Memory,
-        "GAILSettings": trainer_schema.Gail,
-        "CuriositySettings": trainer_schema.LearntSignal,
-        "SelfPlaySettings": trainer_schema.SelfPlay,
-        "BehavioralCloningSettings": trainer_schema.Cloning,
-        "EnvironmentSettings": trainer_schema.EnvSettings,
-        "EngineSettings": trainer_schema.EngineSettings,
-        "CheckpointSettings": trainer_schema.CheckpointSettings,
-        "RunOptions": trainer_schema.TrainerFile,
-    }
-    for name, model in ours.items():
-        assert sorted(model.model_fields) == real["keys"][name], name
-    for kind, keys in trainer_schema.HYPERPARAMETERS.items():
-        assert keys >= set(real["keys"][kind]) >= keys - {"num_epoch"}
-        assert keys <= trainer_schema.Hyperparameters.model_fields.keys()
-    for section, key, default in resolve.SETTINGS.values():
-        assert (real["defaults"][section][key] or []) == default
-    assert resolve.BEHAVIOR_DEFAULTS.items() <= real["defaults"]["behavior"].items()
 
 
 def test_the_schema_file_and_the_reference_page_are_up_to_date():

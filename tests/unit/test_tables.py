@@ -21,7 +21,7 @@ def analysed(folder):
 
 
 def rates(**by_name):
-    return lambda spec: {"rate": by_name[spec["configuration"]] * (1 + spec["seed"] / 50_000)}
+    return lambda spec: {"rate": by_name[spec.configuration] * (1 + spec.seed / 50_000)}
 
 
 def test_a_clear_winner_in_steps_per_second(tmp_path):
@@ -42,7 +42,7 @@ def test_a_clear_winner_in_steps_per_second(tmp_path):
 
 def test_no_winner_unless_it_beats_every_other(tmp_path):
     def outcome(spec):
-        return {"rate": {"a": 100, "b": 300, "c": 310 if spec["seed"] > 2000 else 290}[spec["configuration"]]}
+        return {"rate": {"a": 100, "b": 300, "c": 310 if spec.seed > 2000 else 290}[spec.configuration]}
 
     store_runs(rollerball(tmp_path, configurations=TWO | {"c": {"areas": 8}}), outcome)
     assert analysed(tmp_path)[1]["answer"].startswith("There is no clear difference between c and b. c leads")
@@ -58,9 +58,9 @@ def test_too_few_seeds_give_no_verdict(tmp_path):
 
 def test_misses_count_as_infinite_and_crashes_do_not_count(tmp_path):
     def outcome(spec):
-        if spec["configuration"] == "a":
-            return {"outcome": "budget", "steps": 60_000} if spec["seed"] > 2000 else {"steps": 30_000}
-        return {"outcome": "failed", "reason": "boom"} if spec["seed"] == 1000 else {"steps": 10_000, "rate": 1000}
+        if spec.configuration == "a":
+            return {"outcome": "budget", "steps": 60_000} if spec.seed > 2000 else {"steps": 30_000}
+        return {"outcome": "failed", "reason": "boom"} if spec.seed == 1000 else {"steps": 10_000, "rate": 1000}
 
     store_runs(rollerball(tmp_path, configurations=TWO, goal={"reward": 1}), outcome)
     summary, found = analysed(tmp_path)
@@ -108,7 +108,7 @@ def test_runs_from_another_host_are_never_pooled(tmp_path):
 )
 def test_a_disturbed_run_gets_a_warning_and_still_counts(tmp_path, counter, words):
     usage = dict.fromkeys(schema.USAGE, 0)
-    store_runs(rollerball(tmp_path), lambda spec: {"usage": usage | {counter: 50 * (spec["seed"] == 2000)}})
+    store_runs(rollerball(tmp_path), lambda spec: {"usage": usage | {counter: 50 * (spec.seed == 2000)}})
     summary, found = analysed(tmp_path)
     (warning,) = found["warnings"]
     assert warning.startswith("plain, seed 2000: ") and words in warning and "; likely " in warning
@@ -143,8 +143,8 @@ def test_a_scaling_study_answers_with_the_knee(tmp_path, monkeypatch):
     monkeypatch.setattr(host, "cores", lambda: [host.Core(n, (n, n + 8)) for n in range(8)])
 
     def outcome(spec):
-        cores, players = spec["factors"]["cpus"], spec["trainer"]["env_settings"]["num_envs"]
-        threads = cores * (1 if spec["factors"].get("smt") is False else 2)
+        cores, players = spec.factors["cpus"], spec.trainer["env_settings"]["num_envs"]
+        threads = cores * (1 if spec.factors.get("smt") is False else 2)
         return {"rate": 100 * min(players, cores), "cores": cores, "cpu_set": list(range(threads))}
 
     store_runs(rollerball(tmp_path, scaling=True, configurations={}), outcome)
@@ -156,7 +156,7 @@ def test_a_scaling_study_answers_with_the_knee(tmp_path, monkeypatch):
 
 def test_a_higher_rate_does_not_lead_where_it_clearly_learns_more_slowly(tmp_path):
     def outcome(spec):
-        return {"rate": 100, "steps": 4000} if spec["configuration"] == "a" else {"rate": 300, "steps": 60_000}
+        return {"rate": 100, "steps": 4000} if spec.configuration == "a" else {"rate": 300, "steps": 60_000}
 
     store_runs(rollerball(tmp_path, configurations=TWO), outcome)
     summary, found = analysed(tmp_path)

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,6 @@ from mlagents_bench.errors import BadInput
 from mlagents_bench.runtimes import slurm
 from support import BIN, rollerball
 
-STAGES = ["planning", "training", "collect", "importing", "analysis", "tables", "report", "publish"]
 EXPLAINED = {"No log directive defined", "Specify a conda environment or container for each rule."}
 
 
@@ -36,29 +36,25 @@ def test_the_picture_shows_the_rule_graph(tmp_path):
     assert set(re.findall(r">(\w+)</text>", picture)) == set(re.findall(r"^rule (\w+)", rules, re.M)) - {"results"}
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.ImportFrom | ast.Import):
-            yield from (f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".") for alias in node.names)
+def test_the_built_in_player_imports_nothing_from_the_driver():
+    """import-linter holds the layers of the driver and the harness. The player is no package of theirs."""
+    for path in assets.BUILTIN_PLAYER.rglob("*.py"):
+        nodes = [
+            node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Import | ast.ImportFrom)
+        ]
+        assert "mlagents_bench" not in "".join(map(ast.unparse, nodes)), path
 
 
-def test_no_stage_imports_a_later_one_and_no_job_imports_the_driver():
-    driver = assets.ROOT / "workflow" / "mlagents_bench"
-    for number, stage in enumerate(STAGES):
-        paths = [*driver.glob(f"{stage}/*.py"), *driver.glob(f"{stage}.py")]
-        assert paths
-        for path in paths:
-            assert not {name[1] for name in imports(path) if name[0] == "mlagents_bench"} & {*STAGES[number + 1 :]}, (
-                path
-            )
-    for path in (*assets.HARNESS.rglob("*.py"), *assets.BUILTIN_PLAYER.rglob("*.py")):
-        assert "mlagents_bench" not in {name[0] for name in imports(path)}, path
+def test_the_layers_hold():
+    done = subprocess.run([BIN / "lint-imports", "--no-cache"], cwd=assets.ROOT, capture_output=True, text=True)
+    assert " 0 broken" in done.stdout, done.stdout
+    assert len(list(Path(assets.__file__).parent.glob("*.py"))) <= 8
 
 
 def test_under_slurm_a_run_asks_for_its_own_share_whatever_this_host_has(tmp_path):
     configurations = {"plain": {}, "wide": {"cpus": 512, "smt": True, "envs": 4}}
     study = rollerball(tmp_path, configurations=configurations, seeds=1, budget={"seconds": 600})
-    asked = {run.spec["configuration"]: slurm.for_run(run.spec) for run in planned(study, slurm=True).to_train}
+    asked = {run.spec.configuration: slurm.for_run(run.spec) for run in planned(study, slurm=True).to_train}
     assert list(asked["plain"].values()) == [2, "--threads-per-core=1", 2000, 18]
     assert list(asked["wide"].values()) == [1024, "--threads-per-core=2", 3500, 18]
     with pytest.raises(BadInput, match="is sized to this host"):

@@ -1,4 +1,4 @@
 """Runs inside a job, on the trainer stack's Python: starts the trainer, stops it and measures it.
 
-It imports nothing from the driver. `spec.json` goes in and `run.json` comes out.
+It imports nothing from the driver. contract.py says what goes in and what comes out.
 """

@@ -7,15 +7,13 @@ import json
 import os
 import sys
 
-from harness.job import Launch
+from harness.contract import Launch, from_json
 from harness.system.processes import contained
 
-task, launch = sys.argv[1], Launch(**json.loads(sys.argv[2]))
-if launch.cpus:
-    os.sched_setaffinity(0, launch.cpus)
+task, launch = sys.argv[1], from_json(Launch, json.loads(sys.argv[2]))
 # gRPC would send a player's call to the trainer through a configured proxy.
 os.environ["no_proxy"] = ",".join(filter(None, ["localhost", "127.0.0.1", os.environ.get("no_proxy")]))
-with contained():
+with contained(launch.cpus):
     if task == "train":
         from harness.supervisor import train
 

@@ -4,30 +4,31 @@ import subprocess
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
-from harness.job import Failure, offer_display, write_launcher
-from harness.reasons import describe_exit
+from harness.contract import Spec
+from harness.job import Failure
+from harness.system.launching import editor_launcher, offer_display
+from harness.system.processes import describe_exit
 
 
 class Editor:
     """Opens the project before the clock starts. The trainer's launch of its player is then the press of Play."""
 
-    def __init__(self, command: list[str], spec: dict[str, Any], port: int) -> None:
+    def __init__(self, command: list[str], spec: Spec, port: int) -> None:
         here = Path.cwd()
         arguments = [
-            *(["-nographics"] if spec["trainer"]["engine_settings"]["no_graphics"] else []),
+            *(["-nographics"] if spec.trainer["engine_settings"]["no_graphics"] else []),
             *("-executeMethod", "MlagentsBench.Play.Run"),
             *("-logFile", str(here / "editor.log")),
             *("-benchSignals", str(here)),
             *("--mlagents-port", str(port)),
-            *spec["trainer"]["env_settings"]["env_args"],
+            *spec.trainer["env_settings"]["env_args"],
         ]
         offer_display()
         with Path("player.log").open("a") as log:
             process = subprocess.Popen([*command, *arguments], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         threading.Thread(target=_note_status, args=[process], daemon=True).start()
-        patience = spec["limits"]["editor_seconds"]
+        patience = spec.limits.editor_seconds or 0
         deadline = time.monotonic() + patience
         while not Path("editor.ready").exists():
             if process.returncode is not None:
@@ -35,11 +36,7 @@ class Editor:
             if time.monotonic() > deadline:
                 raise Failure(f"the Editor had not opened the scene after {patience} s")
             time.sleep(0.1)
-        # The trainer watches this script, which ends as the Editor does: a crash must not pass for a player that quit.
-        self.launcher = write_launcher(
-            f"touch editor.play\ntail --pid={process.pid} -s 0.1 -f /dev/null\n"
-            'until [ -s editor.status ]; do sleep 0.1; done\nexit "$(cat editor.status)"'
-        )
+        self.launcher = editor_launcher(process.pid)
 
 
 def _note_status(editor: "subprocess.Popen[bytes]") -> None:

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from harness.contract import Play, Played
 from harness.job import Failure
 from harness.players import Player, behavior_name
 
 BINS = np.linspace(-1, 1, 11)  # of a continuous action
 MOST_IDLE_STEPS = 10_000  # of the player, in which no counted episode moves
-Model = Callable[
-    [Any, list[int]], Any
-]  # from DecisionSteps and each agent's steps so far in its episode to ActionTuple
+Model = Callable[[Any, list[int]], Any]  # from DecisionSteps and each agent's steps so far to ActionTuple
 
 
 @dataclass
@@ -76,17 +75,17 @@ class Tally:
             episode.cut = episode.over = episode.length == self.most_steps
         return episode
 
-    def result(self) -> dict[str, Any]:
-        return {
-            "returns": [episode.total for episode in self.episodes],
-            "lengths": [self.most_steps if episode.cut else episode.length for episode in self.episodes],
-            "cut": sum(episode.cut for episode in self.episodes),
-            "discrete": [counts.tolist() for counts in self._discrete],
-            "continuous": [counts.tolist() for counts in self._continuous],
-        }
+    def result(self) -> Played:
+        return Played(
+            returns=[episode.total for episode in self.episodes],
+            lengths=[self.most_steps if episode.cut else episode.length for episode in self.episodes],
+            cut=sum(episode.cut for episode in self.episodes),
+            discrete=[counts.tolist() for counts in self._discrete],
+            continuous=[counts.tolist() for counts in self._continuous],
+        )
 
 
-def play(player: Player, models: Mapping[str, Model], episodes: int, most_steps: int) -> dict[str, dict[str, Any]]:
+def play(player: Player, models: Mapping[str, Model], episodes: int, most_steps: int) -> dict[str, Played]:
     """Each behavior plays `episodes`. One that has not ended after `most_steps` is cut there, and still counts."""
     player.begin()
     tallies: dict[str, Tally] = {}
@@ -115,10 +114,10 @@ def play(player: Player, models: Mapping[str, Model], episodes: int, most_steps:
             player.step()
 
 
-def evaluate(launcher: str, port: int, models: Mapping[str, Model], asked: Mapping[str, Any]) -> dict[str, Any]:
+def evaluate(launcher: str, port: int, models: Mapping[str, Model], asked: Play) -> dict[str, Played]:
     """In a player of its own, so that every configuration of a seed meets the same episodes."""
-    player = Player(launcher, port, asked["seed"], asked["settings"])
+    player = Player(launcher, port, asked.seed or 0, asked.settings)
     try:
-        return play(player, models, asked["episodes"], asked["max_episode_steps"])
+        return play(player, models, asked.episodes, asked.max_episode_steps)
     finally:
         player.close()

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from harness.contract import Evaluation, Record
+
 SPECS, FAULT = Path("gymnasium-specs.json"), Path("gymnasium-fault.json")
 
 
@@ -22,7 +24,7 @@ def read(path: Path) -> dict[str, Any]:
     return {}
 
 
-def failure() -> dict[str, str]:
-    """For the record of a job that failed: what the environment did, which says more than the trainer's error."""
-    fault = read(FAULT)
-    return {"reason": f"the environment failed: {fault['cause']}", "traceback": fault["traceback"]} if fault else {}
+def blame(failed: Record | Evaluation) -> None:
+    """What the environment did says more than the trainer's error."""
+    if fault := read(FAULT):
+        failed.reason, failed.traceback = f"the environment failed: {fault['cause']}", fault["traceback"]

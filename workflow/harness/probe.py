@@ -11,12 +11,18 @@ import numpy as np
 from mlagents_envs.exception import UnityException, UnityTimeOutException
 
 from harness import gym, reasons, trainers
-from harness.job import Failure, Launch, player_launcher, start_display, tail
+from harness.contract import Launch
+from harness.job import Failure, tail
 from harness.loopback import listen_on_loopback
 from harness.players import LOGS, Player
+from harness.system.launching import player_launcher, start_display
 from harness.system.ports import free_ports
 
 STEPS = 20
+TOO_LATE = {
+    "unconnected": "the player never connected",
+    "undecided": "the player connected, but no agent asked for a decision",
+}
 
 
 def probe(launch: Launch) -> None:
@@ -46,13 +52,11 @@ def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], 
     gym.ask_for_account()
     env = {"num_areas": areas, "env_args": player_args, "timeout_wait": timeout_wait}
     settings = {"env_settings": env, "engine_settings": {"no_graphics": not graphics}}
-    waiting_for = f"the player never connected within {timeout_wait} s (timeout_wait)"
+    kind = "unconnected"
     try:
         with free_ports(1) as port:
             player = Player(player_launcher(executable), port, 0, settings)
-            waiting_for = (
-                f"the player connected, but no agent asked for a decision within {timeout_wait} s (timeout_wait)"
-            )
+            kind = "undecided"
             try:
                 seen = _look_around(player)
             finally:
@@ -62,16 +66,17 @@ def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], 
             return seen
         error = ""
     except UnityTimeOutException:
-        error = waiting_for
+        error = f"{TOO_LATE[kind]} within {timeout_wait} s (timeout_wait)"
     except Failure as failure:
-        error = str(failure)
+        kind, error = "unconnected", str(failure)
     except (UnityException, RuntimeError) as failure:
         error = reasons.explain(str(failure), None, False, timeout_wait).removeprefix("the trainer stopped: ")
+        kind = "segfault" if "SIGSEGV" in error else "other"
     if fault := gym.read(gym.FAULT):
         if "fix" in fault:
             return {"error": fault["cause"], "fix": fault["fix"], "log_end": ""}
         return {"error": fault["cause"], "fix": "correct its code.", "log_end": fault["traceback"], "raised": True}
-    return {"error": error, "log_end": tail(*LOGS)}
+    return {"error": error, "kind": kind, "log_end": tail(*LOGS)}
 
 
 def _look_around(player: Player) -> dict[str, Any]:

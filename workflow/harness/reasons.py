@@ -1,13 +1,10 @@
 """Turns the ways that a trainer fails into reasons that a user can act on."""
 
 import re
-import signal
+
+from harness.system.processes import describe_exit
 
 PLAYER_QUIT = "the player quit before the run was over"
-
-
-def describe_exit(status: int) -> str:
-    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
 
 
 def explain(error: str | None, status: int | None, out_of_memory: bool, timeout_wait: int) -> str:

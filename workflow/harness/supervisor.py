@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from harness import gym, reasons
+from harness.contract import INTERRUPTED, RECORD, SPEC, Launch, Record, Spec, from_json
 from harness.editor import Editor
-from harness.job import Failure, Launch, player_launcher, start_display, tail, write_record
+from harness.job import Failure, read, tail, write_record
 from harness.system import accounting
+from harness.system.launching import player_launcher, start_display
 from harness.system.ports import free_ports
-from harness.system.processes import Interrupted, end_descendants
+from harness.system.processes import Interrupted, cpus, end_descendants
 
 POLL_SECONDS = 0.25
 AFTER_ERROR_SECONDS = 2  # for the trainer to print its traceback
@@ -26,14 +28,14 @@ PLAYER_LOGS = (Path("player.log"), Path("editor.log"), Path("trainer/run_logs/Pl
 
 
 class Supervisor:
-    def __init__(self, spec: dict[str, Any], record: dict[str, Any], player: str, port: int, launch: Launch) -> None:
-        self._spec, self._record = spec, record
+    def __init__(self, spec: Spec, player: str, port: int, launch: Launch) -> None:
+        self._spec, self._record, self._stopped = spec, launch.record, False
         self._error: str | None = None
         self._accountant: accounting.Accountant | None = None
         self._oom_kills = accounting.oom_kills()
         self._worker_dead_since = math.inf
         self._hard_stop = self._time_left = math.inf
-        self._set_deadline(spec["limits"]["stall_seconds"], "the trainer did not start within {} s")
+        self._set_deadline(spec.limits.stall_seconds, "the trainer did not start within {} s")
         self._channel, theirs = socket.socketpair()
         self._channel.settimeout(POLL_SECONDS)
         module = [sys.executable, "-u", "-m", f"harness.trainers.{launch.trainer}"]
@@ -59,24 +61,24 @@ class Supervisor:
                         self._receive(json.loads(message))
                     if not received:
                         time.sleep(0.01)
-                if self._accountant and "outcome" not in self._record:
+                if self._accountant and not self._stopped:
                     self._accountant.sample_if_due()
                     self._check_workers()
         finally:
             self._close_accounts()
         if status is None and self._error is None:
             raise Failure(self._overdue)
-        if self._error or status or "outcome" not in self._record:
+        if self._error or status or not self._stopped:
             out_of_memory = accounting.oom_kills() > self._oom_kills
-            timeout_wait = self._spec["trainer"]["env_settings"]["timeout_wait"]
+            timeout_wait = self._spec.trainer["env_settings"]["timeout_wait"]
             raise Failure(reasons.explain(self._error, status, out_of_memory, timeout_wait))
 
     def _receive(self, message: dict[str, Any]) -> None:
-        event, limits = message.pop("event"), self._spec["limits"]
+        event, limits = message.pop("event"), self._spec.limits
         if event == "start":
-            self._record |= message
+            self._record.clock_start, self._record.torch_threads = message["clock_start"], message["threads"]
             self._accountant = accounting.Accountant(self._trainer.pid)
-            self._hard_stop = time.monotonic() + self._spec["budget"].get("seconds", math.inf) + limits["grace_seconds"]
+            self._hard_stop = time.monotonic() + (self._spec.budget.seconds or math.inf) + limits.grace_seconds
         elif event == "progress":
             with suppress(BrokenPipeError):  # the launcher is gone, and the lifeline is about to say so
                 os.write(1, json.dumps(message).encode() + b"\n")
@@ -90,7 +92,8 @@ class Supervisor:
             self._channel.send(b".")
         elif event == "stop":
             self._close_accounts()
-            self._record |= message
+            ended, self._stopped = from_json(Record, message), True
+            vars(self._record).update({name: getattr(ended, name) for name in message})
             self._channel.send(b".")
         else:
             self._error = message["error"]
@@ -99,14 +102,14 @@ class Supervisor:
             self._expect_more(stopping=event == "stop")
 
     def _expect_more(self, stopping: bool) -> None:
-        limits = self._spec["limits"]
+        limits = self._spec.limits
         if stopping:
-            self._set_deadline(limits["grace_seconds"], "the trainer did not save its model and exit within {} s")
-        elif time.monotonic() + limits["stall_seconds"] < self._hard_stop:
-            self._set_deadline(limits["stall_seconds"], "the trainer hung: it made no progress for {} s")
+            self._set_deadline(limits.grace_seconds, "the trainer did not save its model and exit within {} s")
+        elif time.monotonic() + limits.stall_seconds < self._hard_stop:
+            self._set_deadline(limits.stall_seconds, "the trainer hung: it made no progress for {} s")
         else:
             self._deadline = self._hard_stop
-            self._overdue = f"the trainer hung: it had not stopped {limits['grace_seconds']} s after its budget"
+            self._overdue = f"the trainer hung: it had not stopped {limits.grace_seconds} s after its budget"
 
     def _check_workers(self) -> None:
         """The trainer waits for ever for a worker that was killed, or trains on with one player too few."""
@@ -120,50 +123,47 @@ class Supervisor:
         self._deadline, self._overdue = time.monotonic() + seconds, overdue.format(seconds)
 
     def _close_accounts(self) -> None:
-        if self._accountant and "usage" not in self._record:
-            self._record["usage"] = self._accountant.close()
+        if self._accountant and not self._record.usage:
+            self._record.usage = self._accountant.close()
 
 
 def train(launch: Launch) -> None:
-    began = time.time()
-    spec = json.loads(Path("spec.json").read_text())
-    record = {**launch.provenance, "cpu_set": sorted(os.sched_getaffinity(0))}
-    if "image" in record:
-        query = ["dpkg-query", "--show", "--showformat=${Package}=${Version} "]
-        record["system_packages"] = subprocess.run(query, capture_output=True, text=True).stdout.split()
+    began, record = time.time(), launch.record
+    record.cpu_set, record.system_packages = cpus(), accounting.system_packages() if record.image else None
     try:
-        _train(spec, record, launch)
+        _train(read(SPEC, Spec), launch)
     except Failure as failure:
-        record |= {"outcome": "failed", "reason": str(failure), "log_end": tail(Path("trainer.log"), *PLAYER_LOGS)}
-        record |= gym.failure()
+        record.outcome, record.reason = "failed", str(failure)
+        record.log_end = tail(Path("trainer.log"), *PLAYER_LOGS)
+        gym.blame(record)
     except Interrupted:
-        record |= {"outcome": "failed", "reason": "the command was interrupted"}
+        record.outcome, record.reason = "failed", INTERRUPTED
     end_descendants()
-    record["job_seconds"] = time.time() - began
-    if "clock_start" in record:
-        record["import_seconds"] = record["clock_start"] - began
-    if "launched" in record:
-        record["launch_seconds"] = began - record["launched"]
-    write_record("run.json", record)
+    record.job_seconds = time.time() - began
+    record.import_seconds = record.clock_start and record.clock_start - began
+    record.launch_seconds = record.launched and began - record.launched
+    write_record(RECORD, record)
 
 
-def _train(spec: dict[str, Any], record: dict[str, Any], launch: Launch) -> None:
-    factors, engine = spec["factors"], spec["trainer"]["engine_settings"]
-    players, areas = (spec["trainer"]["env_settings"][key] for key in ("num_envs", "num_areas"))
+def _train(spec: Spec, launch: Launch) -> None:
+    record, engine = launch.record, spec.trainer["engine_settings"]
+    players, areas = (spec.trainer["env_settings"][key] for key in ("num_envs", "num_areas"))
     gym.ask_for_account()
     if not engine["no_graphics"]:
         start_display(engine["width"], engine["height"])
     with free_ports(players) as port:
-        editor = Editor(launch.editor, spec, port) if factors["mode"] == "editor" else None
-        Supervisor(spec, record, editor.launcher if editor else player_launcher(launch.player), port, launch).wait()
+        editor = Editor(launch.editor, spec, port) if launch.editor else None
+        Supervisor(spec, editor.launcher if editor else player_launcher(launch.player), port, launch).wait()
 
-    if areas > 1 and record["agents"] < players * areas:
-        raise Failure(f"{areas} areas in {players} player(s) gave {record['agents']} agent(s): the scene ignores areas")
-    for name, measured in record["behaviors"].items():
-        if not Path(measured["model"]).exists():
+    if record.outcome == "stopped":  # perhaps before it had seen its agents
+        return
+    if areas > 1 and (record.agents or 0) < players * areas:
+        raise Failure(f"{areas} areas in {players} player(s) gave {record.agents} agent(s): the scene ignores areas")
+    for name, measured in (record.behaviors or {}).items():
+        if not (measured.model and Path(measured.model).exists()):
             raise Failure(f"the trainer saved no model for {name}")
     if not engine["no_graphics"]:
-        record["renderer"] = _renderer()
+        record.renderer = _renderer()
 
 
 def _renderer() -> str | None:

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from harness.goal import REWARD_TAG, Goal
+from harness.contract import REWARD_TAG, Budget, GoalRule, Measured, Record, Spec, as_json
 from harness.reasons import PLAYER_QUIT
 
 HEARTBEAT_SECONDS = 1.0
@@ -37,20 +37,26 @@ class Cycles:
     count: int = 0
 
 
+def _spent(budget: Budget, steps: int, episodes: int, seconds: float) -> str | None:
+    if steps >= (budget.steps or math.inf):
+        return f"{budget.steps:,} steps"
+    if episodes >= (budget.episodes or math.inf):
+        return f"{budget.episodes:,} episodes"
+    return f"{budget.seconds:g} seconds" if seconds >= (budget.seconds or math.inf) else None
+
+
 class Watch:
-    def __init__(self, spec: Mapping[str, Any], channel: int, model: str) -> None:
+    def __init__(self, spec: Spec, channel: int, model: str) -> None:
         """`model` is where the trainer will save a behavior's model, with {} for its name."""
         self._channel, self._model = channel, model
-        self._goal = Goal(spec["goal"]) if "goal" in spec else None
-        self._behavior: str | None = spec.get("goal", {}).get("behavior")
-        self._most_steps = spec["budget"].get("steps", math.inf)
-        self._most_seconds = spec["budget"].get("seconds", math.inf)
-        self._most_episodes = spec["budget"].get("episodes", math.inf)
+        self._goal = GoalRule(spec.goal) if spec.goal else None
+        self._behavior = spec.goal.behavior if spec.goal else None
+        self._budget, self._cap = spec.budget, spec.cap or Budget()
         self._episodes: Counter[str] = Counter()
-        self._episodes_at: dict[str, dict[int, int]] = defaultdict(dict)  # at each summary's step
+        self._episodes_at: dict[str, dict[str, int]] = defaultdict(dict)  # at each summary's step
         self._last_episode = (0, 0)  # the count of episodes, and the step at which we first saw it
         self._long_wait = 0  # for an episode's end, in steps
-        self._timings: dict[str, float] = defaultdict(float)
+        self._timings: dict[str, Any] = defaultdict(float)
         self._step = 0
         self._clock_start = self._next_heartbeat = 0.0
         self._startup_seconds: float | None = None
@@ -64,9 +70,9 @@ class Watch:
     def seconds(self) -> float:
         return time.time() - self._clock_start
 
-    def start(self, clock_start: float, **facts: object) -> None:
+    def start(self, clock_start: float, threads: int) -> None:
         self._clock_start = clock_start
-        self._send("start", clock_start=clock_start, **facts)
+        self._send("start", clock_start=clock_start, threads=threads)
 
     def connected(self) -> None:
         if self._startup_seconds is None:
@@ -99,14 +105,14 @@ class Watch:
 
     def summary(self, behavior: str, step: int, values: Mapping[str, float]) -> None:
         seconds = self.seconds
-        self._episodes_at[behavior][step] = self._episodes[behavior]
+        self._episodes_at[behavior][str(step)] = self._episodes[behavior]
         if not math.isfinite(values.get(REWARD_TAG, 0)):
             self.fail(f"the mean reward of {behavior} was {values[REWARD_TAG]} at step {step}")
         elif self._behavior in (None, behavior) and not self._stopped:
             self._behavior = behavior if self._goal else None
             self._tags.update(values)
             self._reward = values.get(self._goal.tag if self._goal else REWARD_TAG, self._reward)
-            if self._goal and step <= self._most_steps and seconds <= self._most_seconds:
+            if self._goal and step <= (self._budget.steps or step) and seconds <= (self._budget.seconds or seconds):
                 self._goal.observe(step, seconds, values)
 
     def fail(self, error: str) -> None:
@@ -132,15 +138,13 @@ class Watch:
         if self._error or self._stopped:
             return False
         if self._goal and self._goal.crossing:
-            self._stop("reached", "", steps, agents)
-        elif step >= self._most_steps:
-            self._stop("budget", f"spent the budget of {self._most_steps:,} steps", steps, agents)
-        elif episodes >= self._most_episodes:
-            self._stop("budget", f"spent the budget of {self._most_episodes:,} episodes", steps, agents)
-        elif seconds >= self._most_seconds:
-            self._stop("budget", f"spent the budget of {self._most_seconds:g} seconds", steps, agents)
+            self._stop(Record(outcome="reached", reason=""), steps, agents)
+        elif spent := _spent(self._budget, step, episodes, seconds):
+            self._stop(Record(outcome="budget", reason=f"spent the budget of {spent}"), steps, agents)
         elif trainer_done:
-            self._stop("budget", "came to the trainer's max_steps", steps, agents)
+            self._stop(Record(outcome="budget", reason="came to the trainer's max_steps"), steps, agents)
+        elif spent := _spent(self._cap, step, episodes, seconds):
+            self._stop(Record(outcome="stopped", reason=f"was stopped on purpose after {spent}"), steps, agents)
         return not self._stopped
 
     def _followed(self, counts: Mapping[str, int]) -> int:
@@ -159,35 +163,27 @@ class Watch:
             counts = {"step": self._step, "episodes": self._followed(self._episodes)}
             self._send("progress", **counts, seconds=seconds, reward=self._reward, warnings=self._warnings)
 
-    def _stop(self, outcome: str, reason: str, steps: Mapping[str, int], agents: int) -> None:
+    def _stop(self, record: Record, steps: Mapping[str, int], agents: int) -> None:
         self._stopped, seconds = True, self.seconds
-        if not any(steps.values()):
-            self.fail(f"the run {reason} before the trainer took a step")
+        if record.finished and not any(steps.values()):
+            self.fail(f"the run {record.reason} before the trainer took a step")
         elif self._goal and self._goal.tag != REWARD_TAG and self._tags and self._goal.tag not in self._tags:
             self.fail(f"the trainer never wrote goal.tag {self._goal.tag!r}; it wrote {', '.join(sorted(self._tags))}")
-        behaviors = {name: self._measure(name, count, seconds) for name, count in steps.items()}
-        measured = {"seconds": seconds, "startup_seconds": self._startup_seconds, "agents": agents}
-        warnings = self._warnings or ([] if self._followed(self._episodes) else [NO_EPISODE.format(self._step)])
-        # The supervisor takes its last sample before the trainer closes the players.
-        self._ask(
-            "stop",
-            outcome=outcome,
-            reason=reason,
-            behaviors=behaviors,
-            episodes_at=self._episodes_at,
-            warnings=warnings,
-            **measured,
-        )
+        record.behaviors = {name: self._measure(name, count, seconds) for name, count in steps.items()}
+        record.seconds, record.startup_seconds, record.agents = seconds, self._startup_seconds, agents
+        record.warnings = self._warnings or ([] if self._followed(self._episodes) else [NO_EPISODE.format(self._step)])
+        record.episodes_at = self._episodes_at
+        self._ask("stop", **as_json(record))  # the supervisor takes its last sample before the players are closed
 
-    def _measure(self, behavior: str, steps: int, seconds: float) -> dict[str, Any]:
+    def _measure(self, behavior: str, steps: int, seconds: float) -> Measured:
         cycles = self._cycles.get(behavior)
         if not (cycles and cycles.count):
             cycles = Cycles((0, self._startup_seconds or 0), (steps, seconds))
         rate = (cycles.last[0] - cycles.first[0]) / (cycles.last[1] - cycles.first[1])
-        measured: dict[str, Any] = {"steps": steps, "steps_per_second": rate, "cycles": cycles.count, **self._timings}
-        measured |= {"episodes": self._episodes[behavior], "model": self._model.format(behavior)}
-        if behavior == self._behavior and self._goal and (crossing := self._goal.crossing):
-            measured |= {"steps_to_goal": crossing.step, "seconds_to_goal": crossing.seconds}
+        measured = Measured(steps=steps, steps_per_second=rate, cycles=cycles.count, **self._timings)
+        measured.episodes, measured.model = self._episodes[behavior], self._model.format(behavior)
+        if behavior == self._behavior and self._goal and self._goal.crossing:
+            measured.steps_to_goal, measured.seconds_to_goal = self._goal.crossing
         return measured
 
     def _ask(self, event: str, **fields: object) -> None:

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import platformdirs
+
 _PACKAGE = Path(__file__).resolve().parent
 ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
 
@@ -11,7 +13,7 @@ PINS = ROOT / "workflow" / "envs"
 HARNESS = ROOT / "workflow" / "harness"
 DOCKERFILE = ROOT / "docker" / "Dockerfile"
 APPTAINER_FILE = ROOT / "docker" / "apptainer.def"
-SLURM_PROFILE = ROOT / "profiles" / "slurm"
+PROFILES = ROOT / "profiles"
 WITH_LICENCE = ROOT / "docker" / "with-unity-licence"
 CONFIG = ROOT / "config"
 BUILTIN_PLAYER = ROOT / "envs" / "builtin"
@@ -23,4 +25,4 @@ def cache() -> Path:
     """Holds the local stack, built players and Unity's working copies. Everything in it can be made again."""
     if chosen := os.environ.get("MLAGENTS_BENCH_CACHE"):
         return Path(chosen).resolve()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "mlagents-bench"
+    return platformdirs.user_cache_path("mlagents-bench").resolve()

@@ -3,7 +3,6 @@
 import errno
 import io
 import json
-import platform
 import shlex
 import sys
 from enum import StrEnum
@@ -13,16 +12,14 @@ from typing import Annotated
 
 import typer
 
-from mlagents_bench.errors import BadInput, Stop
+from mlagents_bench import runtimes
+from mlagents_bench.errors import Stop
+from mlagents_bench.system import host
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True, rich_markup_mode=None)
 
 
-class Runtime(StrEnum):
-    auto = "auto"
-    docker = "docker"
-    apptainer = "apptainer"
-    local = "local"
+Runtime = StrEnum("Runtime", ["auto", *runtimes.NAMES])  # type: ignore[misc]
 
 
 class Engine(StrEnum):
@@ -58,12 +55,6 @@ def _folder(results: Path | None) -> Path:
     return folder
 
 
-def _need_linux() -> None:
-    if sys.platform != "linux" or platform.machine() != "x86_64":
-        fix = "on Windows, use WSL 2. `import`, `report` and `publish` work on any system."
-        raise BadInput(f"Training needs Linux on x86-64.\nFix: {fix}")
-
-
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the config folder.")] = Path(),
@@ -71,7 +62,7 @@ def init(
     trainer: Annotated[Path | None, typer.Option(metavar="FILE", help="Its mlagents-learn file.")] = None,
 ) -> None:
     """Write the example studies, or with --build and --trainer a study of your own game."""
-    _need_linux()
+    host.check_can_train()
     from mlagents_bench.commands.init import init
 
     written = init(folder, build, trainer)
@@ -92,7 +83,7 @@ def run(
     slurm: Annotated[bool, typer.Option("--slurm", help="Submit each run as a Slurm job.")] = False,
 ) -> None:
     """Train what is missing of each study, and write the tables and the report. Arguments after -- go to Snakemake."""
-    _need_linux()
+    host.check_can_train()
     from mlagents_bench.commands.run import request_from, run
 
     options = {"results": results, "runtime": runtime and runtime.value, "engine": engine and engine.value}
@@ -163,11 +154,11 @@ def compare(
 def inspect(
     study: Path,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    runtime: Annotated[Runtime, typer.Option(help=RUNTIME_HELP)] = Runtime.auto,
+    runtime: Annotated[Runtime, typer.Option(help=RUNTIME_HELP)] = Runtime["auto"],
     engine: Annotated[Engine, typer.Option(help=ENGINE_HELP)] = Engine.builtin,
 ) -> None:
     """Start a study's player, and print each behavior's observations and actions."""
-    _need_linux()
+    host.check_can_train()
     from mlagents_bench.commands import inspection
 
     inspected = inspection.inspect(study, runtime.value, engine.value)
@@ -180,7 +171,7 @@ def inspect(
 @app.command()
 def doctor(results: Results = None) -> None:
     """Check Docker, the base image, Apptainer, Slurm, the disk, the cores, Unity and its licence."""
-    _need_linux()
+    host.check_can_train()
     from mlagents_bench.commands.doctor import doctor
 
     if not doctor(_folder(results)):

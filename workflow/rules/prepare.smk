@@ -1,37 +1,38 @@
-# Needs the pins and the players' sources. Makes the image and the players, and tries each player once.
+# Needs the pins and the players' sources. Makes the images and the players, and tries each study's players once.
 
 
 rule image:
     output:
-        ".batches/{batch}/image.done",
+        bench.root / ".workflow/.batches" / bench.batch / "image-{stack}.done",
     localrule: True
-    threads: batch.threads(workflow)
+    threads: bench.threads
     params:
-        job=JOB,
+        job=bench.job("image"),
     shell:
-        "{params.job} image {output:q} $PPID"
+        "{params.job} $PPID {output:q}"
 
 
 rule player:
     output:
-        ".batches/{batch}/player-{digest}.done",
+        bench.root / ".workflow/.batches" / bench.batch / "player-{digest}.done",
     priority: 1
     localrule: True
-    threads: batch.threads(workflow)
+    threads: bench.threads
     params:
-        job=JOB,
+        job=bench.job("player"),
     shell:
-        "{params.job} player {output:q} $PPID"
+        "{params.job} $PPID {output:q}"
 
 
 rule probe:
     input:
-        image=rules.image.output,
-        players=expand(rules.player.output, digest=batch.players, allow_missing=True),
+        images=bench.outputs("image"),
+        players=bench.outputs("player"),
     output:
-        ".batches/{batch}/probe.done",
+        bench.root / ".workflow/probes" / bench.batch / "{study}.done",
     localrule: True
+    threads: bench.threads
     params:
-        job=JOB,
+        job=bench.job("probe"),
     shell:
-        "{params.job} probe {output:q} $PPID"
+        "{params.job} $PPID {output:q}"

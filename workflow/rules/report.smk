@@ -1,26 +1,35 @@
 # Needs the runs, failed ones too. Makes each study's tables, and the report on the whole results folder.
+# update() keeps Snakemake from deleting them first: they may be all that is left of a run.
 
 
 rule tables:
     input:
-        runs=expand(rules.train.output, number=batch.runs, allow_missing=True),
-        evaluations=expand(rules.evaluate.output, number=batch.evaluations, allow_missing=True),
+        runs=bench.outputs("train"),
+        evaluations=bench.outputs("evaluate"),
     output:
-        ".batches/{batch}/tables.done",
+        summary=report(update(bench.root / "{study}/summary.csv"), category="{study}"),
+        runs=report(update(bench.root / "{study}/runs.csv"), category="{study}"),
+        runs_parquet=update(bench.root / "{study}/runs.parquet"),
+        scalars=update(bench.root / "{study}/scalars.parquet"),
+        manifest=update(bench.root / "{study}/study.json"),
+        analysis=update(bench.root / "{study}/analysis.json"),
+    wildcard_constraints:
+        study=bench.studies,
     localrule: True
     params:
-        job=JOB,
+        job=bench.job("tables"),
     shell:
-        "{params.job} tables {output:q} $PPID"
+        "{params.job} $PPID {output:q}"
 
 
 rule report:
     input:
-        tables=rules.tables.output,
+        tables=bench.outputs("tables"),
     output:
-        ".batches/{batch}/report.done",
+        page=report(update(bench.root / "report/index.html"), category="Report"),
+        summary=update(bench.root / "report/summary.md"),
     localrule: True
     params:
-        job=JOB,
+        job=bench.job("report"),
     shell:
-        "{params.job} report {output:q} $PPID"
+        "{params.job} $PPID {output:q}"

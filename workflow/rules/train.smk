@@ -1,34 +1,39 @@
-# Needs the image and the players. Makes one run's folder for each job, in the planner's shuffled order,
+# Needs the images and the players. Makes one run's folder for each job, in the planner's shuffled order,
 # and then lets the saved models play.
 
 
 rule train:
+    """Its receipt holds the name of the run's folder."""
     input:
-        probe=rules.probe.output,
+        probe=bench.probe("train"),
     output:
-        ".batches/{batch}/run-{number}.done",
-    priority: lambda wildcards: -int(wildcards.number)
+        bench.root / "{study}/runs/{configuration}/seed{seed}.done",
+    wildcard_constraints:
+        study=bench.studies,
+    priority: bench.priority("train")
     # The cores that a run really gets are leased by the job, whatever Snakemake counts.
-    threads: batch.threads(workflow)
+    threads: bench.threads
     resources:
-        **batch.run_resources,
+        **bench.run_resources,
     params:
-        job=JOB,
+        job=bench.job("train"),
     shell:
-        "{params.job} train {output:q} $PPID"
+        "{params.job} $PPID {output:q}"
 
 
 rule evaluate:
     input:
-        probe=rules.probe.output,
-        trained=batch.run_before,
+        probe=bench.probe("evaluate"),
+        run=bench.outputs("train"),
     output:
-        ".batches/{batch}/evaluation-{number}.done",
-    priority: lambda wildcards: -len(batch.runs) - int(wildcards.number)
-    threads: batch.threads(workflow)
+        bench.root / "{study}/runs/{configuration}/seed{seed}.evaluated",
+    wildcard_constraints:
+        study=bench.studies,
+    priority: bench.priority("evaluate")
+    threads: bench.threads
     resources:
         **slurm.FOR_EVALUATION,
     params:
-        job=JOB,
+        job=bench.job("evaluate"),
     shell:
-        "{params.job} evaluate {output:q} $PPID"
+        "{params.job} $PPID {output:q}"

@@ -2,10 +2,10 @@
 
 import math
 import os
+import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import psutil
 
@@ -38,11 +38,16 @@ def throttled_seconds(membership: str, root: Path = CGROUPS) -> float:
     return worst
 
 
+def system_packages() -> list[str]:
+    query = ["dpkg-query", "--show", "--showformat=${Package}=${Version} "]
+    return subprocess.run(query, capture_output=True, text=True).stdout.split()
+
+
 def machine_counters() -> dict[str, float]:
     busy = steal = 0.0
     ours = {f"cpu{number}" for number in os.sched_getaffinity(0)}
     for name, *fields in map(str.split, Path("/proc/stat").read_text().splitlines()):
-        if name in ours:
+        if name in ours:  # psutil numbers the CPUs by their place in this list, which lacks those that are offline
             user, nice, system, _, _, _, _, stolen = (int(field) / os.sysconf("SC_CLK_TCK") for field in fields[:8])
             busy, steal = busy + user + nice + system, steal + stolen
     memory = counters(Path("/proc/vmstat"))
@@ -117,7 +122,7 @@ class Accountant:
             for side, before in self._cpu_before.items()
         }
 
-    def close(self) -> dict[str, Any]:
+    def close(self) -> dict[str, float]:
         machine = {name: value - self._machine[name] for name, value in machine_counters().items()}
         self.sample()
         cpu = self._cpu_seconds()

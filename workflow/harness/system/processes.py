@@ -1,4 +1,4 @@
-"""Makes sure that no process outlives the job."""
+"""The job's processes: their CPUs, their signals, and that none outlives the job."""
 
 import ctypes
 import os
@@ -17,9 +17,28 @@ class Interrupted(BaseException):
     """The job was told to stop."""
 
 
+def cpus() -> list[int]:
+    return psutil.Process().cpu_affinity()
+
+
+def threads(asked: int | None) -> int:
+    """By default ML-Agents' own rule (half the CPUs, from 1 to 4), but on the job's CPUs and not on the host's."""
+    return asked or max(1, min(4, len(cpus()) // 2))
+
+
+def describe_exit(status: int) -> str:
+    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+
+
+def die_on_interrupt() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextmanager
-def contained() -> Iterator[None]:
+def contained(pinned_to: list[int]) -> Iterator[None]:
     """Raises Interrupted on a signal or when the launcher goes away, and ends every descendant on the way out."""
+    if pinned_to:
+        psutil.Process().cpu_affinity(pinned_to)
     # The trainer starts each player in a session of its own. As a subreaper we stay their ancestor whoever dies.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     for number in STOP_SIGNALS:

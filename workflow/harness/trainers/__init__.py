@@ -1,4 +1,4 @@
-"""One module for each trainer, named after its stack. A module has:
+"""One module for each trainer, under its name in mlagents_bench/study/trainers.py. A module has:
 
 - a `python3 -m` entry that takes CHANNEL_FD PLAYER PORT FILES_JSON, reads spec.json, trains, writes event files and a
   model under trainer/, and reports through harness.watch;

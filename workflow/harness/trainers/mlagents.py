@@ -6,7 +6,6 @@ subclass of its controller watches the training loop and ends it the way that ma
 
 import json
 import os
-import signal
 import sys
 import threading
 from collections import Counter
@@ -23,9 +22,11 @@ from mlagents.trainers.stats import ConsoleWriter, StatsReporter, StatsWriter
 from mlagents.trainers.trainer_controller import TrainerController
 from mlagents_envs.base_env import ActionTuple
 
+from harness.contract import SPEC, Spec
 from harness.episodes import Model
-from harness.job import threads
+from harness.job import read
 from harness.loopback import listen_on_loopback
+from harness.system.processes import die_on_interrupt, threads
 from harness.watch import Watch
 
 UPDATE_STAT = "Losses/Policy Loss"  # PPO, SAC and POCA report it once at the end of each update
@@ -55,7 +56,7 @@ class WatchedController(TrainerController):
         self._agents: set[tuple[int, str, int]] = set()
         self._census: Counter[int] = Counter()
         console = next(writer for writer in StatsReporter.writers if isinstance(writer, ConsoleWriter))
-        self.watch.start(console.training_start_time, torch_threads=torch.get_num_threads())
+        self.watch.start(console.training_start_time, torch.get_num_threads())
         StatsReporter.add_writer(Listener(self.watch, self.trainers))
 
     def start_learning(self, env_manager: Any) -> None:
@@ -130,14 +131,14 @@ def located(value: Any, files: dict[str, str]) -> Any:
 
 
 def main(channel: str, player: str, port: str, files: str) -> None:
-    spec = json.loads(Path("spec.json").read_text())
-    config = located(spec["trainer"], json.loads(files))
-    config["env_settings"] |= {"env_path": player, "base_port": int(port), "seed": spec["seed"]}
+    spec = read(SPEC, Spec)
+    config = located(spec.trainer, json.loads(files))
+    config["env_settings"] |= {"env_path": player, "base_port": int(port), "seed": spec.seed}
     config["checkpoint_settings"] = {"results_dir": ".", "run_id": "trainer"}
     Path("trainer.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
-    torch.set_num_threads(threads(spec))
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the trainer would take it for a normal end
+    torch.set_num_threads(threads(spec.factors.get("torch_threads")))
+    die_on_interrupt()  # the trainer would take it for a normal end
     listen_on_loopback()
     watch = WatchedController.watch = Watch(spec, int(channel), model="trainer/{}.onnx")
     learn.TrainerController = WatchedController

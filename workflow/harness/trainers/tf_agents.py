@@ -3,7 +3,6 @@
 TF-Agents' DqnAgent, on the same players as ML-Agents. TF-Agents is a library, so the training loop is ours.
 """
 
-import json
 import os
 import statistics
 import sys
@@ -26,11 +25,12 @@ from tf_agents.trajectories import StepType, TimeStep, Trajectory, time_step_spe
 from tf_agents.utils.common import element_wise_squared_loss, function
 
 from harness import episodes
-from harness.goal import REWARD_TAG
-from harness.job import threads
+from harness.contract import REWARD_TAG, SPEC, Spec
+from harness.job import read
 from harness.loopback import listen_on_loopback
 from harness.players import Player, behavior_name
 from harness.system.ports import free_ports
+from harness.system.processes import threads
 from harness.watch import Watch
 
 
@@ -117,12 +117,12 @@ class Learner:
 
 
 class Training:
-    def __init__(self, spec: dict[str, Any], launcher: str, player: Player, watch: Watch, clock_start: float) -> None:
+    def __init__(self, spec: Spec, launcher: str, player: Player, watch: Watch, clock_start: float) -> None:
         self._spec, self._launcher, self._player, self._watch = spec, launcher, player, watch
         self._clock_start = clock_start
         ((self._wire_name, behavior),) = player.behavior_specs.items()
         self._name = behavior_name(self._wire_name)
-        self._settings = spec["trainer"]["behaviors"].get(self._name) or spec["trainer"]["default_settings"]
+        self._settings = spec.trainer["behaviors"].get(self._name) or spec.trainer["default_settings"]
         self._given = self._settings["hyperparameters"]
         self._learner = Learner(behavior, self._settings)
         self._events = EventFileWriter(f"trainer/{self._name}")
@@ -202,13 +202,13 @@ class Training:
             self._watch.summary(self._name, self._step, means)
 
     def _evaluate_if_due(self) -> None:
-        asked = self._spec.get("evaluation")
-        if asked and self._episodes // asked["every"] > self._evaluated:
-            self._evaluated = self._episodes // asked["every"]
+        asked = self._spec.evaluation
+        if asked and asked.every and self._episodes // asked.every > self._evaluated:
+            self._evaluated = self._episodes // asked.every
             with self._watch.off_the_clock() as heartbeat, free_ports(1) as port:
                 model = _as_model(lambda seen: heartbeat() or self._learner.exploit(seen))
                 played = episodes.evaluate(self._launcher, port, {self._name: model}, asked)[self._name]
-            averages = {"Return": played["returns"], "Episode Length": played["lengths"]}
+            averages = {"Return": played.returns, "Episode Length": list(map(float, played.lengths))}
             self._write({f"Evaluation/Average {name}": statistics.fmean(each) for name, each in averages.items()})
 
     def _write(self, values: dict[str, float]) -> None:
@@ -221,15 +221,15 @@ class Training:
 
 
 def main(channel: str, launcher: str, port: str, _: str) -> None:
-    spec = json.loads(Path("spec.json").read_text())
-    tf.config.threading.set_intra_op_parallelism_threads(count := threads(spec))
+    spec = read(SPEC, Spec)
+    tf.config.threading.set_intra_op_parallelism_threads(count := threads(spec.factors.get("torch_threads")))
     tf.config.threading.set_inter_op_parallelism_threads(count)
-    tf.keras.utils.set_random_seed(spec["seed"])
+    tf.keras.utils.set_random_seed(spec.seed)
     listen_on_loopback()
     watch, clock_start = Watch(spec, int(channel), model="trainer/{}/policy"), time.time()
-    watch.start(clock_start, torch_threads=count)
+    watch.start(clock_start, count)
     try:
-        player = Player(launcher, int(port), spec["seed"], spec["trainer"])
+        player = Player(launcher, int(port), spec.seed, spec.trainer)
         player.begin()
         Training(spec, launcher, player, watch, clock_start).run()
     except Exception as error:

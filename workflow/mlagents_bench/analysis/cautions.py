@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from mlagents_bench import store
 from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.contract import behaviors
 from mlagents_bench.wording import count, listing
 
 LEAST_CYCLES = 3
@@ -25,7 +25,7 @@ def _warm_starts(summary: Summary) -> Iterator[str]:
     warm = [
         configuration.name
         for configuration in summary.manifest.configurations
-        if any(settings.get("init_path") for settings in store.behaviors(configuration.trainer))
+        if any(settings.get("init_path") for settings in behaviors(configuration.trainer))
         and configuration.name in summary.ranked
     ]
     if 0 < len(warm) < len(summary.ranked):

@@ -13,6 +13,7 @@ from mlagents_bench import store
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import crossing, schema
 from mlagents_bench.collect.schema import Series
+from mlagents_bench.contract import REWARD_TAG
 
 
 def added(manifest: store.Manifest, runs: pd.DataFrame, scalars: pd.DataFrame) -> pd.DataFrame:
@@ -38,7 +39,7 @@ def _curves(summary: Summary, runs: pd.DataFrame, scalars: pd.DataFrame) -> dict
     rows = runs[runs["run"].isin(ranked) & runs["not_ranked"].isna() & runs["tag"].notna()]
     # Against an opponent that improves too, mean reward says nothing of learning.
     self_play = set(scalars.loc[scalars["tag"] == "Self-play/ELO", "run"])
-    rows = rows[~(rows["run"].isin(self_play) & (rows["tag"] == store.REWARD_TAG))]
+    rows = rows[~(rows["run"].isin(self_play) & (rows["tag"] == REWARD_TAG))]
     series, curves = schema.by_behavior(scalars[scalars["tag"].isin(rows["tag"])]), dict[Any, Series]()
     for index, row in rows.fillna({"behavior": "", "counts_from_step": 0}).to_dict("index").items():
         curve = crossing.real(series.get((row["run"], row["behavior"]), schema.NO_SCALARS).of(row["tag"]))

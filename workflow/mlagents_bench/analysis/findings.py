@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from mlagents_bench import store
 from mlagents_bench.analysis import arms, cautions, learning, quality, scaling
 from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.contract import REWARD_TAG, behaviors
 from mlagents_bench.wording import ENGINE_NOTE, count, duration, estimate, interval, listing, number
 
 
@@ -31,7 +31,7 @@ def findings(summary: Summary, losses: list[str]) -> dict[str, Any]:
 
 
 def goal_words(goal: dict[str, Any]) -> str:
-    return f"{'mean reward' if goal['tag'] == store.REWARD_TAG else goal['tag']} {goal['reward']:g}"
+    return f"{'mean reward' if goal['tag'] == REWARD_TAG else goal['tag']} {goal['reward']:g}"
 
 
 def host_of(summary: Summary) -> dict[str, Any] | None:
@@ -134,7 +134,7 @@ def notes(summary: Summary) -> Iterator[str]:
 
 def _resolution(summary: Summary) -> str | None:
     goal = summary.manifest.goal or {}
-    settings = store.behaviors(summary.manifest.configurations[0].trainer, goal.get("behavior"))
+    settings = behaviors(summary.manifest.configurations[0].trainer, goal.get("behavior"))
     rates = [rate for name in summary.ranked if (rate := summary.rows[name]["steps_per_second"]) > 0]
     if not (settings and rates and summary.manifest.runs):
         return None

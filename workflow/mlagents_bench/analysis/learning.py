@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from mlagents_bench import store
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.wording import interval, listing, number
 
 
@@ -13,7 +13,7 @@ def reward_words(summary: Summary) -> str:
     if len(summary.common_rewards) > 1:
         return "each behavior's common reward"
     tags = summary.counted.loc[summary.counted["common_reward"].notna(), "tag"].unique()
-    name = tags[0] if len(tags) == 1 and tags[0] != store.REWARD_TAG else "mean reward"
+    name = tags[0] if len(tags) == 1 and tags[0] != REWARD_TAG else "mean reward"
     return f"{name} {summary.common_rewards[0]:.3g}"
 
 

@@ -71,12 +71,8 @@ def median(values: Numbers) -> Estimate:
 
 def _middle_ratio(ratios: npt.NDArray[np.float64]) -> float:
     """The median on a log scale, so that swapping the two sides gives the reciprocal."""
-    ordered = np.sort(ratios)
-    return (
-        math.sqrt(float(ordered[(len(ordered) - 1) // 2]) * float(ordered[len(ordered) // 2]))
-        if len(ordered)
-        else math.nan
-    )
+    ordered = np.sort(ratios).tolist()
+    return math.sqrt(ordered[(len(ordered) - 1) // 2] * ordered[len(ordered) // 2]) if ordered else math.nan
 
 
 def ratio_in_blocks(numerators: Numbers, denominators: Numbers) -> Estimate:

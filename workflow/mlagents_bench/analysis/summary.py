@@ -11,6 +11,7 @@ from mlagents_bench import store
 from mlagents_bench.analysis import arms, stats
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.analysis.stats import Estimate
+from mlagents_bench.contract import behaviors
 from mlagents_bench.wording import count
 
 INTERVALS = ("median_seconds", "median_steps", "steps_per_second", "rate_ratio", "steps_ratio")
@@ -157,7 +158,7 @@ class Summary:
         hours = [
             settings["max_steps"] / rate / 3600
             for behavior, rate in self._rates.get(configuration.name, {}).items()
-            for settings in store.behaviors(configuration.trainer, behavior)
+            for settings in behaviors(configuration.trainer, behavior)
             if rate > 0 and isinstance(settings.get("max_steps"), int | float)
         ]
         return float(max(hours, default=math.nan))

@@ -15,6 +15,7 @@ from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema, stored
 from mlagents_bench.collect.kept import Kept
 from mlagents_bench.collect.runs import Tables, collect
+from mlagents_bench.contract import FORMAT
 from mlagents_bench.store import Damaged, layout, together
 from mlagents_bench.store.manifest import PLANNED
 
@@ -31,10 +32,10 @@ class Rebuilt:
         return [*(f"Note: {line}" for line in self.mended), *(f"Warning: {damage}" for damage in self.lost.values())]
 
 
-def refresh(results: Path, everything: bool = False) -> Rebuilt:
+def refresh(results: Path, everything: bool = False, only: Path | None = None) -> Rebuilt:
     """Rebuilds what is out of date. The report shows every study, also one whose own command was interrupted."""
     done = Rebuilt()
-    for study in store.studies(results):
+    for study in [only] if only else store.studies(results):
         try:
             one = rebuild(study) if everything or not _is_current(study) else Rebuilt()
         except Damaged as damage:
@@ -140,7 +141,7 @@ def _contents(tables: Tables, state: str, scalars: bytes | None) -> dict[str, by
     summary = Summary(tables.manifest, runs)
     contents = {layout.RUNS: stored.parquet(runs)} | ({layout.SCALARS: scalars} if scalars else {})
     sizes = {name: len(contents.get(name, b"")) for name in (layout.RUNS, layout.SCALARS)}
-    analysis = {"format": store.FORMAT, "state": state, **findings(summary, tables.losses)}
+    analysis = {"format": FORMAT, "state": state, **findings(summary, tables.losses)}
     return contents | {
         layout.MANIFEST: files.json_text(tables.manifest.model_dump()).encode(),
         layout.RUNS_CSV: stored.csv(runs.drop(columns=schema.NOT_IN_CSV)),

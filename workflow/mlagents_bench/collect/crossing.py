@@ -6,6 +6,7 @@ import numpy as np
 
 from mlagents_bench import store
 from mlagents_bench.collect.schema import Series
+from mlagents_bench.contract import REWARD_TAG, Goal, GoalRule
 
 
 def real(series: Series) -> Series:
@@ -17,11 +18,10 @@ def real(series: Series) -> Series:
 
 
 def crossing(series: Series, goal: float) -> tuple[int, float] | None:
-    """The step and the seconds of the first value at or above the goal, compared in float32 as the harness does."""
-    series = real(series)
-    with np.errstate(over="ignore"):
-        met = series.value.astype(np.float32) >= np.float32(goal)
-    return (int(series.step[met.argmax()]), float(series.seconds[met.argmax()])) if met.any() else None
+    """The step and the seconds at which the harness would have found the goal reached."""
+    series, rule = real(series), GoalRule(Goal(reward=goal))
+    first = next((index for index, value in enumerate(series.value.tolist()) if rule.is_met_by(value)), None)
+    return None if first is None else (int(series.step[first]), float(series.seconds[first]))
 
 
 def meets(manifest: store.Manifest, row: dict[str, Any], scalars: Series, episodes_at: dict[str, int]) -> bool | None:
@@ -34,7 +34,7 @@ def meets(manifest: store.Manifest, row: dict[str, Any], scalars: Series, episod
     if require["reward"] != goal.get("reward"):
         if not scalars.tag and row.get("best_reward") is not None:
             return None
-        step, seconds = crossing(scalars.of(goal.get("tag", store.REWARD_TAG)), require["reward"]) or (None, None)
+        step, seconds = crossing(scalars.of(goal.get("tag", REWARD_TAG)), require["reward"]) or (None, None)
         episodes = episodes_at.get(str(step))
     if step is None:
         return False

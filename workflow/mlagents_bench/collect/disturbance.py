@@ -1,7 +1,8 @@
 """Signs that something else had a hand in a run's time. Such a run gets a warning, and is never dropped."""
 
 from collections.abc import Iterator
-from typing import Any
+
+from mlagents_bench.contract import Record
 
 # Shares of the run's CPU time (its seconds times its CPUs). Below these, the effect is under a run's own variation.
 OTHER_SHARE, STEAL_SHARE, THROTTLED_SHARE = 0.10, 0.05, 0.02
@@ -9,12 +10,12 @@ LEAST_SECONDS = 1.0  # the container engine's own work for a run comes to about 
 SWAPPED_MB = 20
 
 
-def warnings(record: dict[str, Any]) -> Iterator[str]:
+def warnings(record: Record) -> Iterator[str]:
     """Each is `symptom; the likely cause; what to try`, with no figure after the symptom, so that like ones group."""
-    usage, seconds = record.get("usage"), record.get("seconds")
+    usage, seconds = record.usage, record.seconds
     if not usage or not seconds:
         return
-    available = seconds * len(record["cpu_set"])
+    available = seconds * len(record.cpu_set or ())
 
     def above(name: str, share: float, of: float) -> bool:
         return bool(usage[name] > max(share * of, LEAST_SECONDS))

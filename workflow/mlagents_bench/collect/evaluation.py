@@ -6,26 +6,26 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from mlagents_bench.contract import Evaluation
+
 QUANTILE = 0.975
 
 
-def columns(evaluation: dict[str, Any] | None, behavior: str) -> dict[str, Any]:
-    if not evaluation:
+def columns(evaluation: Evaluation, behavior: str) -> dict[str, Any]:
+    if not evaluation.behaviors:
+        return {"eval_failure": evaluation.reason}
+    if not (played := evaluation.behaviors.get(behavior)):
         return {}
-    if "behaviors" not in evaluation:
-        return {"eval_failure": evaluation["reason"]}
-    if not (played := evaluation["behaviors"].get(behavior)):
-        return {}
-    returns = np.array(played["returns"])
+    returns = np.array(played.returns)
     mean, count = returns.mean(), len(returns)
     # Student's interval: a mean has no interval that assumes nothing.
     margin = special.stdtrit(count - 1, QUANTILE) * returns.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan
     return {
         "eval_episodes": count,
-        "eval_cut_episodes": played["cut"],
+        "eval_cut_episodes": played.cut,
         "eval_return": mean,
         "eval_return_low": mean - margin,
         "eval_return_high": mean + margin,
-        "eval_episode_length": np.mean(played["lengths"]),
-        "eval_actions": json.dumps({kind: played[kind] for kind in ("discrete", "continuous")}),
+        "eval_episode_length": np.mean(played.lengths),
+        "eval_actions": json.dumps({"discrete": played.discrete, "continuous": played.continuous}),
     }

@@ -3,15 +3,14 @@
 from typing import Any
 
 from mlagents_bench.collect.schema import Series
-
-TAG = "Environment/Lesson"  # alone before ML-Agents 0.18, and since then with " Number/<parameter>"
+from mlagents_bench.contract import LESSON_TAG
 
 
 def last(trainer: dict[str, Any]) -> dict[str, float]:
     """The number of each parameter's last lesson, under the tag that reports it."""
     parameters = trainer.get("environment_parameters")
     return {
-        f"{TAG} Number/{name}": len(value["curriculum"]) - 1
+        f"{LESSON_TAG} Number/{name}": len(value["curriculum"]) - 1
         for name, value in (parameters.items() if isinstance(parameters, dict) else ())
         if isinstance(value, dict) and isinstance(value.get("curriculum"), list)
     }

@@ -51,7 +51,7 @@ def from_tables(folder: Path, kept: Kept) -> Collected:
 def completed(attempt: store.Attempt, run: str, kept: Kept) -> tuple[Collected, list[str]]:
     """A finished attempt never changes, so whatever its files no longer say has been lost. Also says what that is."""
     stored = {row.get("behavior"): row for row in kept.rows.get(attempt.folder, ())}
-    stored = {name: row for name, row in stored.items() if row["outcome"] == attempt.record["outcome"]}
+    stored = {name: row for name, row in stored.items() if row["outcome"] == attempt.record.outcome}
     run = next((row["run"] for row in stored.values()), run if not kept.rows else "")
     collected, lost = [], list[str]()
     found = fresh.behaviors(attempt, also=[name for name in stored if name])
@@ -64,7 +64,7 @@ def completed(attempt: store.Attempt, run: str, kept: Kept) -> tuple[Collected, 
         lost += _lacking(attempt, set(lacking), has_curve=bool(scalars.tag))
         if attempt.finished and was:
             lacking |= {name: was[name] for name in ("provenance",) if name in was}
-        if lacking.keys() & set(schema.USAGE) or "warnings" not in attempt.record:
+        if lacking.keys() & set(schema.USAGE) or attempt.record.warnings is None:
             lacking["warnings"] = was.get("warnings") or row["warnings"]
         collected.append((row | lacking, scalars))
     return collected, lost

@@ -10,7 +10,7 @@ import pandas as pd
 from mlagents_bench import store
 from mlagents_bench.collect import crossing, evaluation, losses, schema
 from mlagents_bench.collect.kept import Kept, Row
-from mlagents_bench.store import REWARD_TAG
+from mlagents_bench.contract import REWARD_TAG, Evaluation
 
 
 @dataclass
@@ -82,7 +82,7 @@ class _Run:
             row = self.kept.rows[folder][0]
             if attempt and attempt.folder == folder:
                 return folder if attempt.damage or (row["outcome"] != "failed" and not attempt.finished) else None
-            if (not attempt or attempt.spec["batch"] < row["batch"]) and losses.cause(folder):
+            if (not attempt or attempt.spec.batch < row["batch"]) and losses.cause(folder):
                 return folder if row["outcome"] != "failed" or not (folder / store.SPEC).exists() else None
         return None
 
@@ -96,7 +96,7 @@ class _Run:
         if not self.slot.evaluation:
             return {}
         played = attempt.read_evaluation(self.slot.evaluation) if attempt else None
-        if isinstance(played, dict):
+        if isinstance(played, Evaluation):
             return evaluation.columns(played, row.get("behavior") or "")
         alike = was and self.kept.evaluated_alike(self.slot, was)
         stored = {name: value for name, value in was.items() if alike and name.startswith("eval_")}
@@ -112,5 +112,5 @@ class _Run:
             return {}
         if self.kept.requires(self.manifest.require) and "requirement_met" in was:
             return {"requirement_met": was["requirement_met"]}  # it was judged when all files were there
-        episodes_at = attempt.record.get("episodes_at", {}).get(behavior, {}) if attempt else {}
+        episodes_at = (attempt.record.episodes_at or {}).get(behavior or "", {}) if attempt else {}
         return {"requirement_met": crossing.meets(self.manifest, row, scalars, episodes_at)}

@@ -8,6 +8,8 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from mlagents_bench.study.factors import KINDS
+
 TEXT, WHOLE, REAL, FLAG = "string", "Int64", "float64", "boolean"
 SPLIT = ("environment_seconds", "inference_seconds", "update_seconds")
 USAGE = (
@@ -15,27 +17,16 @@ USAGE = (
     *("other_cpu_seconds", "steal_seconds", "throttled_seconds", "swapped_mb", "load_at_start"),
 )
 COMMON = ("common_reward", "seconds_to_common_reward", "common_reward_progress")
-FACTORS = {
-    **{"mode": TEXT, "graphics": FLAG, "envs": WHOLE, "areas": WHOLE, "cpus": WHOLE, "smt": FLAG, "threaded": FLAG},
-    **{"torch_threads": WHOLE, "time_scale": REAL, "width": WHOLE, "height": WHOLE, "timeout_wait": WHOLE},
-    **dict.fromkeys(("player_args", "environment_parameters", "trainer", "environment"), TEXT),
-}
+FACTORS = {name: {bool: FLAG, int: WHOLE, float: REAL, str: TEXT}[kind] for name, kind in KINDS.items()}
 RUNS = {
     **{"study": TEXT, "configuration": TEXT, "seed": WHOLE, "behavior": TEXT, "outcome": TEXT, "reason": TEXT},
     **{"steps_to_goal": WHOLE, "seconds_to_goal": REAL, "steps": WHOLE},
     **dict.fromkeys(("seconds", "startup_seconds", "steps_per_second", "final_reward", "best_reward"), REAL),
     **{"cpu_seconds": REAL, "peak_memory_mb": REAL, "agents": WHOLE},
     **dict.fromkeys(("runtime", "engine", "host", "batch", "path", "model"), TEXT),
-    **FACTORS,
-    **{
-        "run": TEXT,
-        "tag": TEXT,
-        "order": WHOLE,
-        "cycles": WHOLE,
-        "cpu_set": TEXT,
-        "launch_seconds": REAL,
-        "import_seconds": REAL,
-    },
+    **dict(list(FACTORS.items())[:16]),  # later ones come last
+    **{"run": TEXT, "tag": TEXT, "order": WHOLE, "cycles": WHOLE, "cpu_set": TEXT},
+    **{"launch_seconds": REAL, "import_seconds": REAL},
     **dict.fromkeys((*SPLIT, *USAGE), REAL),
     **{"warnings": TEXT, "provenance": TEXT},
     **{"framework": TEXT, "heatup_steps": WHOLE, "episodes": WHOLE, "episodes_to_goal": WHOLE, "requirement_met": FLAG},
@@ -44,13 +35,12 @@ RUNS = {
     "node": TEXT,
     **{"not_ranked": TEXT, "counts_from_step": WHOLE},
     **dict.fromkeys(COMMON, REAL),
+    **FACTORS,
 }
 FIRST_COLUMNS = list(RUNS).index("provenance") + 1  # every stored table has these
 SCALARS = ["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine", "run"]
 NOT_IN_CSV = ["provenance"]
-LEFT_BEHIND = (
-    "an earlier attempt left this behavior behind"  # in not_ranked, it is of that row alone, and not of its run
-)
+LEFT_BEHIND = "an earlier attempt left this behavior behind"  # in not_ranked: of that row alone, and not of its run
 
 
 class Series(NamedTuple):

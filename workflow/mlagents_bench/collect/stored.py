@@ -37,9 +37,10 @@ def _read(path: Path, **options: Any) -> pd.DataFrame:
 
 
 def _typed_runs(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Columns are only ever added at the end, so a sound table of any release starts as ours does."""
+    """Columns are only ever added, so a sound table of any release starts as ours does, and has more or fewer."""
+    ours, first = list(schema.RUNS), schema.FIRST_COLUMNS
     try:
-        if len(table.columns) < schema.FIRST_COLUMNS or any(a != b for a, b in zip(table, schema.RUNS, strict=False)):
+        if list(table)[:first] != ours[:first] or not (set(table) <= set(ours) or set(table) >= set(ours)):
             raise ValueError("other columns")
         return schema.typed_runs(table)
     except (ValueError, TypeError) as error:

@@ -1,6 +1,5 @@
 """`mlagents-bench doctor`: what this host has, and the fix for what it lacks. It changes nothing."""
 
-import os
 import shutil
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +10,7 @@ from mlagents_bench import assets
 from mlagents_bench.errors import BadInput
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.players.unity import project
-from mlagents_bench.runtimes import apptainer, docker, gameci, licence, local, recipe
+from mlagents_bench.runtimes import Unreachable, apptainer, docker, gameci, licence, local, recipe
 from mlagents_bench.system import host, locks
 
 SETUP_GB = 5
@@ -26,12 +25,12 @@ class Finding(NamedTuple):
 def _docker() -> Finding:
     try:
         version = docker.engine()["ServerVersion"]
-    except docker.Unreachable as problem:
+    except Unreachable as problem:
         fix = "install and start Docker, and add yourself to the docker group. Until then, runs are plain processes."
         return Finding("note", str(problem), fix)
     try:
         tried = "a container runs" if docker.try_container() else "there is no image yet to try a container with"
-    except docker.Unreachable as problem:
+    except Unreachable as problem:
         return Finding("note", str(problem), "mend that. Until then, use --runtime local.")
     return Finding("ok", f"engine {version}; {tried}")
 
@@ -42,7 +41,7 @@ def _base_image() -> Finding:
             return Finding("ok", f"the image {docker.image()} is built")
         if docker.image_id(recipe.base_image()):
             return Finding("ok", f"{recipe.base_image()} is here; the first run builds on it")
-    except docker.Unreachable:
+    except Unreachable:
         return Finding("note", "cannot be checked without Docker", "mend Docker first.")
     return Finding("note", f"{recipe.base_image()} is not here", f"the first run pulls it. {docker.NO_BASE_FIX}")
 
@@ -73,11 +72,11 @@ def _disk(results: Path) -> Finding:
 
 
 def _cores() -> Finding:
-    described, load = host.describe(), os.getloadavg()[0]
-    text = described["label"] + ", a virtual machine" * described["virtual"]
-    if described["threads"] < 2:
+    described, load = host.describe(), host.load()
+    text = described.label + ", a virtual machine" * described.virtual
+    if described.threads < 2:
         return Finding("note", text, "the trainer spins while it waits, and takes time from the player. Use two cores.")
-    if load > described["threads"] / 2:
+    if load > described.threads / 2:
         return Finding("note", f"{text}; the load is {load:.1f}", "close other programs before you time anything.")
     return Finding("ok", text)
 

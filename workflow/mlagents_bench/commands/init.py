@@ -8,11 +8,12 @@ from pathlib import Path
 
 from mlagents_bench import assets, files
 from mlagents_bench.errors import bad_input
-from mlagents_bench.planning.load import load_document
+from mlagents_bench.planning.load import load
+from mlagents_bench.planning.request import Request
 from mlagents_bench.players import existing
 from mlagents_bench.study import named_files, trainer_file, trainers, yamlfile
 from mlagents_bench.study.configurations import player_counts
-from mlagents_bench.study.model import merge
+from mlagents_bench.study.dotted import merge
 from mlagents_bench.system import host
 
 DEFAULT_BUFFER = 10_240
@@ -43,6 +44,20 @@ matrix:
 #   nine-areas: {{areas: 9}}
 #   threaded: {{threaded: true}}
 """
+PROFILE = "profiles/default/config.yaml"
+SNAKEFILE = """\
+# `snakemake --cores all` does what `mlagents-bench run` does. Your own rules can take results/STUDY/runs.csv as input.
+from mlagents_bench.assets import SNAKEFILE
+
+configfile: "config/config.yaml"
+
+include: SNAKEFILE
+
+rule default:
+    default_target: True
+    input: rules.all.output
+    localrule: True
+"""
 WORKING_FOLDER = """\
 # Where mlagents-learn is run, and so where the trainer file's demo_path and init_path start from.
 working_folder: {}
@@ -65,6 +80,9 @@ def init(folder: Path, build: Path | None, trainer: Path | None) -> list[Path]:
     for path, text in contents.items():
         if path.exists() and path.read_bytes() != text.encode():
             raise bad_input(path, "", "is already there, and differs", "move it away, or name another folder.")
+    if not any((folder / name).exists() for name in ("Snakefile", "snakefile", "workflow", "profiles/default")):
+        contents[folder / "Snakefile"] = SNAKEFILE
+        contents[folder / PROFILE] = (assets.ROOT / PROFILE).read_text(encoding="utf-8")
     for path, text in contents.items():
         files.write_text(path, text)
     return list(contents)
@@ -81,8 +99,8 @@ def _own_study(study: Path, build: Path, trainer: Path) -> str:
     for own in (settings.get("behaviors") or {"": {}}).values():
         behavior = merge(settings.get("default_settings", {}), own)
         hyperparameters = behavior.get("hyperparameters") or {}
-        if behavior.get("trainer_type") in trainers.OTHERS:
-            players = [1]  # they train with one
+        if "several players" in trainers.trainer_for(behavior).lacks:
+            players = [1]
         if behavior.get("trainer_type") == "sac":
             steps.append((hyperparameters.get("buffer_init_steps") or 0) + SAC_STEPS)
         else:
@@ -98,7 +116,7 @@ def _own_study(study: Path, build: Path, trainer: Path) -> str:
         trainer=quoted(trainer),
         working_folder=WORKING_FOLDER.format(quoted(Path.cwd())) if elsewhere else "",
         steps=max(steps),
-        host=host.describe()["label"],
+        host=host.describe().label,
         players=players,
     )
     _check(study, text, executable, trainer.resolve())
@@ -110,5 +128,6 @@ def _check(study: Path, text: str, executable: Path, trainer: Path) -> None:
     document = yamlfile.parse(study, os.fsencode(text))
     whole = {"environment": {"build": str(executable)}, "trainer": str(trainer)}
     document = dataclasses.replace(document, data=document.data | whole)
-    for notice in load_document(document, "docker", "builtin", study.parents[2] / "results", False, None).notices:
+    request = Request(studies=[study], runtime="docker", results=study.parents[2] / "results")
+    for notice in load(document, request).notices:
         print(f"Note: {notice}")

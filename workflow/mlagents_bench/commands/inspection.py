@@ -13,42 +13,46 @@ from mlagents_bench import runtimes
 from mlagents_bench.analysis import terminal
 from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.execution import probe
-from mlagents_bench.planning.load import Setup, load
+from mlagents_bench.planning.load import load
+from mlagents_bench.planning.request import Request
+from mlagents_bench.planning.setup import Setup
 from mlagents_bench.players.build import build
 from mlagents_bench.store.location import results_folder
+from mlagents_bench.study import yamlfile
 from mlagents_bench.system import locks, processes
 from mlagents_bench.wording import count
 
 
-def inspect(study: Path, wanted_runtime: str, engine: str) -> dict[str, Any]:
+def inspect(study: Path, wanted_runtime: str, engine: Any) -> dict[str, Any]:
     """Each player is started as the first configuration that uses it would start it."""
     processes.stop_on_sigterm()
     with redirect_stdout(sys.stderr), tempfile.TemporaryDirectory() as name:  # standard output is for the answer
         runtime, notice = runtimes.choose(wanted_runtime, may_pull=True)
         if notice:
             print(notice)
-        loaded = load(study, runtime, engine, results_folder(None)[0])
-        first: dict[str, tuple[str, Setup]] = {}
-        for configuration, setup in loaded.setups.items():
-            first.setdefault(setup.player.digest, (configuration, setup))
+        request = Request(studies=[study], runtime=runtime, engine=engine, results=results_folder(None)[0])
+        loaded = load(yamlfile.read(study), request)
+        first: dict[str, Setup] = {}
+        for setup in loaded.setups.values():
+            first.setdefault(setup.player.digest, setup)
         if not first:
             raise bad_input(study, "configurations", "none of them can run here", "see why with run --dry-run.")
         with locks.no_timed_run():
-            return {"players": [_visit(*pair, runtime, Path(name)) for pair in first.values()]}
+            return {"players": [_visit(setup, Path(name)) for setup in first.values()]}
 
 
-def _visit(configuration: str, setup: Setup, runtime: str, scratch: Path) -> dict[str, Any]:
-    runtimes.RUNTIMES[runtime].prepare(setup.stack)
+def _visit(setup: Setup, scratch: Path) -> dict[str, Any]:
+    runtimes.named(setup.identity.runtime).prepare(setup.stack)
     build(setup.player, scratch)
     visit = probe.Visit.of(setup)
-    seen = probe.ask(setup, [visit], [], runtime, scratch, scratch)[0][visit]
+    seen = probe.ask(setup, [visit], [], scratch, scratch)[0][visit]
     if "error" in seen:
         raise probe.cannot_start(setup, seen)
     try:
         probe.check_behaviors(setup, seen["behaviors"])
     except BadInput as refusal:  # the answer is still wanted: it is how users find the names to write
         print(f"Note: `run` would refuse this study. {refusal}")
-    label = {"environment": setup.player.label, "engine": setup.player.engine, "configuration": configuration}
+    label = {"environment": setup.player.label, "engine": setup.player.engine, "configuration": setup.configuration}
     return label | {"areas": visit.areas} | seen | {"behaviors": list(map(_as_declared, seen["behaviors"]))}
 
 

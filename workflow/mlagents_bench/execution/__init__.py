@@ -1,1 +1,1 @@
-"""The train stage, on the host: starts each job in its runtime and follows it."""
+"""The execute stage: runs in, records out. engine.py is the way in, and the rest starts and follows one job."""

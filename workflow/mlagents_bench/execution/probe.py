@@ -1,21 +1,19 @@
 """Starts each player briefly before the fan-out, and refuses a study whose factors would not take effect."""
 
 import re
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from mlagents_bench import files
+from mlagents_bench import files, runtimes
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput, Stop, bad_input, choose_from, quoted_log
 from mlagents_bench.execution import launcher
-from mlagents_bench.planning.load import Setup
+from mlagents_bench.planning.setup import Setup
 from mlagents_bench.players import existing
-from mlagents_bench.runtimes import RUNTIMES
-from mlagents_bench.runtimes.base import Job, log_end
-from mlagents_bench.store import REWARD_TAG
+from mlagents_bench.runtimes.base import log_end
 
 IMPORT_SECONDS = 120
 NEEDS_NO_DRAWING = re.compile(r"grid|match3|board", re.IGNORECASE)  # sensors that are shaped like images
@@ -29,7 +27,7 @@ class Visit(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, setup: Setup, areas: int | None = None) -> "Visit":
-        env, engine = (setup.identity["trainer"][key] for key in ("env_settings", "engine_settings"))
+        env, engine = (setup.identity.trainer[key] for key in ("env_settings", "engine_settings"))
         return cls(
             areas=areas or env["num_areas"],
             graphics=not engine["no_graphics"],
@@ -39,30 +37,29 @@ class Visit(BaseModel, frozen=True):
 
 
 def ask(
-    first: Setup, visits: list[Visit], setups: list[Setup], runtime: str, scratch: Path, owner: Path
+    first: Setup, visits: list[Visit], setups: list[Setup], scratch: Path, owner: Path
 ) -> tuple[dict[Visit, dict[str, Any]], list[str | None]]:
     """What the player showed on each visit, and what the trainer has against each of the setups."""
     player = first.player
-    trainers = [{"settings": setup.identity["trainer"], "visit": visits.index(Visit.of(setup))} for setup in setups]
+    trainers = [{"settings": setup.identity.trainer, "visit": visits.index(Visit.of(setup))} for setup in setups]
     with tempfile.TemporaryDirectory(prefix="probe-", dir=scratch) as name:
         folder = Path(name)
         files.write_json(folder / "questions.json", {"visits": [v.model_dump() for v in visits], "trainers": trainers})
         limit = IMPORT_SECONDS + sum(4 * visit.timeout_wait for visit in visits)
-        job = Job("probe", first.stack, folder, owner, player.folder, player.executable)
-        launcher.run_job(RUNTIMES[runtime], job, limit)
+        launcher.run_job(launcher.job_for(first, "probe", folder, owner), limit)
         if not (folder / "answers.json").exists():
             raise Stop(f"The job that probes {player.label} failed.{quoted_log(log_end(folder / launcher.LOG))}")
         answers = files.read_json(folder / "answers.json")
     return dict(zip(visits, answers["visits"], strict=True)), answers["trainer_errors"]
 
 
-def check(setups: list[Setup], runtime: str, scratch: Path, owner: Path) -> None:
-    by_player: dict[tuple[str, str], list[Setup]] = {}
+def check(setups: list[Setup], scratch: Path, owner: Path) -> None:
+    by_player: dict[tuple[str, ...], list[Setup]] = {}
     for setup in setups:
-        by_player.setdefault((setup.player.digest, setup.stack), []).append(setup)
+        by_player.setdefault((setup.player.digest, setup.stack, setup.trainer), []).append(setup)
     for group in by_player.values():
         visits = list(dict.fromkeys(Visit.of(setup, areas) for setup in group for areas in (1, None)))
-        seen, errors = ask(group[0], visits, group, runtime, scratch, owner)
+        seen, errors = ask(group[0], visits, group, scratch, owner)
         # A player that fails only under some arguments fails those runs, and the rest of the study goes on.
         # So does an exception in a Gymnasium environment.
         if all("error" in answer and "raised" not in answer for answer in seen.values()):
@@ -77,17 +74,17 @@ def check(setups: list[Setup], runtime: str, scratch: Path, owner: Path) -> None
 
 def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
     cause, log, player = answer["error"], answer["log_end"], setup.player
-    fix = "start the player by hand to see why."
+    kind, fix = answer.get("kind"), "start the player by hand to see why."
     if "fix" in answer:  # a Gymnasium environment's player says what is wrong
         fix = answer["fix"]
     elif library := re.search(r"error while loading shared libraries: (\S+?):", log):
         cause = f"the player needs the shared library {library[1]}, which is missing"
         fix = "put it in the player's folder if it is the game's, or install it on this host and use --runtime local."
-    elif "SIGSEGV" in cause and player.engine == "unity" and _has_no_display(setup):
+    elif kind == "segfault" and player.engine == "unity" and not runtimes.named(setup.identity.runtime).has_display:
         fix = "install xvfb, or use a container: some Unity 6 players crash with no display, even with no graphics."
-    elif "no agent asked" in cause:
+    elif kind == "undecided":
         fix = "give the agent a DecisionRequester or call RequestDecision, and set its Behavior Type to Default."
-    elif "could not reach" in cause or "never connected" in cause:
+    elif kind == "unconnected":
         fix = "check that the first scene has an agent. If the game is slow to start, raise timeout_wait."
         data = existing.data_folder(player.folder / player.executable)
         if existing.is_unity(player.folder) and not (data / "Managed" / existing.GRPC_LIBRARY).exists():
@@ -97,24 +94,20 @@ def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
     return bad_input(setup.place, "environment", f"{player.label}: {cause}", fix, log)
 
 
-def _has_no_display(setup: Setup) -> bool:
-    return setup.identity["runtime"] == "local" and not shutil.which("Xvfb")
-
-
 def check_behaviors(setup: Setup, behaviors: list[dict[str, Any]]) -> None:
-    trainer, goal = setup.identity["trainer"], setup.identity.get("goal")
+    trainer, goal = setup.identity.trainer, setup.identity.goal
     names = sorted({behavior["name"] for behavior in behaviors})
     for name in names:
         if "default_settings" not in trainer and name not in trainer["behaviors"]:
             cause = f"the player has the behavior {name!r}, and the trainer file has {', '.join(trainer['behaviors'])}"
             raise bad_input(setup.place, "trainer", cause, f"add {name} under `behaviors`, or add default_settings.")
-    if goal and "behavior" not in goal and len(names) > 1:
+    if goal and not goal.behavior and len(names) > 1:
         cause = f"the player has several behaviors ({', '.join(names)})"
         raise bad_input(setup.place, "goal.behavior", cause, "name the one that must reach the goal.")
-    if goal and goal.get("behavior", names[0]) not in names:
-        cause = f"the player has no behavior {goal['behavior']!r}"
-        raise bad_input(setup.place, "goal.behavior", cause, choose_from(goal["behavior"], names))
-    if goal and goal["tag"] == REWARD_TAG and any(behavior["grouped"] for behavior in behaviors):
+    if goal and goal.behavior and goal.behavior not in names:
+        cause = f"the player has no behavior {goal.behavior!r}"
+        raise bad_input(setup.place, "goal.behavior", cause, choose_from(goal.behavior, names))
+    if goal and goal.tag == REWARD_TAG and any(behavior["grouped"] for behavior in behaviors):
         print(f"Note: {setup.place}: its agents are in groups, and a goal on mean reward leaves out group rewards.")
     for sensor in (sensor for behavior in behaviors for sensor in behavior["observations"]):
         is_camera = len(sensor["shape"]) == 3 and not NEEDS_NO_DRAWING.search(sensor["name"])

@@ -9,17 +9,18 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from mlagents_bench import store
+from mlagents_bench.contract import Record
+from mlagents_bench.planning.plan import Run
 from mlagents_bench.wording import duration
 
 LOG_EVERY_SECONDS = 10
 
 
 class Progress:
-    def __init__(self, spec: dict[str, Any], number: int, total: int, earlier: list[float]) -> None:
+    def __init__(self, run: Run, number: int, total: int, earlier: list[float]) -> None:
         """`earlier` holds how long each finished run of this command took."""
-        self._spec, self._later, self._earlier = spec, total - number, earlier
-        self._title = f"run {number} of {total}  {spec['configuration']}, seed {spec['seed']}"
+        self._spec, self._most_steps, self._later, self._earlier = run.spec, run.most_steps, total - number, earlier
+        self._title = f"run {number} of {total}  {run.spec.configuration}, seed {run.spec.seed}"
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._next_line = float(LOG_EVERY_SECONDS) if number > 1 else 0.0
@@ -57,26 +58,26 @@ class Progress:
             return "-"
         rate = now["step"] / (now["seconds"] - first["seconds"])
         per_episode = now["step"] / now["episodes"] if now["episodes"] else math.inf
-        steps = min(store.most_steps(self._spec), self._spec["budget"].get("episodes", math.inf) * per_episode)
+        steps = min(self._most_steps, (self._spec.budget.episodes or math.inf) * per_episode)
         by_steps = (steps - now["step"]) / rate
-        this_run = max(0.0, min(by_steps, self._spec["budget"].get("seconds", math.inf) - now["seconds"]))
+        this_run = max(0.0, min(by_steps, (self._spec.budget.seconds or math.inf) - now["seconds"]))
         if not self._earlier:
             return f"up to {duration(this_run + self._later * (now['seconds'] + this_run))}"
         usual = statistics.fmean(self._earlier)
-        if "goal" in self._spec and usual > now["seconds"]:
+        if self._spec.goal and usual > now["seconds"]:
             this_run = min(this_run, usual - now["seconds"])
         return f"about {duration(this_run + self._later * usual)}"
 
-    def finish(self, record: dict[str, Any], folder: str) -> None:
-        if record["outcome"] == "failed":
-            self._console.print(f"{self._title}  FAILED: {record['reason']}. Logs: {folder}")
-            if record.get("traceback"):
-                self._console.print(record["traceback"].rstrip())
+    def finish(self, record: Record, folder: str) -> None:
+        if record.outcome == "failed":
+            self._console.print(f"{self._title}  FAILED: {record.reason}. Logs: {folder}")
+            if record.traceback:
+                self._console.print(record.traceback.rstrip())
             return
-        measured = record["behaviors"].values()
-        rate = f"{sum(behavior['steps_per_second'] for behavior in measured):,.0f} steps/s"
-        if reached := next((behavior for behavior in measured if "steps_to_goal" in behavior), None):
-            result = f"reached the goal in {reached['seconds_to_goal']:.1f} s, at step {reached['steps_to_goal']:,}"
+        measured = (record.behaviors or {}).values()
+        rate = f"{sum(behavior.steps_per_second for behavior in measured):,.0f} steps/s"
+        if reached := next((behavior for behavior in measured if behavior.steps_to_goal), None):
+            result = f"reached the goal in {reached.seconds_to_goal:.1f} s, at step {reached.steps_to_goal:,}"
         else:
-            result = f"{'missed the goal: ' if 'goal' in self._spec else ''}{record['reason']}"
+            result = f"{'missed the goal: ' if self._spec.goal and record.finished else ''}{record.reason}"
         self._console.print(f"{self._title}  {result} ({rate})")

@@ -9,6 +9,7 @@ from pathlib import Path
 from mlagents_bench import files, store
 from mlagents_bench.collect import schema, stored
 from mlagents_bench.collect.runs import Tables
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import bad_input, choose_from
 from mlagents_bench.importing import discover, likeness, rows, settings
 from mlagents_bench.store import layout, ownership
@@ -68,7 +69,7 @@ def read(paths: list[Path], options: Options, results: Path) -> Tables:
     manifest = store.Manifest(
         name=name,
         title=name,
-        goal=None if goal is None else {"reward": goal, "tag": tag or store.REWARD_TAG, "hold": 1},
+        goal=None if goal is None else {"reward": goal, "tag": tag or REWARD_TAG, "hold": 1},
         baseline=baseline,
         configurations=[
             store.Configuration(name=label, factors=first.factors | first.only(differing), trainer=first.trainer)

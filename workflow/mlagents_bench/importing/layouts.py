@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlagents_bench import store
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.importing.records import Record
 
-ML_AGENTS_TAGS = {store.REWARD_TAG, "Policy/Entropy", "Environment/Episode Length", "Info/cumulative_reward"}
+ML_AGENTS_TAGS = {REWARD_TAG, "Policy/Entropy", "Environment/Episode Length", "Info/cumulative_reward"}
 PHASES = ("train", "eval")  # TF-Agents' two folders
 TIMERS = "_timers.json"
 

@@ -11,9 +11,9 @@ import webencodings
 
 from mlagents_bench.collect import events
 from mlagents_bench.collect.schema import Series
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.importing import logs
 from mlagents_bench.importing.records import Part, Record, goes_back
-from mlagents_bench.store import REWARD_TAG
 
 MOST_TEXT_BYTES = 200 * 2**20
 HEADER_LINES = 20

@@ -14,13 +14,13 @@ from mlagents_bench.collect.attempt import rewards
 from mlagents_bench.collect.crossing import crossing
 from mlagents_bench.collect.runs import factor_columns
 from mlagents_bench.collect.schema import LEFT_BEHIND, Series
+from mlagents_bench.contract import LESSON_TAG, REWARD_TAG
 from mlagents_bench.files import legible
 from mlagents_bench.importing import history, logs
 from mlagents_bench.importing.history import History
 from mlagents_bench.importing.layouts import Run
 from mlagents_bench.importing.records import Record
 from mlagents_bench.importing.settings import Settings
-from mlagents_bench.store import REWARD_TAG
 from mlagents_bench.wording import listing
 
 IN_TRAIN_STEPS = ("Metrics/AverageReturn", "AverageReturn")  # TF-Agents counts these in updates
@@ -58,7 +58,7 @@ class Question:
 def lessons_seen(runs: list[Run]) -> dict[str, float]:
     seen: dict[str, float] = {}
     for record in (record for run in runs for record in run.records.values()):
-        for tag in (tag for tag in record.tags if tag.startswith(lessons.TAG)):
+        for tag in (tag for tag in record.tags if tag.startswith(LESSON_TAG)):
             seen[tag] = max(seen.get(tag, 0), float(np.ceil(np.nanmax(record.scalars.of(tag).value, initial=0))))
     return seen
 

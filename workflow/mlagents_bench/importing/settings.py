@@ -1,7 +1,6 @@
 """An imported run's factors, from the configuration.yaml that the trainer wrote."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -9,6 +8,8 @@ from typing import Any
 from mlagents_bench.errors import BadInput
 from mlagents_bench.store import manifest_shape
 from mlagents_bench.study import yamlfile
+from mlagents_bench.study.dotted import flat, without_nulls
+from mlagents_bench.study.factors import KINDS, NUMBERS
 
 
 @dataclass
@@ -28,17 +29,11 @@ class Settings:
     @property
     def flat(self) -> dict[str, Any]:
         """The first behavior's settings, under dotted keys."""
-        return dict(_dotted(next(iter(self.trainer.get("behaviors", {}).values()), {})))
+        return flat(next(iter(self.trainer.get("behaviors", {}).values()), {}))
 
     def only(self, keys: set[str]) -> dict[str, Any]:
-        return (
-            {"trainer": chosen} if (chosen := {key: value for key, value in self.flat.items() if key in keys}) else {}
-        )
-
-
-def _dotted(settings: dict[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        yield from _dotted(value, f"{above}{key}.") if isinstance(value, dict) else [(above + key, value)]
+        chosen = {key: value for key, value in self.flat.items() if key in keys}
+        return {"trainer": chosen} if chosen else {}
 
 
 def differences(runs: list[Settings]) -> set[str]:
@@ -64,15 +59,11 @@ def read(path: Path | None) -> Settings:
 def _settings(data: dict[str, Any]) -> Settings:
     env, engine = data.get("env_settings") or {}, data.get("engine_settings") or {}
     behaviors = data.get("behaviors") or {}
-    behaviors = _given(behaviors.get("dictitems", behaviors))  # 0.25 wrote a pickled dictionary
+    behaviors = without_nulls(behaviors.get("dictitems", behaviors))  # 0.25 wrote a pickled dictionary
     factors: dict[str, Any] = {}
-    for section, names in (
-        (env, {"envs": "num_envs", "areas": "num_areas", "timeout_wait": "timeout_wait"}),
-        (engine, {"width": "width", "height": "height"}),
-    ):
-        factors |= {factor: _whole(section[key]) for factor, key in names.items() if key in section}
-    if "time_scale" in engine:
-        factors["time_scale"] = float(engine["time_scale"])
+    for name, effect in NUMBERS.items():
+        if effect.key in (section := data.get(effect.section) or {}):
+            factors[name] = (_whole if KINDS[name] is int else float)(section[effect.key])
     if "env_path" in env:
         factors["mode"] = "player" if env["env_path"] else "editor"
     if env.get("env_path"):
@@ -82,7 +73,7 @@ def _settings(data: dict[str, Any]) -> Settings:
         factors["player_args"] = list(map(str, env["env_args"]))
     if threaded := [bool(settings["threaded"]) for settings in behaviors.values() if "threaded" in settings]:
         factors["threaded"] = any(threaded)
-    trainer = _given({key: data.get(key) for key in ("default_settings", "environment_parameters")})
+    trainer = without_nulls({key: data.get(key) for key in ("default_settings", "environment_parameters")})
     trainer = {"behaviors": behaviors, **trainer}
     manifest_shape.Trainer.model_validate(trainer)  # what cannot be stored, ML-Agents has not written
     json.dumps([factors, trainer], allow_nan=False, ensure_ascii=False).encode()
@@ -101,9 +92,3 @@ def _whole(value: Any) -> int:
     if abs(number := int(value)) >= 2**63:
         raise OverflowError(number)
     return number
-
-
-def _given(settings: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _given(value) if isinstance(value, dict) else value for key, value in settings.items() if value is not None
-    }

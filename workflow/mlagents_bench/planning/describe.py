@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from mlagents_bench import store
 from mlagents_bench.planning.plan import Run, StudyPlan
 from mlagents_bench.players.player import Player
 from mlagents_bench.wording import count, duration, listing, requirement
@@ -25,7 +24,7 @@ def dry_run(plans: list[StudyPlan], runtime: str) -> Iterator[str]:
         yield f"\n{study.manifest.name} ({runtime} runtime)"
         seeds: dict[tuple[str, str], list[str]] = defaultdict(list)
         for run in study.to_train:
-            seeds[run.spec["configuration"], run.why].append(str(run.spec["seed"]))
+            seeds[run.spec.configuration, run.why].append(str(run.spec.seed))
         position = {configuration.name: index for index, configuration in enumerate(study.manifest.configurations)}
         for (name, why), listed in sorted(seeds.items(), key=lambda item: position[item[0][0]]):
             yield f"  train {name}, seed{'s' * (len(listed) > 1)} {listing(listed, 10)}: {why}"
@@ -64,9 +63,9 @@ def _what_ends_an_episode(player: Player) -> str:
 
 def _most_steps(run: Run) -> int:
     """Episodes of a limited length bound the steps too."""
-    gym, env = run.setup.player.gym, run.spec["trainer"]["env_settings"]
-    episodes = run.spec["budget"].get("episodes", math.inf) + env["num_envs"] * env["num_areas"] - 1
-    return int(min(store.most_steps(run.spec), episodes * ((gym and gym.scene["max_episode_steps"]) or math.inf)))
+    gym, env = run.setup.player.gym, run.spec.trainer["env_settings"]
+    episodes = (run.spec.budget.episodes or math.inf) + env["num_envs"] * env["num_areas"] - 1
+    return int(min(run.most_steps, episodes * ((gym and gym.scene["max_episode_steps"]) or math.inf)))
 
 
 def _what_ends_a_run(study: StudyPlan) -> str:
@@ -78,7 +77,7 @@ def _what_ends_a_run(study: StudyPlan) -> str:
 
 def _longest(runs: list[Run]) -> str:
     steps = sum(map(_most_steps, runs))
-    if all("seconds" in run.spec["budget"] for run in runs):
-        longest = duration(sum(run.spec["budget"]["seconds"] for run in runs))
+    if all(run.spec.budget.seconds for run in runs):
+        longest = duration(sum(run.spec.budget.seconds or 0 for run in runs))
         return f"Longest: {longest} and {steps:,} steps of training, plus a few seconds to start each run."
     return f"Longest: {steps:,} steps of training, with no limit in time. Set budget.seconds to have one."

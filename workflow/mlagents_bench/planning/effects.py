@@ -9,11 +9,11 @@ from mlagents_bench.errors import choose_from
 from mlagents_bench.players.player import Player
 from mlagents_bench.study import trainer_file, trainers
 from mlagents_bench.study.configurations import Entry
+from mlagents_bench.study.factors import FOR_UNITY
 from mlagents_bench.study.resolve import Resolved
 from mlagents_bench.study.yamlfile import Document
 
 EDITOR_TIME_SCALE = 100  # the Editor caps it there
-UNITY_ONLY = ("graphics", "time_scale", "width", "height", "player_args", "environment_parameters")
 Refusals = Iterator[tuple[str, str, str]]  # the factor, the cause and the fix
 
 
@@ -26,7 +26,7 @@ def _in_player(resolved: Resolved, player: Player) -> Refusals:
     if player.gym:
         cause = "has no effect on a Gymnasium environment"
         fix = "remove it. The environment's own settings go in environment.arguments."
-        yield from ((factor, cause, fix) for factor in UNITY_ONLY if resolved.given.get(factor))
+        yield from ((factor, cause, fix) for factor in FOR_UNITY if resolved.given.get(factor))
         if resolved.factors["mode"] == "editor":
             yield "mode", cause, "remove it."
         if resolved.trainer.get("environment_parameters"):
@@ -63,17 +63,16 @@ def _in_trainer(resolved: Resolved) -> Refusals:
     factors, config = resolved.factors, resolved.trainer
     every = [*config["behaviors"].values(), *filter(None, [config.get("default_settings")])]
     kind, *more = sorted({settings["trainer_type"] for settings in every})
-    if len({trainers.stack_of(settings) for settings in every}) > 1:
+    trainer, *others = {trainers.trainer_for(settings) for settings in every}
+    if others:
         cause = f"{' and '.join([kind, *more])} cannot train in one run"
         yield "trainer", cause, "give every behavior the same trainer_type."
-    if kind not in trainers.OTHERS:
-        return
-    if factors["envs"] > 1:
+    if "several players" in trainer.lacks and factors["envs"] > 1:
         yield "envs", f"{kind} trains with one player", "use areas."
-    if factors["mode"] == "editor":
+    if "editor" in trainer.lacks and factors["mode"] == "editor":
         yield "mode", f"{kind} trains with a built player", "use mode: player."
-    if trainer_file.curricula(config):
+    if "curriculum" in trainer.lacks and trainer_file.curricula(config):
         yield "environment_parameters", f"{kind} has no curriculum", "give each parameter a value or a sampler."
-    if "example" in factors["environment"]:
+    if trainers.ALGORITHMS[kind].discrete_only and "example" in factors["environment"]:
         cause = f"{kind} chooses among discrete actions, and the example scenes have continuous actions"
         yield "environment", cause, "use ppo or sac there."

@@ -1,50 +1,53 @@
 """Decides which runs are still to train, why, and in what order."""
 
 import random
-import secrets
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import AfterValidator, Field
+from typing import Any, Self
 
 from mlagents_bench import files, store
+from mlagents_bench.contract import Budget, Identity, Limits, Play, Spec, as_json, behaviors
 from mlagents_bench.errors import bad_input
-from mlagents_bench.planning import schedule
-from mlagents_bench.planning.load import Loaded, Setup, load
+from mlagents_bench.planning.load import Loaded, load
+from mlagents_bench.planning.request import Request
+from mlagents_bench.planning.setup import Setup, seeded
 from mlagents_bench.store import ownership
-from mlagents_bench.study.checks import Model
+from mlagents_bench.study import yamlfile
 from mlagents_bench.study.model import MOST_RUNS
 
-METHOD = 1  # rises when the way of measuring changes, which retrains every run
-STALL_SECONDS = 600
-STOP_SECONDS = 60
+STALL_SECONDS, STOP_SECONDS = 600, 60
 EDITOR_SECONDS = 1800  # to open the project, all of which it may have to import
 WHAT_CHANGED = {"stack": "the stack's pins", "player": "the player", "method": "the method of measuring"}
 
 
-class Request(Model):
-    """One command's arguments. This is also the workflow's config."""
-
-    studies: list[Path] = Field(min_length=1)
-    results: Path = Path("results")
-    runtime: Literal["auto", "docker", "apptainer", "local"] = "auto"
-    engine: Literal["builtin", "unity"] = "builtin"
-    again: bool = False
-    slurm: bool = False
-    batch: str = ""
-    # Where the command was given. Snakemake plans again in another folder.
-    folder: Annotated[Path, AfterValidator(lambda path: path.absolute())] = Field(default_factory=Path.cwd)
-
-
 @dataclass(frozen=True)
 class Run:
-    spec: dict[str, Any]
+    spec: Spec
     setup: Setup
     why: str
+
+    @classmethod
+    def of(cls, setup: Setup, seed: int, batch: str, order: int, why: str = "new", cap: Budget | None = None) -> Self:
+        spec = Spec(
+            study=setup.study,
+            configuration=setup.configuration,
+            seed=seed,
+            key=setup.key(seed),
+            batch=batch,
+            order=order,
+            limits=_limits(setup.identity),
+            cap=cap,
+            **vars(replace(setup.identity, evaluation=seeded(setup.identity.evaluation, seed))),
+        )
+        return cls(spec, setup, why)
+
+    @property
+    def most_steps(self) -> int:
+        """The budget, or else max_steps: whichever would end it first."""
+        max_steps = max(settings["max_steps"] for settings in behaviors(self.spec.trainer))
+        return int(min(max_steps, self.spec.budget.steps or max_steps))
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Unevaluated:
     """A run, trained or still to train, whose models are still to play."""
 
     attempt: store.Attempt
-    asked: dict[str, Any]
+    asked: Play
     setup: Setup
 
 
@@ -60,24 +63,19 @@ class Unevaluated:
 class StudyPlan:
     loaded: Loaded
     manifest: store.Manifest
+    matched: list[store.Attempt | None]  # the latest attempt at each of the manifest's runs
     to_train: list[Run]
     to_evaluate: list[Unevaluated]
     current: bool  # whether the tables and the report already show this study as it is
 
 
-def new_batch() -> str:
-    now = datetime.now(UTC)
-    return f"{now:%Y%m%dT%H%M%S}{now.microsecond // 1000:03}-{secrets.token_hex(2)}"
-
-
 def plan(request: Request) -> list[StudyPlan]:
-    """`request` must name its runtime and its batch."""
+    """`request` must name its runtime."""
     paths: dict[str, Path] = {}
     for path in request.studies:
         if (first := paths.setdefault(path.stem.casefold(), path)) != path and first.resolve() != path.resolve():
             raise bad_input(path, "", f"has the same name as {paths[path.stem.casefold()]}", "rename one of them.")
-    options = (request.runtime, request.engine, request.results, request.slurm, request.folder)
-    loaded = [load(path, *options) for path in paths.values()]
+    loaded = [load(yamlfile.read(path), request) for path in paths.values()]
     if (runs := sum(len(study.setups) * len(study.seeds) for study in loaded)) > MOST_RUNS:
         cause = f"together the studies have {runs:,} runs, above the limit of {MOST_RUNS:,}"
         raise bad_input(request.studies[-1], "", cause, "run them one at a time.")
@@ -85,68 +83,33 @@ def plan(request: Request) -> list[StudyPlan]:
 
 
 def _plan_study(study: Loaded, request: Request) -> StudyPlan:
+    stored, since = _stored(study, request)
+    slots = [_slot(setup, seed) for seed in study.seeds for setup in study.setups.values()]
+    manifest = study.manifest.model_copy(update={"runs": slots, "since": since})
+    matched = store.match(slots, stored, since)
+    latest = list(zip(slots, matched, strict=True))
+    to_train = _to_train(study, latest, stored, request.batch)
+    to_evaluate = list(_to_evaluate(study, latest, to_train, request.results))
+    due = to_train or to_evaluate
+    current = not due and store.is_current(request.results, manifest.name, store.state(manifest, matched))
+    return StudyPlan(study, manifest, matched, to_train, to_evaluate, current)
+
+
+def _slot(setup: Setup, seed: int) -> store.Slot:
+    evaluation = files.digest(as_json(seeded(setup.evaluation, seed))) if setup.evaluation else None
+    return store.Slot(configuration=setup.configuration, seed=seed, key=setup.key(seed), evaluation=evaluation)
+
+
+def _stored(study: Loaded, request: Request) -> tuple[list[store.Attempt], str]:
+    """The study's attempts, and the first batch of them that counts."""
     folder = request.results / study.manifest.name
-    store.check_room(request.results, [study.manifest.name])
-    study.notices.extend(store.windows_notices(study.manifest.name))
+    store.check_room(request.results, [folder.name])
+    study.notices.extend(store.windows_notices(folder.name))
     stored = store.attempts(folder)
     before = _stored_manifest(folder, bool(stored), study.notices)
     if before and before.imported:
         raise bad_input(folder, "", "holds imported runs under this study's name", "rename the study file.")
-    since = request.batch if request.again else before.since if before else ""
-    identities = {name: {"method": METHOD, **setup.identity} for name, setup in study.setups.items()}
-    digests = {name: files.digest(identity) for name, identity in identities.items()}
-    asked = {
-        (name, seed): schedule.seeded(setup.evaluation, seed)
-        for name, setup in study.setups.items()
-        if setup.evaluation
-        for seed in study.seeds
-    }
-    slots = [
-        store.Slot(
-            configuration=name,
-            seed=seed,
-            key=files.digest([digests[name], seed]),
-            evaluation=files.digest(asked[name, seed]) if asked else None,
-        )
-        for seed in study.seeds
-        for name in study.setups
-    ]
-    manifest = study.manifest.model_copy(update={"runs": slots, "since": since})
-    matched = store.match(slots, stored, since)
-    last_tried = {(attempt.spec["configuration"], attempt.spec["seed"]): attempt for attempt in stored}
-
-    blocks: dict[int, list[tuple[store.Slot, str]]] = defaultdict(list)
-    for slot, attempt in zip(slots, matched, strict=True):
-        if not (attempt and attempt.finished):
-            earlier = last_tried.get((slot.configuration, slot.seed))
-            blocks[slot.seed].append((slot, _why(identities[slot.configuration], attempt, earlier)))
-    shuffler, to_train = random.Random(request.batch), list[Run]()
-    for block in blocks.values():
-        shuffler.shuffle(block)
-        for slot, why in block:
-            identity = identities[slot.configuration]
-            label = {"format": store.FORMAT, "study": manifest.name, **slot.model_dump(exclude={"evaluation"})}
-            if "evaluation" in identity:
-                identity = identity | {"evaluation": schedule.seeded(identity["evaluation"], slot.seed)}
-            place = {"batch": request.batch, "order": len(to_train) + 1, "limits": _limits(identity)}
-            to_train.append(Run(label | place | identity, study.setups[slot.configuration], why))
-    coming = {
-        (run.spec["configuration"], run.spec["seed"]): store.Attempt(
-            store.attempt_folder(request.results, run.spec), run.spec
-        )
-        for run in to_train
-        if asked
-    }
-    to_evaluate = [
-        Unevaluated(attempt, asked[run], study.setups[slot.configuration])
-        for slot, found in zip(slots, matched, strict=True)
-        if (run := (slot.configuration, slot.seed)) in asked
-        and (attempt := coming.get(run, found))
-        and "behaviors" not in (attempt.evaluation(slot.evaluation) or {})
-    ]
-    state = store.state(manifest, matched)
-    current = not (to_train or to_evaluate) and store.is_current(request.results, manifest.name, state)
-    return StudyPlan(study, manifest, to_train, to_evaluate, current)
+    return stored, request.batch if request.again else before.since if before else ""
 
 
 def _stored_manifest(folder: Path, has_runs: bool, notices: list[str]) -> store.Manifest | None:
@@ -161,24 +124,50 @@ def _stored_manifest(folder: Path, has_runs: bool, notices: list[str]) -> store.
         return None
 
 
-def _limits(identity: dict[str, Any]) -> dict[str, int]:
-    """When the harness gives up on a trainer. Each leaves the trainer time to give up on its player first."""
-    timeout_wait = identity["trainer"]["env_settings"]["timeout_wait"]
-    limits = {"stall_seconds": STALL_SECONDS + 2 * timeout_wait, "grace_seconds": STOP_SECONDS + 2 * timeout_wait}
-    return limits | ({"editor_seconds": EDITOR_SECONDS} if identity["factors"]["mode"] == "editor" else {})
+Latest = list[tuple[store.Slot, store.Attempt | None]]
 
 
-def _why(identity: dict[str, Any], attempt: store.Attempt | None, earlier: store.Attempt | None) -> str:
-    if attempt and attempt.damage:
-        return str(attempt.record["reason"])
+def _to_train(study: Loaded, latest: Latest, stored: list[store.Attempt], batch: str) -> list[Run]:
+    """A block for each seed, shuffled."""
+    last_tried = {(attempt.spec.configuration, attempt.spec.seed): attempt for attempt in stored}
+    blocks: dict[int, list[tuple[Setup, str]]] = defaultdict(list)
+    for slot, attempt in latest:
+        if not (attempt and attempt.finished):
+            setup, earlier = study.setups[slot.configuration], last_tried.get((slot.configuration, slot.seed))
+            blocks[slot.seed].append((setup, _why(setup.identity, attempt, earlier)))
+    shuffler, runs = random.Random(batch), list[Run]()
+    for seed, block in blocks.items():
+        shuffler.shuffle(block)
+        runs += [Run.of(setup, seed, batch, order, why) for order, (setup, why) in enumerate(block, len(runs) + 1)]
+    return runs
+
+
+def _to_evaluate(study: Loaded, latest: Latest, to_train: list[Run], results: Path) -> Iterator[Unevaluated]:
+    coming = {(run.spec.configuration, run.spec.seed): run.spec for run in to_train}
+    for slot, attempt in latest:
+        setup = study.setups[slot.configuration]
+        if asked := seeded(setup.evaluation, slot.seed):
+            if spec := coming.get((slot.configuration, slot.seed)):
+                attempt = store.Attempt(store.attempt_folder(results, spec), spec)
+            if attempt and not ((played := attempt.evaluation(slot.evaluation)) and played.behaviors):
+                yield Unevaluated(attempt, asked, setup)
+
+
+def _limits(identity: Identity) -> Limits:
+    """Each leaves the trainer time to give up on its player first."""
+    wait = 2 * identity.trainer["env_settings"]["timeout_wait"]
+    editor = EDITOR_SECONDS if identity.factors["mode"] == "editor" else None
+    return Limits(stall_seconds=STALL_SECONDS + wait, grace_seconds=STOP_SECONDS + wait, editor_seconds=editor)
+
+
+def _why(identity: Identity, attempt: store.Attempt | None, earlier: store.Attempt | None) -> str:
     if attempt:
-        return f"failed before: {attempt.record['reason']}"
-    if not (earlier and earlier.started):
+        return attempt.record.reason if attempt.damage else f"failed before: {attempt.record.reason}"
+    if not (earlier and earlier.counts):
         return "new"
-    was = {key: earlier.spec.get(key) for key in (*identity, "goal", "framework", "evaluation")}
-    if was["evaluation"]:
-        was["evaluation"] = {key: value for key, value in was["evaluation"].items() if key != "seed"}
-    changes = [WHAT_CHANGED.get(key, key) for key in _differences(identity, was)]
+    was = Identity(**{key.name: getattr(earlier.spec, key.name) for key in fields(Identity)})
+    was.evaluation = was.evaluation and replace(was.evaluation, seed=None)
+    changes = [WHAT_CHANGED.get(key, key) for key in _differences(as_json(identity), as_json(was))]
     return f"changed: {', '.join(changes[:4])}{', ...' if len(changes) > 4 else ''}" if changes else "--again"
 
 

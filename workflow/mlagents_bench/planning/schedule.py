@@ -2,25 +2,20 @@
 
 from typing import Any
 
+from mlagents_bench.contract import Play, behaviors
 from mlagents_bench.errors import choose_from
-from mlagents_bench.store import Configuration, behaviors
+from mlagents_bench.store import Configuration
 from mlagents_bench.study import trainer_file
 from mlagents_bench.study.model import Evaluation, Study
 from mlagents_bench.study.yamlfile import Document
 
-EVALUATION_SEED = 500  # added to a run's seed. Its players have had the next 256, and the next run is 1000 on.
 
-
-def evaluation(asked: Evaluation, trainer: dict[str, Any], time_scale: float) -> dict[str, Any]:
+def evaluation(asked: Evaluation, trainer: dict[str, Any], time_scale: float) -> Play:
     """What the harness plays: in one area, and at the baseline's time scale, which may change how a game plays."""
     env = {key: trainer["env_settings"][key] for key in ("env_args", "timeout_wait")} | {"num_areas": 1}
     settings = {"env_settings": env, "engine_settings": trainer["engine_settings"] | {"time_scale": time_scale}}
     settings["environment_parameters"] = trainer.get("environment_parameters", {})
-    return {"episodes": asked.episodes, "max_episode_steps": asked.max_episode_steps, "settings": settings}
-
-
-def seeded(evaluation: dict[str, Any], seed: int) -> dict[str, Any]:
-    return evaluation | {"seed": seed + EVALUATION_SEED}
+    return Play(episodes=asked.episodes, max_episode_steps=asked.max_episode_steps, settings=settings)
 
 
 def requirement(study: Study, configurations: list[Configuration], document: Document) -> dict[str, Any] | None:

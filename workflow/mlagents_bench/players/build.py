@@ -12,8 +12,7 @@ from mlagents_bench.system import locks
 def build(player: Player, owner: Path) -> None:
     if player.is_built:
         return
-    player.folder.parent.mkdir(parents=True, exist_ok=True)
-    with locks.locked(player.folder.with_suffix(".lock")):
+    with locks.locked(player.folder):
         if player.is_built:
             return
         part = player.folder.with_suffix(".part")

@@ -5,7 +5,7 @@ from pathlib import Path
 from mlagents_bench.players import builtin, existing, gym
 from mlagents_bench.players.player import Player
 from mlagents_bench.players.unity import project
-from mlagents_bench.study.model import Environment
+from mlagents_bench.study.environment import Environment
 from mlagents_bench.study.yamlfile import Document
 
 

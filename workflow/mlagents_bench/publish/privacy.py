@@ -2,13 +2,13 @@
 
 import itertools
 import os
-import platform
 import re
 from pathlib import Path
 from typing import Any
 
 from mlagents_bench import store
 from mlagents_bench.publish import paths
+from mlagents_bench.system import host
 
 HIDDEN = "***"
 SECRET_NAME = r"(?:token(?!i[sz]er?\b)|secret|passw|api.?key|access.?key|credential|serial(?!i[sz]e\b)|licen[cs]|email)"
@@ -45,7 +45,7 @@ class Scrubber:
 
     def __init__(self) -> None:
         secrets = [value for name, value in os.environ.items() if re.search(SECRET_NAME, name, re.IGNORECASE)]
-        names = [Path.home().name, platform.node(), platform.node().split(".")[0]]
+        names = [Path.home().name, host.name(), host.name().split(".")[0]]
         names += [os.environ.get(variable, "") for variable in ("USER", "LOGNAME", "USERNAME")]
         self._secrets = [s for s in secrets if len(s) >= SHORTEST_SECRET and not s.isdigit() and not _is_switch(s)]
         self._homes = [re.escape(str(Path.home())) + r"(?![\w.-])"] * bool(Path.home().name) + [ANY_HOME]

@@ -1,6 +1,5 @@
 """Builds the site. It is a results folder without the runs' own files, and its report is made from cleaned tables."""
 
-import io
 import json
 import shlex
 import shutil
@@ -13,19 +12,33 @@ from typing import Any
 
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
-from ruamel.yaml import YAML
 
 from mlagents_bench import assets, files, store
 from mlagents_bench.analysis.tables import fitting, rebuild, replace
 from mlagents_bench.collect import stored
 from mlagents_bench.collect.runs import Tables
+from mlagents_bench.contract import Spec, as_json
 from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.publish.privacy import OWN_WORDS, Scrubber
 from mlagents_bench.report import write_report
 from mlagents_bench.runtimes import stack
-from mlagents_bench.store import layout, manifest_shape, ownership, together
+from mlagents_bench.store import layout, ownership, together
+from mlagents_bench.study import trainers, yamlfile
 
 CONTENTS = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
+README = """\
+# Results of mlagents-bench
+
+The report is `index.html`. Each study's folder holds its own part, and its tables.
+"""
+TO_TRAIN = """
+To train the studies again, install mlagents-bench {}, and run here:
+
+{}
+`pins/` holds the trainer stack, and `specs/` what each run was given. A game's build, project or code,
+and the files that a trainer file names, are not published: put yours where the study says.
+The specs hold their hashes.
+"""
 
 
 def build(results: Path, site: Path, authors: list[str]) -> tuple[list[str], dict[str, store.Damaged]]:
@@ -56,7 +69,7 @@ def build(results: Path, site: Path, authors: list[str]) -> tuple[list[str], dic
     if trained:
         _write_yaml(site / "config" / "config.yaml", {"studies": [f"config/studies/{m.name}.yaml" for m in trained]})
         (site / "pins").mkdir()
-        stacks = {configuration.framework for manifest in trained for configuration in manifest.configurations}
+        stacks = {trainers.named(c.framework).stack for manifest in trained for c in manifest.configurations} - {""}
         recipe = [assets.DOCKERFILE, *assets.DOCKERFILE.parent.glob("install-*")]
         for path in (*(path for name in stacks for path in stack.pins(name).values()), *recipe):
             shutil.copyfile(path, site / "pins" / path.name)
@@ -90,9 +103,9 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
     replace(site / study.name, Tables(manifest, tables[0], tables[1]))
 
     # A site that is published again has no runs.
-    published = (store.read_versioned(path, manifest_shape.Spec) for path in study.glob("specs/*.json"))
+    published = (store.read(path, Spec) for path in study.glob("specs/*.json"))
     for spec in [attempt.spec for attempt in matched if attempt] or published:
-        files.write_json(site / study.name / "specs" / f"{spec['key']}.json", scrubber.data(spec))
+        files.write_json(site / study.name / "specs" / f"{spec.key}.json", scrubber.data(as_json(spec)))
     if manifest.source:
         _write_yaml(site / "config" / "trainers" / f"{study.name}.yaml", manifest.source["trainer"])
         beside = {"trainer": f"../trainers/{study.name}.yaml"}
@@ -107,34 +120,15 @@ def _without_log(provenance: str) -> str:
 
 
 def _write_yaml(path: Path, data: dict[str, Any]) -> None:
-    text = io.StringIO()
-    YAML().dump(data, text)
-    files.write_text(path, text.getvalue())
+    files.write_text(path, yamlfile.dump(data))
 
 
 def _readme(trained: list[store.Manifest]) -> str:
-    lines = [
-        "# Results of mlagents-bench",
-        "",
-        "The report is `index.html`. Each study's folder holds its own part, and its tables.",
-    ]
-    if trained:
-        lines += [
-            "",
-            f"To train the studies again, install mlagents-bench {version('mlagents-bench')}, and run here:",
-            "",
-        ]
+    commands = ""
     for manifest in trained:
         options = ["--runtime", manifest.source["runtime"], "--engine", manifest.source["engine"]]
-        lines.append("    " + shlex.join(["mlagents-bench", "run", f"config/studies/{manifest.name}.yaml", *options]))
-    if trained:
-        lines += [
-            "",
-            "`pins/` holds the trainer stack, and `specs/` what each run was given. A game's build, project or code,",
-            "and the files that a trainer file names, are not published: put yours where the study says.",
-            "The specs hold their hashes.",
-        ]
-    return "\n".join(lines) + "\n"
+        commands += f"    {shlex.join(['mlagents-bench', 'run', f'config/studies/{manifest.name}.yaml', *options])}\n"
+    return README + TO_TRAIN.format(version("mlagents-bench"), commands) * bool(trained)
 
 
 def _citation(manifests: list[store.Manifest], authors: list[str]) -> dict[str, Any]:

@@ -71,6 +71,7 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader("mlagents_bench.report"),
         autoescape=jinja2.select_autoescape(["html"]),
         undefined=jinja2.StrictUndefined,
+        extensions=["jinja2.ext.do"],
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

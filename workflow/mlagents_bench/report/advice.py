@@ -1,30 +1,22 @@
 """What to do with a result: the command that gives it, and what to try next."""
 
-import io
 import json
 import shlex
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from ruamel.yaml import YAML
 
 from mlagents_bench import store
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.collect.schema import SPLIT
-from mlagents_bench.runtimes import stack
-from mlagents_bench.study.model import Example
+from mlagents_bench.contract import MLAGENTS, behaviors
+from mlagents_bench.study import trainers, yamlfile
+from mlagents_bench.study.environment import Example
+from mlagents_bench.study.factors import NUMBERS
 
-FLAGS = {
-    "envs": ("--num-envs", 1),
-    "areas": ("--num-areas", 1),
-    "time_scale": ("--time-scale", 20),
-    "width": ("--width", 84),
-    "height": ("--height", 84),
-    "timeout_wait": ("--timeout-wait", 60),
-}
 IN_YAML = ("default_settings", "behaviors", "environment_parameters")
-NO_FACTOR = ("quality_level", "target_frame_rate", "capture_frame_rate")
+FLAGGED = {"no_graphics", *(effect.key for effect in NUMBERS.values())}
 DOING = {
     "environment_seconds": "on the players and its exchanges with them",
     "inference_seconds": "choosing actions",
@@ -39,10 +31,12 @@ class Recipe(NamedTuple):
 
 
 def recipe(configuration: store.Configuration, arm: Arm) -> Recipe | None:
-    if not store.behaviors(configuration.trainer):
+    if not behaviors(configuration.trainer):
         return None
     factors, yaml = configuration.factors, _trainer_file(configuration.trainer)
-    changed = {name: factors[name] for name, (_, default) in FLAGS.items() if factors.get(name, default) != default}
+    changed = {
+        name: factors[name] for name, effect in NUMBERS.items() if factors.get(name) not in (None, effect.default)
+    }
     if obstacle := _beyond_mlagents_learn(configuration):
         changed |= {name: factors[name] for name in ("graphics", "cpus", "torch_threads") if factors.get(name)}
         changed |= {"smt": False} if factors.get("smt") is False else {}
@@ -50,7 +44,7 @@ def recipe(configuration: store.Configuration, arm: Arm) -> Recipe | None:
         defaults = f", and the line defaults: {json.dumps(changed, ensure_ascii=False)}" if changed else "."
         return Recipe(None, yaml, [f"{obstacle} Give a study this trainer file{defaults}"])
     words = ["mlagents-learn", "trainer.yaml", *([] if factors.get("mode") == "editor" else ["--env=YOUR_BUILD"])]
-    words += [f"{FLAGS[name][0]}={value:g}" for name, value in changed.items()]
+    words += [f"--{NUMBERS[name].key.replace('_', '-')}={value:g}" for name, value in changed.items()]
     words += ["--no-graphics"] if factors.get("graphics") is False and factors.get("mode") != "editor" else []
     words += ["--env-args", *factors["player_args"]] if factors.get("player_args") else []
     remarks = []
@@ -64,7 +58,7 @@ def recipe(configuration: store.Configuration, arm: Arm) -> Recipe | None:
 
 
 def _beyond_mlagents_learn(configuration: store.Configuration) -> str | None:
-    if configuration.framework != stack.MLAGENTS:
+    if configuration.framework != MLAGENTS:
         return "This is no mlagents-learn trainer."
     if configuration.engine == "builtin" and configuration.factors["environment"] not in get_args(Example):
         return "mlagents-learn alone cannot open a Gymnasium environment."
@@ -73,11 +67,9 @@ def _beyond_mlagents_learn(configuration: store.Configuration) -> str | None:
 
 def _trainer_file(trainer: dict[str, Any]) -> str:
     settings = {key: trainer[key] for key in IN_YAML if trainer.get(key)}
-    if engine := {key: value for key, value in trainer.get("engine_settings", {}).items() if key in NO_FACTOR}:
+    if engine := {key: value for key, value in trainer.get("engine_settings", {}).items() if key not in FLAGGED}:
         settings["engine_settings"] = engine
-    text = io.StringIO()
-    YAML().dump(settings, text)
-    return text.getvalue()
+    return yamlfile.dump(settings)
 
 
 def _remedies(part: str, configuration: store.Configuration) -> str:
@@ -87,13 +79,13 @@ def _remedies(part: str, configuration: store.Configuration) -> str:
         instead = " in place of more players" if factors.get("envs", 1) > 1 else ""
         return f"more areas{instead}: they share one batch"
     if part == "update_seconds":
-        kinds = {settings.get("trainer_type", "ppo") for settings in store.behaviors(configuration.trainer)}
+        kinds = {settings.get("trainer_type", "ppo") for settings in behaviors(configuration.trainer)}
         less = "a larger batch_size, fewer epochs" if kinds <= {"ppo", "poca"} else "a larger steps_per_update"
         return f"{less} or a smaller network, in a study with a goal"
     possible = {
         "more areas": True,
         "no graphics": factors.get("graphics") is not False,
-        "more players while cores are free": configuration.framework == stack.MLAGENTS
+        "more players while cores are free": "several players" not in trainers.named(configuration.framework).lacks
         and factors.get("mode") != "editor",
     }
     return ", or ".join(remedy for remedy, applies in possible.items() if applies)

@@ -1,4 +1,4 @@
-"""A study's figures. Each function returns None where it has no data."""
+"""A study's figures. FIGURES, at the end, lists those that are drawn; each returns None where it has no data."""
 
 import math
 from collections.abc import Callable
@@ -20,6 +20,7 @@ from mlagents_bench.report.canvas import INK, MUTED, Picture, Plain, picture, wr
 from mlagents_bench.report.data import NAME_COLUMNS, Data
 
 MOST_PANELS, MOST_POINTS = 12, 200
+LOG_TICKS = {300: (1,), 8: (1, 2, 5), 2.5: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 6, 7, 8, 9)}  # by an axis's span
 ALIKE = 0.1  # panels share a scale while each fills this much of it; imported runs may be of different games
 
 
@@ -112,27 +113,15 @@ def speedups(data: Data) -> Picture | None:
             marker = ">" if value == limits[1] else "<" if value == limits[0] else "o"
             axes.plot(value, position, marker, color=data.colours[name], markeredgecolor=INK, clip_on=False)
         _rows(axes, data, "times as fast as the baseline (log scale)")
-        wide = limits[1] / limits[0]
-        steps = (
-            (1,)
-            if wide > 300
-            else (1, 2, 5)
-            if wide > 8
-            else (1, 1.5, 2, 3, 5, 7)
-            if wide > 2.5
-            else (1, 1.2, 1.5, 2, 6, 7, 8, 9)
-        )
+        steps = next(steps for least, steps in LOG_TICKS.items() if limits[1] / limits[0] > least)
         axes.xaxis.set(major_locator=ticker.LogLocator(subs=steps), minor_locator=ticker.NullLocator())
         axes.xaxis.set_major_formatter("{x:g}×")
 
     caption = "The lines are 95% intervals. One that touches 1× is no clear difference."
     if np.isnan(ends[:, 1]).any():
         caption += " A dot with no line has too few runs for an interval."
-    caption += (
-        " One that runs off the edge is unbounded, because of misses."
-        if np.isinf(ends).any() or (ends == 0).any()
-        else ""
-    )
+    if np.isinf(ends).any() or (ends == 0).any():
+        caption += " One that runs off the edge is unbounded, because of misses."
     title = f"Speed-up over {baseline}" + (f" to {reward_words(data.summary)}" if by_reward else "")
     return picture("speedups", title, caption, data.labels(), data.height, draw)
 
@@ -140,11 +129,8 @@ def speedups(data: Data) -> Picture | None:
 def learning(data: Data, against: str) -> Picture | None:
     curve, goal = data.curve[np.isfinite(data.curve[[against, "value"]]).all(axis=1)], data.summary.manifest.goal
     having = set(curve["configuration"])
-    if not (
-        names := [name for name in dict.fromkeys([*data.best(MOST_PANELS), *data.summary.rows]) if name in having][
-            :MOST_PANELS
-        ]
-    ):
+    names = [name for name in dict.fromkeys([*data.best(MOST_PANELS), *data.summary.rows]) if name in having]
+    if not (names := names[:MOST_PANELS]):
         return None
     columns = min(len(names), 2 if len(names) == 4 else 3)
     lines = math.ceil(len(names) / columns)

@@ -14,13 +14,16 @@ from mlagents_bench.analysis.findings import cell, goal_words, host_of
 from mlagents_bench.analysis.quality import average_return
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema, stored
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.report import advice
 from mlagents_bench.report.data import Data
 from mlagents_bench.report.figures import FIGURES
+from mlagents_bench.study import trainers
 from mlagents_bench.wording import count, listing, number
 
 Table = list[list[str]]  # a header, then rows
 MOST_LISTED, MOST_TRACEBACKS = 200, 10
+UNITS = ("steps", "seconds")
 
 
 class Section:
@@ -44,12 +47,12 @@ class Section:
         rows = self._rows[self._rows["run"].isin(self.summary.counted["run"])]
         followed = rows.loc[~rows["not_ranked"].isin([schema.LEFT_BEHIND]), ["run", "behavior", "tag"]]
         followed = followed[followed["behavior"].isin([goal["behavior"]])] if "behavior" in goal else followed
-        tags = list(followed["tag"].dropna().unique()) or [store.REWARD_TAG]
+        tags = list(followed["tag"].dropna().unique()) or [REWARD_TAG]
         curve = schema.scalars_table([], [])
         with suppress(store.Damaged):  # the findings say so
             curve = stored.read_scalars(study, tags)
         curve = curve[~(curve["seconds"] < 0)].merge(followed)  # before 0 lie the attempts that were thrown away
-        return curve, tags[0] if len(tags) == 1 and tags[0] != store.REWARD_TAG else "mean reward"
+        return curve, tags[0] if len(tags) == 1 and tags[0] != REWARD_TAG else "mean reward"
 
     @property
     def leading_figures(self) -> list[str]:
@@ -62,9 +65,7 @@ class Section:
 
     @property
     def next_steps(self) -> list[str]:
-        names = dict.fromkeys(
-            filter(None, [self.leader or next(iter(self.summary.ranked), None), self.manifest.baseline])
-        )
+        names = dict.fromkeys([*([self.leader] if self.leader else self.summary.ranked[:1]), self.manifest.baseline])
         found = (advice.bottleneck(self.configurations[name], self.summary.arms[name]) for name in names)
         return list(filter(None, found))
 
@@ -78,7 +79,7 @@ class Section:
             + [cell(row, name, "×") for name in ("rate_ratio", "steps_ratio")]
             for row in rows
         ]
-        return [header, *cells] if cells else []
+        return [header, *cells]
 
     @property
     def resources(self) -> Table:
@@ -88,7 +89,7 @@ class Section:
             for name in self.summary.ranked
             if len(self.summary.arms[name].known(columns[0]))
         ]
-        return [["Configuration", "Trainer CPU s", "Players CPU s", "Trainer MB", "Players MB"], *rows] if rows else []
+        return [["Configuration", "Trainer CPU s", "Players CPU s", "Trainer MB", "Players MB"], *rows]
 
     @property
     def evaluation(self) -> Table:
@@ -97,7 +98,7 @@ class Section:
             for name in self.summary.ranked
             if pd.notna((row := self.summary.rows[name])["eval_return"])
         ]
-        return [["Configuration", "Average return (95%)", "Average episode length"], *rows] if rows else []
+        return [["Configuration", "Average return (95%)", "Average episode length"], *rows]
 
     @property
     def evaluated_behaviors(self) -> str:
@@ -119,15 +120,9 @@ class Section:
         for name, configuration in self.configurations.items():
             if theirs := configuration.published:
                 ours = self.summary.rows[name]
-                measured = [
-                    number(ours.get(f"median_{unit}")) if ours["runs"] else "not run" for unit in ("steps", "seconds")
-                ]
-                rows.append([name, number(theirs["steps"]), measured[0], f"{theirs['seconds']:g}", measured[1]])
-        return (
-            [["Configuration", "Published steps", "Our steps", "Published seconds", "Our seconds"], *rows]
-            if rows
-            else []
-        )
+                steps, seconds = (number(ours.get(f"median_{u}")) if ours["runs"] else "not run" for u in UNITS)
+                rows.append([name, number(theirs["steps"]), steps, f"{theirs['seconds']:g}", seconds])
+        return [["Configuration", "Published steps", "Our steps", "Published seconds", "Our seconds"], *rows]
 
     @property
     def shortfalls(self) -> Table:
@@ -145,7 +140,7 @@ class Section:
             for run in short.sort_values("outcome", ascending=False, kind="stable").head(MOST_LISTED).to_dict("records")
         ]
         rows += [[f"and {len(short) - MOST_LISTED:,} more", "", "see runs.csv", "", ""]] * (len(short) > MOST_LISTED)
-        return [["Run", "Outcome", "Reason", "Best reward", "Folder"], *rows] if rows else []
+        return [["Run", "Outcome", "Reason", "Best reward", "Folder"], *rows]
 
     @property
     def factors(self) -> Table:
@@ -176,7 +171,7 @@ class Section:
             and f"{host['label']}, {host['memory_gb']:g} GB, {host['kernel']}{', a virtual machine' * host['virtual']}",
             "Runtime": column("runtime"),
             "Engine": column("engine").replace("builtin", "the built-in player (not Unity)"),
-            "Trainer": column("framework").replace("mlagents", "ML-Agents").replace("tf_agents", "TF-Agents"),
+            "Trainer": listing([trainers.named(name).title for name in sorted(runs["framework"].dropna().unique())]),
             "Environment": column("environment"),
             "Renderer": all_of("renderer"),
             "Goal": manifest.goal and goal_words(manifest.goal),

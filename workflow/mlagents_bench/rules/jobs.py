@@ -1,162 +1,117 @@
-"""Usage: python -m mlagents_bench.rules.jobs STAGE RECEIPT PARENT_PID
+"""Usage: python -m mlagents_bench.rules.jobs RESULTS RULE STEP PARENT_PID OUTPUT...
 
-What each Snakemake rule runs. A stage reads its work from the receipt's folder, and imports only what it needs.
+What each Snakemake rule runs. A job imports only what it needs, and does nothing where the plan has nothing for it.
 """
 
 import errno
+import os
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel
-
-from mlagents_bench import files, store
+from mlagents_bench import files, runtimes, store
 from mlagents_bench.analysis import terminal
-from mlagents_bench.errors import BadInput, Stop
-from mlagents_bench.execution import disk
-from mlagents_bench.planning.load import Setup
-from mlagents_bench.planning.plan import Request
-from mlagents_bench.runtimes import RUNTIMES
+from mlagents_bench.errors import Stop
+from mlagents_bench.execution import disk, evaluate, probe, train
+from mlagents_bench.execution.batch import VARIABLE, Batch
+from mlagents_bench.execution.progress import Progress
+from mlagents_bench.players.build import build
+from mlagents_bench.store import layout
 from mlagents_bench.store.manifest import PLANNED
 from mlagents_bench.system import locks, processes
 
-WORK = "work.json"
-# The CLI hides Snakemake's own account of a failure, and passes on the lines that start with one of these.
-PREFIXES = {Stop.status: "stopped | ", BadInput.status: "refused | "}
 
+class Job:
+    """A method for each rule. What it returns goes into the rule's receipt."""
 
-class Work(BaseModel):
-    request: Request
-    manifests: list[store.Manifest]
-    setups: list[Setup]
+    def __init__(self, batch: Batch, step: str) -> None:
+        self._batch, self._results, self._name = batch, batch.results, step
+        self._work, self._task = batch.work(), batch.task(step)
 
-    @classmethod
-    def beside(cls, receipt: Path) -> "Work":
-        return cls.model_validate_json(receipt.with_name(WORK).read_bytes())
+    def image(self) -> None:
+        setups = self._task.setups
+        editors = {s.player.unity.version for s in setups if s.player.unity and s.identity.factors["mode"] == "editor"}
+        with locks.no_timed_run():
+            for version in (None, *sorted(editors)):
+                runtimes.named(self._work.request.runtime).prepare(setups[0].stack, version)
 
+    def player(self) -> None:
+        with locks.no_timed_run():
+            build(self._task.setups[0].player, self._results)
 
-class Task(BaseModel):
-    spec: dict[str, Any]
-    setup: Setup
-    results: Path
-    slurm: bool
-    number: int
-    of: int
+    def probe(self) -> None:
+        with locks.no_timed_run():
+            probe.check(self._task.setups, self._batch.folder, self._results)
+        if self._task.manifest:  # only now: a study that is refused leaves the stored one as it was
+            store.write_manifest(self._results, self._task.manifest)
 
+    def train(self) -> str:
+        step, total = self._work.steps[self._name], len(self._work.due("train"))
+        if run := self._task.run:
+            progress = Progress(run, step.number, total, list(self._batch.done("train").values()))
+            train.train(run, self._results, self._work.request.slurm, progress)
+        return step.attempt
 
-class EvaluationTask(BaseModel):
-    attempt: Path
-    asked: dict[str, Any]
-    setup: Setup
-    results: Path
-    title: str
+    def evaluate(self) -> str:
+        if due := self._task.evaluation:
+            title = f"evaluation {self._work.steps[self._name].number} of {len(self._work.due('evaluate'))}"
+            evaluate.evaluate(due, self._results, f"{title}  {due.setup.configuration}, seed {due.attempt.spec.seed}")
+        return self._batch.name
 
+    def tables(self) -> None:
+        assert self._task.manifest
+        study = self._results / self._task.manifest.name
+        with locks.no_timed_run():
+            from mlagents_bench.analysis.tables import refresh
 
-def image(receipt: Path) -> None:
-    work = Work.beside(receipt)
-    runtime = RUNTIMES[work.request.runtime]
-    with locks.no_timed_run():
-        for stack in sorted({setup.stack for setup in work.setups}):
-            runtime.prepare(stack)
-        in_editor = [setup for setup in work.setups if setup.identity["factors"]["mode"] == "editor"]
-        for stack, version in sorted({(s.stack, s.player.unity.version) for s in in_editor if s.player.unity}):
-            runtime.prepare(stack, version)
+            store.write_manifest(self._results, self._task.manifest)
+            done = refresh(self._results, only=study)
+        print("".join(f"{line}\n" for line in done.lines), end="", flush=True)
+        if done.lost and ((study / PLANNED).exists() or not (study / layout.SCALARS).exists()):
+            raise done.lost[study.name]
 
+    def report(self) -> None:
+        with locks.no_timed_run():
+            from mlagents_bench.analysis.tables import refresh
+            from mlagents_bench.report import write_report
 
-def player(receipt: Path) -> None:
-    from mlagents_bench.players.build import build
+            lines = refresh(self._results).lines  # it shows the folder's other studies too
+            left_out = write_report(self._results)
+        lines += [f"Warning: the study {name} is left out of the report, which says why." for name in left_out]
+        print("".join(f"{line}\n" for line in lines), end="", flush=True)
 
-    work = Work.beside(receipt)
-    with locks.no_timed_run():
-        build(next(setup.player for setup in work.setups if setup.player.digest in receipt.name), work.request.results)
+    def verdict(self) -> None:
+        terminal.conclude(self._results, self._work.names)
 
+    def run(self, outputs: list[Path]) -> int:
+        began = time.monotonic()
+        try:
+            receipt = getattr(self, self._name.partition("-")[0])()
+            real = [self._results / name for name in (*self._work.names, store.REPORT.parent.name)]
+            for output in (output for output in outputs if output.parent.resolve() not in map(Path.resolve, real)):
+                files.write_text(output, f"{receipt or ''}\n")  # a receipt, or a stand-in
+            self._batch.note_done(self._name, time.monotonic() - began)
+        except Stop as stop:
+            return self._announce(stop)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            return self._announce(disk.full(self._results))
+        except KeyboardInterrupt:
+            return 130
+        return 0
 
-def probe(receipt: Path) -> None:
-    from mlagents_bench.execution.probe import check
-
-    work = Work.beside(receipt)
-    with locks.no_timed_run():
-        check(work.setups, work.request.runtime, work.request.results / store.WORK, work.request.results)
-    _record_studies(work)  # only now: a study that is refused leaves the stored one as it was
-
-
-def _record_studies(work: Work) -> None:
-    for manifest in work.manifests:
-        store.write_manifest(work.request.results, manifest)
-
-
-def train(receipt: Path) -> None:
-    from mlagents_bench.execution.progress import Progress
-    from mlagents_bench.execution.train import train
-
-    task = Task.model_validate_json(receipt.with_suffix(".json").read_bytes())
-    earlier = [float(done.read_text()) for done in receipt.parent.glob("run-*.done")]
-    train(task.spec, task.setup, task.results, task.slurm, Progress(task.spec, task.number, task.of, earlier))
-
-
-def evaluate(receipt: Path) -> None:
-    from mlagents_bench.execution.evaluate import evaluate
-
-    task = EvaluationTask.model_validate_json(receipt.with_suffix(".json").read_bytes())
-    evaluate(store.Attempt(task.attempt, {}), task.asked, task.setup, task.results, task.title)
-
-
-def tables(receipt: Path) -> None:
-    work = Work.beside(receipt)
-    with locks.no_timed_run():
-        from mlagents_bench.analysis.tables import refresh
-
-        _record_studies(work)
-        done = refresh(work.request.results)
-    for line in done.lines:
-        print(line, flush=True)
-    for manifest in work.manifests:
-        if manifest.name in done.lost and (work.request.results / manifest.name / PLANNED).exists():
-            raise done.lost[manifest.name]
-
-
-def report(receipt: Path) -> None:
-    with locks.no_timed_run():
-        from mlagents_bench.report import write_report
-
-        for name in write_report(Work.beside(receipt).request.results):
-            print(f"Warning: the study {name} is left out of the report, which says why.", flush=True)
-
-
-def verdict(receipt: Path) -> None:
-    work = Work.beside(receipt)
-    terminal.conclude(work.request.results, [manifest.name for manifest in work.manifests])
-
-
-STAGES: dict[str, Callable[[Path], None]] = {
-    stage.__name__: stage for stage in (image, player, probe, train, evaluate, tables, report, verdict)
-}
-
-
-def announce(stop: Stop) -> int:
-    print("\n".join(PREFIXES[stop.status] + line for line in str(stop).splitlines()), file=sys.stderr, flush=True)
-    return stop.status
-
-
-def run(stage: str, receipt: Path) -> int:
-    began = time.monotonic()
-    try:
-        STAGES[stage](receipt)
-        files.write_text(receipt, f"{time.monotonic() - began:.1f}")
-    except Stop as stop:
-        return announce(stop)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        return announce(disk.full(Path(error.filename or receipt.resolve()).parent))
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    def _announce(self, stop: Stop) -> int:
+        if self._work.by_engine:
+            self._batch.note_error(self._name, stop)
+        else:
+            print(f"Error: {stop}", file=sys.stderr, flush=True)
+        return stop.status
 
 
 if __name__ == "__main__":
+    results, _, step, parent, *outputs = sys.argv[1:]  # RULE is for the list of processes
     processes.stop_on_sigterm()
-    processes.die_with_parent()
-    sys.exit(130 if processes.is_orphan(int(sys.argv[3])) else run(sys.argv[1], Path(sys.argv[2])))
+    if not processes.die_with(int(parent)):
+        sys.exit(130)
+    sys.exit(Job(Batch(Path(results), os.environ[VARIABLE]), step).run(list(map(Path, outputs))))

@@ -1,31 +1,35 @@
-"""One command's work, as the Snakefile sees it.
+"""What the Snakefile sees of a plan.
 
-Snakemake deletes a job's outputs before a rerun and after a failure, and reruns by rules of its own. So the planner
-decides what to train, and each rule declares only a receipt under this batch's id: Snakemake never touches a run, and
-no user's text is in a declared path. Parsing only reads; `start` writes down what the jobs need.
+Snakemake deletes a job's outputs before a rerun and after a failure, and reruns by rules of its own. So a run's output
+is only a receipt beside its folder, and the planner decides what is due: those outputs are forced, and any other job
+that Snakemake starts changes nothing. Parsing only reads. A module's `onstart` is never called, so the plan is handed
+over when the first of our jobs enters the DAG of a real run.
 """
 
-import fcntl
+import atexit
 import os
-import shutil
-import signal
+import re
+import shlex
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mlagents_bench import files, runtimes, store
-from mlagents_bench.errors import Stop
-from mlagents_bench.execution import disk
+from snakemake.io import ancient
+
+from mlagents_bench import runtimes
+from mlagents_bench.errors import Stop, bad_input
+from mlagents_bench.execution.batch import VARIABLE, Batch
+from mlagents_bench.execution.work import Step, Task, Work, step_name, work_for
 from mlagents_bench.planning import describe
-from mlagents_bench.planning.plan import Request, StudyPlan, new_batch, plan
-from mlagents_bench.rules import jobs
+from mlagents_bench.planning.plan import plan
+from mlagents_bench.planning.request import CONFIG, Request, new_batch
 from mlagents_bench.runtimes import slurm
-from mlagents_bench.store.location import results_folder
-from mlagents_bench.study import checks
 from mlagents_bench.study.yamlfile import Document
-from mlagents_bench.system import locks
+from mlagents_bench.system import processes
+
+BATCH = new_batch()  # one for all the modules of a workflow
 
 
 @contextmanager
@@ -35,112 +39,145 @@ def _plainly() -> Iterator[None]:
         yield
     except Stop as stop:
         sys.stdout.flush()
-        os._exit(jobs.announce(stop))
+        print(f"Error: {stop}", file=sys.stderr, flush=True)
+        os._exit(stop.status)
 
 
-class Batch:
-    def __init__(self, config: Mapping[str, Any], submitting: bool) -> None:
-        """A Slurm job parses the Snakefile again, and is not `submitting`. It has its task, and plans nothing."""
-        self._plans: list[StudyPlan] = []
+def _declarable(results: Path) -> Path:
+    """Snakemake reads braces in a path, and would keep its copies of ../../x outside its own folder."""
+    folder = results.resolve() if results.parts.count("..") > 1 else results
+    return Path(".batches") if re.search("[{}]", str(folder)) else folder
+
+
+class Bench:
+    def __init__(self, config: dict[str, Any], workflow: Any) -> None:
+        self._workflow, self._patterns, self._tasks = workflow, dict[str, str](), dict[str, Task]()
+        self._notices, self._entered, self._interrupted = list[str](), False, False
         with _plainly():
-            request = checks.check(Request, dict(config), Document(Path("config/config.yaml"), {}))
-            results, self._where = results_folder(request.results if "results" in config else None)
-            self._request = request = request.model_copy(update={"results": results})
-            self._from_cli = bool(request.batch)  # which has shown the notices, and will show the ranking
-            if submitting:
-                runtime, self._notice = runtimes.choose(request.runtime, may_pull=False, slurm=request.slurm)
-                settled = {"runtime": runtime, "batch": request.batch or new_batch()}
-                self._request = request.model_copy(update=settled | {"results": request.results.resolve()})
-                self._plans = plan(self._request)
-        self._runs = [run for study in self._plans for run in study.to_train]
-        self._unevaluated = [due for study in self._plans for due in study.to_evaluate]
-        busy = [study for study in self._plans if study.to_train or study.to_evaluate]
-        self._setups = [setup for study in busy for setup in study.loaded.setups.values()]
-        self._held, self._interrupted = ExitStack(), False
-        self.id = self._request.batch or new_batch()
-        self.folder = Path(store.BATCHES, self.id)
-        self.runs = list(range(1, len(self._runs) + 1))
-        self.evaluations = list(range(1, len(self._unevaluated) + 1))
-        self.players = sorted({setup.player.digest for setup in self._setups})
-        self.stale = [] if all(study.current for study in self._plans) else [self.id]
-        self._numbers = {store.attempt_folder(self._request.results, r.spec): n for n, r in enumerate(self._runs, 1)}
+            self._results = self._handed_over(config) or self._planned(config)
+        self.root, self.batch = _declarable(self._results), self._batch.name
+        self._slurm = self._work.request.slurm
+        # Here, a job takes all cores, so that one runs at a time. Under Slurm, its resources say what it takes.
+        self.threads = 1 if self._slurm else workflow.resource_settings.cores or 1
+        studies = {step.wildcards["study"] for step in self._work.steps.values() if "study" in step.wildcards}
+        self.studies = "|".join(map(re.escape, sorted(studies))) or "(?!)"
 
-    def threads(self, workflow: Any) -> int:
-        """Here, a job takes all cores, so that one runs at a time. Under Slurm, its resources say what it takes."""
-        return 1 if self._request.slurm else int(workflow.cores)
+    def _handed_over(self, config: dict[str, Any]) -> Path | None:
+        """By the engine, which starts Snakemake one folder below the results."""
+        if "studies" in config or VARIABLE not in os.environ:
+            return None
+        self._batch = Batch(Path(".."), os.environ[VARIABLE])
+        self._work = self._batch.work()
+        for key in config.keys() & Request.model_fields.keys():
+            if config[key] != getattr(self._work.request, key):
+                raise bad_input(key, "", "reaches Snakemake after the plan is made", f"use --{key}, before the --.")
+        return Path("..")
+
+    def _planned(self, config: dict[str, Any]) -> Path:
+        """A Slurm job parses the Snakefile again. It plans nothing."""
+        main = self._workflow.is_main_process
+        os.environ[VARIABLE] = BATCH if main else os.environ[VARIABLE]
+        request, self._notices = Request.read(config | {"batch": os.environ[VARIABLE]}, Document(CONFIG, {}))
+        self._batch = Batch(request.results, request.batch)
+        if main:
+            request.runtime, notice = runtimes.choose(request.runtime, may_pull=False, slurm=request.slurm)
+            plans = plan(request)
+            self._notices += describe.notices(plans, notice)
+            self._work, self._tasks = work_for(request, [run for study in plans for run in study.to_train], plans)
+        else:
+            self._work = self._batch.work() if self._batch.folder.exists() else Work(request=request)
+        return request.results
+
+    def declare(self, rules: Any) -> None:
+        names = ("image", "player", "probe", "train", "evaluate", "tables", "report", "all")
+        self._patterns = {name: str(getattr(rules, name).output[0]) for name in names}
+
+    def _path(self, step: Step) -> str:
+        return self._patterns[step.rule].format(**step.wildcards)
+
+    def _step(self, rule: str, wildcards: Any) -> Step:
+        with _plainly():
+            if not (step := self._work.steps.get(step_name(rule, dict(wildcards)))):
+                raise bad_input(" ".join(wildcards), "", "is no run of the study", "see its runs with -n.")
+        return step
+
+    def _enter(self) -> None:
+        workflow = self._workflow
+        if self._entered or not workflow.is_main_process:
+            return
+        self._entered = True
+        workflow.dag.forcefiles.update(self._path(step) for step in self._work.steps.values() if step.due)
+        if workflow.executor_plugin and not (workflow.dryrun or self._work.by_engine):
+            workflow.dag.forcefiles.add(self._patterns["all"])
+            with _plainly():
+                atexit.register(self._batch.__enter__().__exit__)
+                self._batch.hand_over(self._work, self._tasks)
+            print("\n".join(self._notices), flush=True)
+
+    def outputs(self, rule: str, only_due: bool = False) -> Callable[[Any], list[str]]:
+        """An input function: that rule's outputs for the same study or run, as far as they are due or exist."""
+
+        def paths(wildcards: Any) -> list[str]:
+            self._enter()
+            study, one = wildcards.get("study"), wildcards.get("seed")
+            steps = [self._step(rule, wildcards)] if one else [s for s in self._work.steps.values() if s.rule == rule]
+            steps = [step for step in steps if not study or study in (step.wildcards.get("study"), *step.studies)]
+            return sorted(self._path(s) for s in steps if s.due or (not only_due and Path(self._path(s)).exists()))
+
+        return paths
+
+    def probe(self, rule: str) -> Callable[[Any], Any]:
+        """An input function. Snakemake reruns a job whose inputs change, so a finished one keeps its own batch's."""
+
+        def path(wildcards: Any) -> Any:
+            self._enter()
+            step, probe = self._step(rule, wildcards), self._patterns["probe"].format(study=wildcards.study)
+            if step.due:
+                return probe
+            receipt = Path(self._path(step))
+            noted = receipt.read_text().strip() if rule == "evaluate" and receipt.exists() else ""
+            earlier = probe.replace(self.batch, noted or step.attempt.partition("-")[2])
+            return ancient(earlier) if Path(earlier).exists() else []
+
+        return path
+
+    def job(self, rule: str) -> Callable[[Any], str]:
+        """`exec` makes the job Snakemake's own child, so that it can notice when Snakemake dies."""
+        command = shlex.join(["exec", sys.executable, "-P", "-m", "mlagents_bench.rules.jobs", str(self._results)])
+        return lambda wildcards: f"{command} {rule} {step_name(rule, dict(wildcards))}"
+
+    def priority(self, rule: str) -> Callable[[Any], int]:
+        """It holds the planner's shuffled order, and puts the evaluations after the runs."""
+        return lambda wildcards: -self._step(rule, wildcards).number - (rule == "evaluate") * len(self._work.steps)
 
     @property
     def run_resources(self) -> dict[str, Callable[[Any], Any]]:
         def resource(name: str) -> Callable[[Any], Any]:
-            return lambda wildcards: slurm.for_run(self._spec(wildcards))[name]
+            return lambda wildcards: (slurm.FOR_NOTHING | self._step("train", wildcards).resources)[name]
 
-        return {name: resource(name) for name in slurm.RESOURCES if self._request.slurm}
+        return {name: resource(name) for name in slurm.FOR_NOTHING if self._slurm}
 
-    def _spec(self, wildcards: Any) -> dict[str, Any]:
-        """Inside its job, the executor asks for a run's resources again, to bind it to its cores."""
-        if self._runs:
-            return self._runs[int(wildcards.number) - 1].spec
-        return dict(files.read_json(Path(store.BATCHES, wildcards.batch, f"run-{wildcards.number}.json"))["spec"])
-
-    def run_before(self, wildcards: Any) -> list[str]:
-        """The receipt of the run that an evaluation waits for, if this batch trains it."""
-        number = self._unevaluated and self._numbers.get(self._unevaluated[int(wildcards.number) - 1].attempt.folder)
-        return [f"{self.folder}/run-{number}.done"] if number else []
-
-    def start(self) -> None:
-        results = self._request.results
-        # Snakemake's own handler would wait for the running jobs. Slurm's are cancelled only on an interrupt.
-        signal.signal(signal.SIGTERM, self._interrupt if self._request.slurm else signal.SIG_DFL)
-        if self._request.slurm:
-            signal.signal(signal.SIGINT, self._interrupt)
-        with _plainly():
-            (results / store.WORK).mkdir(parents=True, exist_ok=True)
-            disk.check(results)
-            try:
-                self._held.enter_context(locks.locked(results / store.WORK, fcntl.LOCK_EX | fcntl.LOCK_NB))
-            except BlockingIOError:
-                raise Stop(f"Another command is at work in {results}.\nFix: wait for it, or use --results.") from None
-            runtimes.RUNTIMES[self._request.runtime].remove_leftovers(results)
-        for left in [*results.glob(f"{store.WORK}/{store.BATCHES}/*"), *results.glob(f"{store.WORK}/probe-*")]:
-            shutil.rmtree(left, ignore_errors=True)  # of a command that was killed
-        if not self._from_cli:
-            print("\n".join(filter(None, [self._where, *describe.notices(self._plans, self._notice)])), flush=True)
-        self._write_tasks(results)
+    def on_start(self) -> None:
+        """Snakemake's own handler would wait for the running jobs. Slurm's are cancelled only on an interrupt."""
+        if self._entered:
+            processes.on_stop(self._interrupt if self._slurm else None)
 
     def _interrupt(self, *_: object) -> None:
         self._interrupted = True
         raise KeyboardInterrupt
 
-    def _write_tasks(self, results: Path) -> None:
-        manifests = [study.manifest for study in self._plans]
-        work = jobs.Work(request=self._request, manifests=manifests, setups=self._setups)
-        files.write_text(self.folder / jobs.WORK, work.model_dump_json())
-        for number, run in enumerate(self._runs, 1):
-            task = jobs.Task(
-                spec=run.spec,
-                setup=run.setup,
-                results=results,
-                slurm=self._request.slurm,
-                number=number,
-                of=len(self._runs),
-            )
-            files.write_text(self.folder / f"run-{number}.json", task.model_dump_json())
-        for number, due in enumerate(self._unevaluated, 1):
-            spec, folder = due.attempt.spec, due.attempt.folder
-            title = f"evaluation {number} of {len(self._unevaluated)}  {spec['configuration']}, seed {spec['seed']}"
-            job = jobs.EvaluationTask(attempt=folder, asked=due.asked, setup=due.setup, results=results, title=title)
-            files.write_text(self.folder / f"evaluation-{number}.json", job.model_dump_json())
-
-    def finish(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-
-    def salvage(self) -> None:
+    def on_error(self) -> None:
         """After a job was killed or stopped the command, reports on the runs that did finish."""
-        submitted = self._request.slurm and (self.folder / "probe.done").exists()
-        if (submitted or any(self.folder.glob("run-*.done"))) and not (self.folder / "report.done").exists():
-            for number, run in enumerate(self._runs if submitted and not self._interrupted else (), 1):
-                if not (self.folder / f"run-{number}.done").exists():
-                    slurm.record_lost(run.spec, self._request.results)
-            for stage in ("tables", "report", *["verdict"] * submitted):
-                jobs.run(stage, self.folder / f"{stage}.done")
-        self.finish()
+        from mlagents_bench.rules.jobs import Job
+
+        batch, work = self._batch, self._work
+        trained, probed = batch.done("train"), {work.steps[name].wildcards["study"] for name in batch.done("probe")}
+        submitted = self._slurm and bool(probed)
+        if not (submitted or trained) or batch.done("report") or not work.names:
+            return
+        for name, step in work.due("train").items() if submitted and not self._interrupted else ():
+            if name not in trained and step.wildcards["study"] in probed and (run := batch.task(name).run):
+                slurm.record_lost(run.spec, batch.results)
+        tables = [step_name("tables", {"study": study}) for study in sorted(probed)]
+        for name in (*tables, step_name("report", {}), *[step_name("verdict", {})] * (submitted and not batch.error())):
+            Job(batch, name).run([])

@@ -10,8 +10,7 @@ import shutil
 from pathlib import Path
 
 from mlagents_bench import assets
-from mlagents_bench.errors import Stop
-from mlagents_bench.runtimes import licence, marks, recipe
+from mlagents_bench.runtimes import Unreachable, licence, recipe
 from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mount, run_logged
 from mlagents_bench.system import locks
 
@@ -28,10 +27,11 @@ def image(name: str) -> Path:
 
 
 class Apptainer(Runtime):
+    fix = "install it, or load its module"
+
     def prepare(self, name: str, editor_version: str | None = None) -> None:
         folder = image(name)
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with locks.locked(folder.with_suffix(".lock")):
+        with locks.locked(folder):
             if not folder.exists():
                 print(f"Building the {name} image in {folder} (once; about 2 GB, a few minutes).", flush=True)
                 self._build(name, folder.with_suffix(".part"))
@@ -54,7 +54,7 @@ class Apptainer(Runtime):
         options = ["--containall", "--no-eval", "--no-privs", "--net", "--network", "none", "--hostname", "bench"]
         options += ["--pwd", f"{INSIDE}/run", *mount(job.folder, f"{INSIDE}/run", writable=True)]
         options += mount(assets.HARNESS, f"{INSIDE}/code/harness")
-        for variable, value in {"PYTHONPATH": f"{INSIDE}/code", "USER": "bench", **marks.variables(job)}.items():
+        for variable, value in {"PYTHONPATH": f"{INSIDE}/code", "USER": "bench", **job.marks}.items():
             options += ["--env", f"{variable}={value}"]
 
         def place(path: Path, name: str) -> str:
@@ -64,11 +64,11 @@ class Apptainer(Runtime):
         harness = job.harness(place, [], image=f"apptainer:{image(job.stack).name}")
         environment = {name: value for name, value in licence.without_secrets().items() if not PASSED_IN.match(name)}
         arguments = ["apptainer", "--silent", "exec", *options, str(image(job.stack)), *harness]
-        return Command(arguments, environment | marks.variables(job))
+        return Command(arguments, environment | job.marks)
 
     def check(self) -> None:
         if not is_installed():
-            raise Stop("Apptainer is not on the PATH.\nFix: install it, or load its module, or use --runtime local.")
+            raise Unreachable("Apptainer is not on the PATH")
 
-    def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
-        marks.end(owner, folder)
+
+RUNTIME = Apptainer()

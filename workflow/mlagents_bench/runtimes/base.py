@@ -3,19 +3,21 @@
 import csv
 import io
 import json
-import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from mlagents_bench import files
+from mlagents_bench.contract import Launch, Record, as_json
 from mlagents_bench.errors import Stop, quoted_log
-from mlagents_bench.system.processes import die_with_parent
+from mlagents_bench.system import processes
 
 LOG_LINES = 20
 INSIDE = "/bench"  # where a container has our files
+OWNER, JOB = "MLAGENTS_BENCH_OWNER", "MLAGENTS_BENCH_JOB"
+Task = Literal["train", "probe", "evaluate"]
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,10 @@ class Editor:
 
 @dataclass(frozen=True)
 class Job:
-    task: Literal["train", "probe", "evaluate"]
+    task: Task
+    runtime: str
     stack: str
+    trainer: str
     folder: Path  # the one place where it writes
     owner: Path  # the results folder: a later command there removes what this job leaves
     player_folder: Path
@@ -39,19 +43,24 @@ class Job:
     files: dict[str, Path] = field(default_factory=dict)
     cpus: Sequence[int] = ()
     editor: Editor | None = None
-    provenance: dict[str, Any] = field(default_factory=dict)
+    record: Record = field(default_factory=lambda: Record(outcome="failed", reason=""))  # as far as it is known
 
-    def harness(self, place: Callable[[Path, str], str], editor: Sequence[str], **provenance: object) -> list[str]:
+    def harness(self, place: Callable[[Path, str], str], editor: Sequence[str], image: str | None = None) -> list[str]:
         """The harness's command. `place` gives the path that the job sees for a path here and a name for it."""
-        launch = {
-            "player": f"{place(self.player_folder, 'player')}/{self.executable}",
-            "trainer": self.stack,
-            "files": {name: place(path, name) for name, path in self.files.items()},
-            "cpus": list(self.cpus),
-            "editor": list(editor),
-            "provenance": self.provenance | provenance,
-        }
-        return ["python3", "-m", "harness", self.task, json.dumps(launch)]
+        launch = Launch(
+            player=f"{place(self.player_folder, 'player')}/{self.executable}",
+            trainer=self.trainer,
+            files={name: place(path, name) for name, path in self.files.items()},
+            cpus=list(self.cpus),
+            editor=list(editor),
+            record=replace(self.record, image=image),
+        )
+        return ["python3", "-m", "harness", self.task, json.dumps(as_json(launch))]
+
+    @property
+    def marks(self) -> dict[str, str]:
+        """Variables that each of its processes inherits, for a runtime with no daemon that keeps a list."""
+        return {OWNER: mark(self.owner), JOB: mark(self.folder)}
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,11 @@ class Command:
 
 
 class Runtime(ABC):
+    fits_slurm = True  # its processes are the job's own
+    editor: Literal["host", "image"] | None = None  # where it finds a Unity Editor
+    has_display = True
+    fix = "mend that"
+
     @abstractmethod
     def prepare(self, name: str, editor_version: str | None = None) -> None:
         """Builds the stack of that name, if it is not there."""
@@ -68,13 +82,16 @@ class Runtime(ABC):
     @abstractmethod
     def command(self, job: Job) -> Command: ...
 
-    @abstractmethod
     def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
         """Ends the owner's jobs, or only the one in `folder`, if they did not end themselves."""
+        processes.end(lambda: processes.with_variable(JOB if folder else OWNER, mark(folder or owner)))
 
-    @abstractmethod
-    def check(self) -> None:
-        """Raises Stop if the runtime itself has failed."""
+    def check(self) -> None:  # noqa: B027
+        """Raises Unreachable if the runtime itself has failed."""
+
+    def try_out(self, may_pull: bool) -> None:
+        """Likewise, but thoroughly: once, before anything is planned."""
+        self.check()
 
 
 def mark(path: Path) -> str:
@@ -94,10 +111,8 @@ def mount(source: Path, target: str, writable: bool = False) -> list[str]:
 def run_logged(arguments: Sequence[str | Path], log: Path, failure: str) -> None:
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("w") as output:
-        process = subprocess.run(
-            arguments, stdin=subprocess.DEVNULL, stdout=output, stderr=output, preexec_fn=die_with_parent
-        )
-    if process.returncode:
+        status = processes.run(arguments, stdout=output, stderr=output)
+    if status:
         raise Stop(f"{failure} The whole log is {log}.{quoted_log(log_end(log))}")
 
 

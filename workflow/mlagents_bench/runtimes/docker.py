@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import subprocess
 import uuid
 from contextlib import suppress
@@ -11,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from mlagents_bench import assets, files
-from mlagents_bench.errors import Stop
-from mlagents_bench.runtimes import gameci, licence, recipe, stack
+from mlagents_bench.runtimes import Unreachable, gameci, licence, recipe, stack
 from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mark, mount, run_logged
+from mlagents_bench.system import host
 
 LABEL = "mlagents-bench"
 ANSWER_SECONDS = 20
@@ -22,10 +21,6 @@ SEALED = ("--network", "none", "--read-only")
 EDITOR_SHARED_MEMORY = "1025m"  # Unity 6000.6 aborts with less
 SNAP = "Docker is installed as a snap, which forbids the options that confine a job. Use a package that is no snap"
 NO_BASE_FIX = "Where no registry can be reached, `make base-image` makes it with debootstrap."
-
-
-class Unreachable(Stop):
-    pass
 
 
 def ask(*arguments: str, seconds: float | None = ANSWER_SECONDS) -> subprocess.CompletedProcess[str]:
@@ -52,7 +47,7 @@ def engine() -> dict[str, Any]:
         raise Unreachable(f"the Docker daemon does not answer ({errors[0]})")
     if "buildahVersion" in info.get("host", {}):
         raise Unreachable("the `docker` command here is Podman, which is not supported")
-    if info.get("KernelVersion") != platform.release():
+    if info.get("KernelVersion") != host.kernel():
         raise Unreachable("the Docker engine runs in another machine, whose cores we can neither pin nor describe")
     return info
 
@@ -61,7 +56,7 @@ def image_id(name: str) -> str | None:
     return _answer("images", "--quiet", "--no-trunc", name).strip() or None
 
 
-def image(name: str = stack.MLAGENTS, editor_version: str | None = None) -> str:
+def image(name: str = stack.DEFAULT, editor_version: str | None = None) -> str:
     """The tag of a stack's image, which changes with everything that goes into it."""
     editor = image_id(gameci.image(editor_version)) if editor_version else None
     return f"{LABEL}:{files.digest([recipe.digest(name, assets.DOCKERFILE), editor])}"
@@ -83,7 +78,7 @@ def container(owner: Path, folder: Path) -> list[str]:
     return [
         *("docker", "run", "--rm", "--init", "--interactive", "--pull", "never", "--log-driver", "none"),
         *("--label", f"{LABEL}={mark(owner)}", "--label", f"{LABEL}.job={mark(folder)}"),
-        *("--user", "0:0" if rootless else f"{os.getuid()}:{os.getgid()}", "--hostname", "bench"),
+        *("--user", "0:0" if rootless else host.user(), "--hostname", "bench"),
         *("--cap-drop", "ALL", "--security-opt", "no-new-privileges"),
         # SELinux denies a container the user's files. The other way out, relabelling them, would change them for good.
         *(("--security-opt", "label=disable") if "selinux" in security else ()),
@@ -125,7 +120,7 @@ def licensed(project: Path) -> list[str]:
     """What a container with an Editor adds. Secrets are passed by name, which keeps them out of `docker run`'s line."""
     # Unity looks its user up, and GameCI's image has one machine id for everybody, which a personal licence refuses.
     passwd, machine_id = project.with_name("passwd"), project.with_name("machine-id")
-    passwd.write_text(f"bench:x:{os.getuid()}:{os.getgid()}::/tmp:/bin/bash\nroot:x:0:0::/tmp:/bin/bash\n")
+    passwd.write_text(f"bench:x:{host.user()}::/tmp:/bin/bash\nroot:x:0:0::/tmp:/bin/bash\n")
     machine_id.write_text(f"{uuid.uuid4().hex}\n")
     return [
         *mount(passwd, "/etc/passwd"),
@@ -142,6 +137,8 @@ WITH_LICENCE = ["bash", f"{INSIDE}/{assets.WITH_LICENCE.name}", gameci.EDITOR]
 
 
 class Docker(Runtime):
+    fits_slurm, editor = False, "image"
+
     def prepare(self, name: str, editor_version: str | None = None) -> None:
         if editor_version:
             fetch(gameci.image(editor_version))
@@ -159,10 +156,7 @@ class Docker(Runtime):
 
     def command(self, job: Job) -> Command:
         options = [*container(job.owner, job.folder), "--workdir", f"{INSIDE}/run"]
-        options += [
-            *mount(job.folder, f"{INSIDE}/run", writable=True),
-            *mount(assets.HARNESS, f"{INSIDE}/code/harness"),
-        ]
+        options += mount(job.folder, f"{INSIDE}/run", writable=True) + mount(assets.HARNESS, f"{INSIDE}/code/harness")
         options += ["--env", f"PYTHONPATH={INSIDE}/code"]
         if job.cpus and engine().get("CPUSet"):  # the harness pins itself too, which is all that a rootless engine has
             options += ["--cpuset-cpus", ",".join(map(str, job.cpus))]
@@ -186,8 +180,17 @@ class Docker(Runtime):
     def check(self) -> None:
         _answer("version", "--format", "{{.Server.Version}}")
 
+    def try_out(self, may_pull: bool) -> None:
+        engine()
+        if may_pull and not image_id(image()):
+            fetch(recipe.base_image())
+        prove(remember=may_pull)
+
     def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
         label = f"{LABEL}.job={mark(folder)}" if folder else f"{LABEL}={mark(owner)}"
         if left := _answer("ps", "--all", "--quiet", "--filter", f"label={label}").split():
             ask("stop", *left, seconds=None)  # first a signal, so that an Editor's seat is given back
             ask("rm", "--force", *left)
+
+
+RUNTIME = Docker()

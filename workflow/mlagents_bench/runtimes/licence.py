@@ -13,7 +13,6 @@ REFUSED = 77  # the script's exit status when it gets no seat
 RETURN_SECONDS = 180  # how long the script gets, after a signal, to give the seat back: four tries and their waits
 RETRY_DELAY = "UNITY_LICENSE_RETRY_DELAY_SECONDS"
 NOTICE = re.compile(r"mlagents-bench: licence: (.+)")
-CRASHED = "Unity crashed while it asked for a seat"  # one of the script's notices
 HOW = (
     "set UNITY_EMAIL and UNITY_PASSWORD, which is all that a free licence needs, and UNITY_SERIAL for a paid one. "
     "Or set UNITY_LICENSING_SERVER."

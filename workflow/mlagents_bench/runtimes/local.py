@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from mlagents_bench import assets
-from mlagents_bench.runtimes import licence, marks, stack
+from mlagents_bench.runtimes import licence, stack
 from mlagents_bench.runtimes.base import Command, Job, Runtime, run_logged
 from mlagents_bench.system import locks
 
@@ -15,19 +15,21 @@ from mlagents_bench.system import locks
 NOT_INHERITED = re.compile(r"PYTHON.*|.*_NUM_THREADS|VECLIB_MAXIMUM_THREADS|VIRTUAL_ENV|DISPLAY|WAYLAND_DISPLAY")
 
 
-def prefix(name: str = stack.MLAGENTS) -> Path:
+def prefix(name: str = stack.DEFAULT) -> Path:
     return assets.cache() / "stacks" / stack.digest(name)
 
 
-def is_installed(name: str = stack.MLAGENTS) -> bool:
+def is_installed(name: str = stack.DEFAULT) -> bool:
     return (prefix(name) / ".complete").exists()
 
 
 class Local(Runtime):
+    editor = "host"
+    has_display = shutil.which("Xvfb") is not None
+
     def prepare(self, name: str, editor_version: str | None = None) -> None:
         folder = prefix(name)
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with locks.locked(folder.with_suffix(".lock")):
+        with locks.locked(folder):
             if not is_installed(name):
                 print(f"Installing the {name} stack in {folder} (once; about 1.5 GB, a minute).", flush=True)
                 shutil.rmtree(folder, ignore_errors=True)
@@ -45,23 +47,15 @@ class Local(Runtime):
             "PYTHONNOUSERSITE": "1",
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONUTF8": "1",
-            **marks.variables(job),
+            **job.marks,
         }
         editor, wrapper = [], []
         if job.editor:
-            editor = [
-                str(job.editor.executable),
-                "-batchmode",
-                "-projectPath",
-                str(job.editor.project),
-                *job.editor.arguments,
-            ]
+            editor = [str(job.editor.executable), "-batchmode", "-projectPath", str(job.editor.project)]
+            editor += job.editor.arguments
             wrapper = ["bash", str(assets.WITH_LICENCE), str(job.editor.executable)]
             environment |= licence.variables() | licence.settings()
         return Command([*wrapper, *job.harness(lambda path, _: str(path), editor)], environment)
 
-    def check(self) -> None:
-        """Plain processes depend on no daemon."""
 
-    def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
-        marks.end(owner, folder)
+RUNTIME = Local()

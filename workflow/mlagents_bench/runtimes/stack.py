@@ -1,14 +1,11 @@
-"""The pinned trainer stacks, which the images and the local runtime share.
-
-A stack is named after its trainer's module in harness/trainers, and its pins lie in workflow/envs.
-"""
+"""The stacks, which the images and the local runtime share. A stack is a set of pins in workflow/envs."""
 
 from functools import cache
 from pathlib import Path
 
 from mlagents_bench import assets, files
 
-MLAGENTS = "mlagents"
+DEFAULT = "mlagents"
 INSTALLER = assets.PINS / "install_stack.py"
 
 

@@ -7,11 +7,12 @@ from typing import Annotated
 from pydantic import Field
 
 from mlagents_bench import files
+from mlagents_bench.contract import as_json
 from mlagents_bench.store import together
 from mlagents_bench.store.attempt import Attempt
 from mlagents_bench.store.layout import ANALYSIS, REPORT, STUDY_FILES
 from mlagents_bench.store.manifest import PLANNED, Manifest, read_manifest
-from mlagents_bench.store.versioned import Damaged, Newer, Shape, read_versioned
+from mlagents_bench.store.versioned import Damaged, Newer, Shape, read
 
 
 class Analysis(Shape):
@@ -28,13 +29,13 @@ class Analysis(Shape):
 
 def read_analysis(study: Path) -> Analysis:
     fix = "`mlagents-bench report` makes it again."
-    return Analysis.model_validate(read_versioned(together.path(study, ANALYSIS), Analysis, fix))
+    return read(together.path(study, ANALYSIS), Analysis, fix)
 
 
 def state(manifest: Manifest, matched: Iterable[Attempt | None]) -> str:
     """Names what the tables are made from. They are rebuilt when it differs from the one stored with them."""
     outcomes = [
-        attempt and (attempt.folder.name, attempt.record["outcome"], attempt.evaluation(slot.evaluation))
+        attempt and (attempt.folder.name, attempt.record.outcome, as_json(attempt.evaluation(slot.evaluation)))
         for slot, attempt in zip(manifest.runs, matched, strict=True)
     ]
     return files.digest([manifest.model_dump(), outcomes])

@@ -1,30 +1,27 @@
 """The attempts at a study's runs, and which of them stands for each run."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel
+from mlagents_bench.contract import EVALUATION, INTERRUPTED, RECORD, SPEC, Evaluation, Record, Spec, T
+from mlagents_bench.store.layout import slug
+from mlagents_bench.store.manifest import Slot
+from mlagents_bench.store.versioned import Damaged, Newer, read
 
-from mlagents_bench.store import manifest_shape
-from mlagents_bench.store.layout import EVALUATION, RECORD, SPEC, slug
-from mlagents_bench.store.manifest import Slot, behaviors
-from mlagents_bench.store.versioned import Damaged, Newer, read_versioned
-
-INTERRUPTED = "the command was interrupted"  # the harness's words
+DISTURBANCES = ("other_cpu_seconds", "steal_seconds", "throttled_seconds", "swapped_mb")
 
 
 @dataclass(frozen=True)
 class Attempt:
     folder: Path
-    spec: dict[str, Any]
+    spec: Spec
 
     @cached_property
-    def _stored(self) -> dict[str, Any] | Damaged:
-        return _read(self.folder / RECORD, manifest_shape.Record)
+    def _stored(self) -> Record | Damaged:
+        return _read(self.folder / RECORD, Record, _fault_in_record)
 
     @property
     def damage(self) -> Damaged | None:
@@ -32,55 +29,70 @@ class Attempt:
         return self._stored if isinstance(self._stored, Damaged) and self._stored.path.exists() else None
 
     @property
-    def record(self) -> dict[str, Any]:
-        if isinstance(self._stored, dict):
+    def record(self) -> Record:
+        if isinstance(self._stored, Record):
             return self._stored
         reason = f"its {RECORD} {self.damage.cause}" if self.damage else f"the job was killed before it wrote {RECORD}"
-        return {"outcome": "failed", "reason": reason}
+        return Record(outcome="failed", reason=reason)
 
     @property
     def finished(self) -> bool:
-        return bool(self.record["outcome"] != "failed")
+        return self.record.finished
 
     @property
-    def started(self) -> bool:
-        """A run that was stopped before its clock started has not failed. It is still to train."""
-        if isinstance(self._stored, dict):
-            return self._stored["reason"] != INTERRUPTED or "clock_start" in self._stored
+    def counts(self) -> bool:
+        """A run that was stopped on purpose, or before its clock started, has not failed. It is still to train."""
+        if isinstance(record := self._stored, Record):
+            return record.outcome != "stopped" and (record.reason != INTERRUPTED or bool(record.clock_start))
         return bool(self.damage) or (self.folder / "trainer").exists()
 
     def evaluation_folder(self, key: str) -> Path:
         return self.folder / "evaluations" / key
 
-    def read_evaluation(self, key: str) -> dict[str, Any] | Damaged:
-        """It has `behaviors` if it went well, and otherwise a `reason`."""
-        return _read(self.evaluation_folder(key) / EVALUATION, manifest_shape.Evaluation)
+    def read_evaluation(self, key: str) -> Evaluation | Damaged:
+        return _read(self.evaluation_folder(key) / EVALUATION, Evaluation, _fault_in_evaluation)
 
-    def evaluation(self, key: str | None) -> dict[str, Any] | None:
-        return read if key and isinstance(read := self.read_evaluation(key), dict) else None
+    def evaluation(self, key: str | None) -> Evaluation | None:
+        return found if key and isinstance(found := self.read_evaluation(key), Evaluation) else None
 
 
-def _read(path: Path, shape: type[BaseModel]) -> dict[str, Any] | Damaged:
+def _read(path: Path, kind: type[T], fault: Callable[[T], str | None]) -> T | Damaged:
     try:
-        return read_versioned(path, shape)
+        return read(path, kind, fault=fault)
     except Newer:
         raise
     except Damaged as damage:
         return damage
 
 
-def most_steps(spec: dict[str, Any]) -> int:
-    """The budget, or else max_steps: whichever would end the run first."""
-    max_steps = max(settings["max_steps"] for settings in behaviors(spec["trainer"]))
-    return int(min(max_steps, spec["budget"].get("steps", max_steps)))
+def _fault_in_spec(spec: Spec) -> str | None:
+    named = spec.trainer.get("behaviors", {})
+    every = [*named.values(), spec.trainer.get("default_settings", {})] if isinstance(named, dict) else [None]
+    return None if all(isinstance(settings, dict) for settings in every) else "trainer has a wrong value"
 
 
-def attempt_folder(results: Path, spec: dict[str, Any]) -> Path:
-    return Path(results, spec["study"], "runs", slug(spec["configuration"]), f"seed{spec['seed']}-{spec['batch']}")
+def _fault_in_record(record: Record) -> str | None:
+    needed = ["cores", "cpu_set"] if record.cpu_set or record.usage else []
+    needed += ["host", "cpu_set", "clock_start", "seconds", "behaviors"] if record.finished else []
+    absent = [key for key in needed if not getattr(record, key)]
+    absent += [f"usage.{key}" for key in DISTURBANCES if record.usage and key not in record.usage]
+    crossings = [(measured.steps_to_goal, measured.seconds_to_goal) for measured in (record.behaviors or {}).values()]
+    if record.outcome == "reached" and all(None in crossing for crossing in crossings):
+        absent.append("steps_to_goal or seconds_to_goal")
+    return f"{absent[0]} is missing" if absent else None
+
+
+def _fault_in_evaluation(evaluation: Evaluation) -> str | None:
+    played = (evaluation.behaviors or {}).values()
+    return None if (played or evaluation.reason) and all(one.returns for one in played) else "behaviors is missing"
+
+
+def attempt_folder(results: Path, spec: Spec) -> Path:
+    return Path(results, spec.study, "runs", slug(spec.configuration), f"seed{spec.seed}-{spec.batch}")
 
 
 def open_attempt(folder: Path) -> Attempt | Damaged:
-    spec = _read(folder / SPEC, manifest_shape.Spec)
+    spec = _read(folder / SPEC, Spec, _fault_in_spec)
     return spec if isinstance(spec, Damaged) else Attempt(folder, spec)
 
 
@@ -88,7 +100,7 @@ def attempts(study: Path) -> list[Attempt]:
     """Those whose spec can be read, oldest first: batch ids sort by time."""
     opened = (open_attempt(path.parent) for path in study.glob(f"runs/*/*/{SPEC}"))
     found = [attempt for attempt in opened if isinstance(attempt, Attempt)]
-    return sorted(found, key=lambda attempt: (attempt.spec["batch"], attempt.folder))
+    return sorted(found, key=lambda attempt: (attempt.spec.batch, attempt.folder))
 
 
 def match(slots: list[Slot], stored: Iterable[Attempt], since: str) -> list[Attempt | None]:
@@ -100,8 +112,8 @@ def match(slots: list[Slot], stored: Iterable[Attempt], since: str) -> list[Atte
     wanted = {slot.key for slot in slots}
     latest: dict[str, dict[str, Attempt]] = defaultdict(dict)
     for attempt in stored:
-        if attempt.spec["batch"] >= since and attempt.spec["key"] in wanted and attempt.started:
-            latest[attempt.spec["key"]][attempt.spec["configuration"]] = attempt
+        if attempt.spec.batch >= since and attempt.spec.key in wanted and attempt.counts:
+            latest[attempt.spec.key][attempt.spec.configuration] = attempt
     own = [latest[slot.key].pop(slot.configuration, None) for slot in slots]
 
     def adopt(key: str) -> Attempt | None:

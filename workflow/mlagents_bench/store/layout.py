@@ -12,16 +12,14 @@ from pathlib import Path
 from mlagents_bench import files
 from mlagents_bench.errors import bad_input
 
-FORMAT = 1
-REWARD_TAG = "Environment/Cumulative Reward"
-MANIFEST, SPEC, RECORD, EVALUATION = "study.json", "spec.json", "run.json", "evaluation.json"
+MANIFEST = "study.json"
 RUNS, SCALARS, RUNS_CSV, SUMMARY_CSV = "runs.parquet", "scalars.parquet", "runs.csv", "summary.csv"
 ANALYSIS = "analysis.json"
 TABLES = (RUNS_CSV, RUNS, SCALARS, SUMMARY_CSV)
 STUDY_FILES = (MANIFEST, *TABLES, ANALYSIS)  # these change together
 EARLIER = "earlier"
 REPORT = Path("report", "index.html")
-WORK, BATCHES = ".workflow", ".batches"
+WORK = ".workflow"
 RESERVED_NAMES = ("report", "reference", "config", "figures", "pins")  # beside the studies, here or in a published site
 NOT_ON_WINDOWS = re.compile(r'(?i)^(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)|[<>:"|?*]|[. ]$')
 

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from mlagents_bench import files
-from mlagents_bench.runtimes import stack
+from mlagents_bench.contract import FORMAT, MLAGENTS
 from mlagents_bench.store import manifest_shape, together
-from mlagents_bench.store.layout import FORMAT, MANIFEST, TABLES
-from mlagents_bench.store.versioned import Damaged, read_versioned
+from mlagents_bench.store.layout import MANIFEST, TABLES
+from mlagents_bench.store.versioned import Damaged, read
 
 PLANNED = ".planned.json"  # the study as it is being trained, until there are tables to go with it
 FIX = "restore it, or run or import the study again. No finished run is trained again for that."
@@ -20,7 +20,7 @@ class Configuration(BaseModel):
     name: str
     factors: dict[str, Any] = {}  # all of them, resolved
     engine: str | None = None
-    framework: str = stack.MLAGENTS
+    framework: str = MLAGENTS
     not_run: str | None = None  # the reason
     trainer: dict[str, Any] = {}  # the whole trainer file that it comes to
     published: dict[str, float] = {}
@@ -54,15 +54,9 @@ class Manifest(BaseModel):
     source: dict[str, Any] = {}  # the study, its trainer file and the options, for running it again
 
 
-def behaviors(trainer: dict[str, Any], only: str | None = None) -> list[dict[str, Any]]:
-    """The settings of each behavior that a resolved trainer file names, or else its default ones."""
-    named = [settings for name, settings in trainer.get("behaviors", {}).items() if only in (None, name)]
-    return named or ([trainer["default_settings"]] if "default_settings" in trainer else [])
-
-
 def _read(study: Path, name: str) -> Manifest:
-    data = read_versioned(together.path(study, name), manifest_shape.Manifest, FIX)
-    return Manifest.model_validate(data | {"name": study.name})
+    read(path := together.path(study, name), manifest_shape.Manifest, FIX)
+    return Manifest.model_validate(files.read_json(path) | {"name": study.name})
 
 
 def read_manifest(study: Path) -> Manifest:

@@ -1,14 +1,11 @@
-"""What the stored JSON files of format 1 hold. A key has a default only if some release or outcome leaves it out."""
+"""What a stored study.json of format 1 holds. A key has a default only if some release leaves it out."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from mlagents_bench.contract import Amount, Whole
 from mlagents_bench.store.versioned import Shape
-
-Whole = Annotated[int, Field(ge=0, lt=2**63)]
-Amount = Annotated[float, Field(ge=0)]
-DISTURBANCES = ("other_cpu_seconds", "steal_seconds", "throttled_seconds", "swapped_mb")
 
 
 class Goal(Shape):
@@ -90,94 +87,4 @@ class Manifest(Shape):
             raise ValueError(f"{absent[0]} is missing")
         if any(bool(slot.evaluation) != bool(self.evaluation) for slot in self.runs):
             raise ValueError("evaluation has a wrong value")
-        return self
-
-
-class Spec(Shape):
-    configuration: str
-    seed: Whole
-    key: str
-    batch: str
-    order: Whole
-    method: int
-    runtime: str
-    engine: str
-    stack: str
-    player: str
-    trainer: Trainer
-
-
-class Host(Shape):
-    label: str
-    cores: int
-    threads: int
-    mixed_cores: bool
-    virtual: bool
-    memory_gb: float
-    kernel: str
-
-
-class Measured(Shape):
-    steps: Whole
-    steps_per_second: Amount
-    cycles: Whole
-    episodes: Whole = 0
-    model: str = ""
-    steps_to_goal: Whole = 0
-    seconds_to_goal: float = 0
-    environment_seconds: float = 0
-    inference_seconds: float = 0
-    update_seconds: float = 0
-
-
-class Record(Shape):
-    outcome: Literal["reached", "budget", "failed"]
-    reason: str
-    host: Host | None = None
-    cores: Whole = 0
-    cpu_set: list[int] = Field(default_factory=list)
-    clock_start: float = 0
-    seconds: float = 0
-    startup_seconds: float | None = None
-    launch_seconds: float = 0
-    import_seconds: float = 0
-    agents: Whole = 0
-    torch_threads: Whole = 0
-    node: str = ""
-    behaviors: dict[str, Measured] = Field(default_factory=dict)
-    episodes_at: dict[str, dict[str, Whole]] = Field(default_factory=dict)
-    usage: dict[str, float] = Field(default_factory=dict)
-    warnings: list[str] = Field(default_factory=list)
-    traceback: str | None = None
-
-    @model_validator(mode="after")
-    def _whole(self) -> Self:
-        needed = ["cores", "cpu_set"] if self.cpu_set or self.usage else []
-        needed += ["host", "cpu_set", "clock_start", "seconds", "behaviors"] if self.outcome != "failed" else []
-        if absent := [key for key in needed if not getattr(self, key)]:
-            raise ValueError(f"{absent[0]} is missing")
-        if self.usage and (absent := [key for key in DISTURBANCES if key not in self.usage]):
-            raise ValueError(f"usage.{absent[0]} is missing")
-        crossing = {"steps_to_goal", "seconds_to_goal"}
-        if self.outcome == "reached" and not any(crossing <= b.model_fields_set for b in self.behaviors.values()):
-            raise ValueError("steps_to_goal or seconds_to_goal is missing")
-        return self
-
-
-class Played(Shape):
-    returns: Annotated[list[Annotated[float, Field(allow_inf_nan=True)]], Field(min_length=1)]
-    lengths: list[int]
-    cut: Whole
-    discrete: list[list[int]]
-    continuous: list[list[int]]
-
-
-class Evaluation(Shape):
-    behaviors: dict[str, Played] = Field(default_factory=dict)
-    reason: str = ""
-
-    @model_validator(mode="after")
-    def _whole(self) -> Self:
-        if not (self.behaviors or self.reason):
-            raise ValueError("behaviors is missing")
         return self

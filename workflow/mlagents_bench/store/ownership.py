@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from mlagents_bench import files
+from mlagents_bench.contract import SPEC
 from mlagents_bench.errors import bad_input
 from mlagents_bench.store import together
-from mlagents_bench.store.layout import ANALYSIS, MANIFEST, REPORT, SPEC, STUDY_FILES, slug
+from mlagents_bench.store.layout import ANALYSIS, MANIFEST, REPORT, STUDY_FILES, slug
 
 # Two of these keys mark a file as ours, also where it is cut or has lost some.
 MARKS = {MANIFEST: ("format", "published_source", "imported", "since"), ANALYSIS: ("format", "state", "ranking")}

@@ -1,13 +1,16 @@
-"""Reads a stored JSON file, and checks it before anything relies on it."""
+"""Writes a stored JSON file, and checks one before anything relies on it."""
 
+import json
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from mlagents_bench import files
+from mlagents_bench.contract import FORMAT, Evaluation, Record, Spec, T, as_json
 from mlagents_bench.errors import BadInput
-from mlagents_bench.store.layout import FORMAT
 
 
 class Damaged(BadInput):
@@ -36,24 +39,36 @@ class _Versioned(Shape):
     format: int
 
 
-def read_versioned(path: Path, shape: type[BaseModel] = _Versioned, fix: str = "restore it.") -> dict[str, Any]:
+@cache
+def _checker(kind: Any) -> TypeAdapter[Any]:
+    """Of a list, since a dataclass takes no config."""
+    return TypeAdapter(list[kind], config=Shape.model_config)
+
+
+def write(path: Path, content: Spec | Record | Evaluation) -> None:
+    files.write_json(path, as_json(content))
+
+
+def read(path: Path, kind: type[T], fix: str = "restore it.", fault: Callable[[T], str | None] = lambda _: None) -> T:
+    """`fault` says what is wrong besides the types."""
     try:
-        data: dict[str, Any] = files.read_json(path)
+        data = files.read_json(path)
         if (version := _Versioned.model_validate(data).format) > FORMAT:
-            raise Newer(
-                path, f"has format {version}, which is newer than this release reads", "upgrade mlagents-bench."
-            )
-        shape.model_validate(data)
+            cause = f"has format {version}, which is newer than this release reads"
+            raise Newer(path, cause, "upgrade mlagents-bench.")
+        content: T = _checker(cast(Any, kind)).validate_json(json.dumps([data]))[0]
     except FileNotFoundError as error:
         raise Damaged(path, "is missing", fix) from error
     except OSError as error:
         raise Damaged(path, f"cannot be read ({error.strerror})", fix) from error
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
+        key = ".".join(map(str, first["loc"][first["loc"][:1] == (0,) :]))
         wrong = "is missing" if first["type"] == "missing" else "has a wrong value"
         cause = first["ctx"]["error"] if first["type"] == "value_error" else f"{key or 'it'} {wrong}"
         raise Damaged(path, f"is damaged ({cause})", fix) from error
     except (ValueError, RecursionError) as error:
         raise Damaged(path, "is damaged (it is not whole JSON)", fix) from error
-    return data
+    if found := fault(content):
+        raise Damaged(path, f"is damaged ({found})", fix)
+    return content

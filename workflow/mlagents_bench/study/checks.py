@@ -5,7 +5,7 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from mlagents_bench.errors import BadInput, choose_from
@@ -35,6 +35,17 @@ FITS_FLOAT = _within(sys.float_info.max)  # Python's whole numbers have no limit
 FITS_COLUMN = _within(2**63 - 1)  # of the tables
 Integer = Annotated[int, NOT_BOOLEAN]
 Number = Annotated[float, NOT_BOOLEAN]
+MOST_PLAYERS = 256
+Count = Annotated[int, Field(ge=1), NOT_BOOLEAN]
+Limit = Annotated[Count, FITS_FLOAT]
+Amount = Annotated[int, Field(ge=1), NOT_BOOLEAN, FITS_COLUMN]
+Steps = Annotated[int, Field(ge=0), NOT_BOOLEAN, FITS_COLUMN]
+CountOrZero = Annotated[int, Field(ge=0), NOT_BOOLEAN]
+Players = Annotated[int, Field(ge=1, le=MOST_PLAYERS), NOT_BOOLEAN]
+Areas = Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN]
+Pixels = Annotated[int, Field(ge=1, le=8192), NOT_BOOLEAN]
+TimeScale = Annotated[float, Field(ge=1), NOT_BOOLEAN]  # Unity raises anything lower to 1
+Chance = Annotated[float, Field(ge=0, le=1), NOT_BOOLEAN]
 
 
 class Model(BaseModel):
@@ -83,9 +94,8 @@ def explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
     if error["type"] in ("model_type", "dict_type"):
         cause = "should be a mapping, such as {key: value}"
     given = "" if isinstance(error["input"], dict) else f", not {error['input']!r:.60}"
-    return f"{cause[0].lower()}{cause[1:]}{given}".replace(
-        ", not None", ", and is empty"
-    ), f"give it such a value.{meaning}"
+    given = ", and is empty" if error["input"] is None else given
+    return f"{cause[0].lower()}{cause[1:]}{given}", f"give it such a value.{meaning}"
 
 
 def _fields_at(model: type[BaseModel], keys: Keys) -> Mapping[Any, Any]:

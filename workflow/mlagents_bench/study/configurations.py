@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from mlagents_bench.errors import choose_from
 from mlagents_bench.study import checks
-from mlagents_bench.study.model import MOST_RUNS, Factors, Study, nest
-from mlagents_bench.study.trainer_schema import MOST_PLAYERS
+from mlagents_bench.study.dotted import nest
+from mlagents_bench.study.factors import Factors
+from mlagents_bench.study.model import MOST_RUNS, Study
 from mlagents_bench.study.yamlfile import Document
 from mlagents_bench.system.host import Core
 
@@ -51,7 +52,7 @@ def player_counts(cores: list[Core], beyond: int) -> list[int]:
     """Powers of two up to `beyond` times the host's threads, and its numbers of cores and of threads."""
     threads = sum(len(core.threads) for core in cores)
     counts = {2**power for power in range((beyond * threads).bit_length())} | {len(cores), threads}
-    return sorted(count for count in counts if count <= MOST_PLAYERS)
+    return sorted(count for count in counts if count <= checks.MOST_PLAYERS)
 
 
 def scaling_levels(cores: list[Core]) -> list[dict[str, Any]]:

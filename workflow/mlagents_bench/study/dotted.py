@@ -1,12 +1,41 @@
-"""Finds a factor that a study gives twice: once with dots, and once nested."""
+"""Nested settings and their dotted keys, and finding a factor that a study gives both ways."""
 
 import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from mlagents_bench.study.model import merge, nest
 from mlagents_bench.study.yamlfile import Document
+
+
+def nest(dotted: object) -> object:
+    """Turns `trainer.hyperparameters.batch_size: 64` into nested mappings, and an empty entry into no factors."""
+    if not isinstance(dotted, dict):
+        return {} if dotted is None else dotted
+    nested: dict[str, Any] = {}
+    for key, value in dotted.items():
+        first, *rest = str(key).split(".", 1 if str(key).startswith("environment_parameters.") else -1)
+        for inner in reversed(rest):
+            value = {inner: value}
+        nested = merge(nested, {first: value})
+    return nested
+
+
+def merge(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge(base[key], value) if both else value
+    return merged
+
+
+def flat(settings: dict[str, Any], above: str = "") -> dict[str, Any]:
+    inner = (flat(v, f"{above}{k}.") if isinstance(v, dict) else {above + k: v} for k, v in settings.items())
+    return {key: value for part in inner for key, value in part.items()}
+
+
+def without_nulls(settings: dict[str, Any]) -> dict[str, Any]:
+    return {k: without_nulls(v) if isinstance(v, dict) else v for k, v in settings.items() if v is not None}
 
 
 def given_twice(document: Document) -> Iterator[str]:
@@ -15,8 +44,7 @@ def given_twice(document: Document) -> Iterator[str]:
     named = [(("configurations", name), factors) for name, factors in data.get("configurations", {}).items()]
     for under, factors in [(("defaults",), data.get("defaults")), *named]:
         for later, keys, lost in _overridden(factors or {}):
-            used = _at(nest(factors), keys)
-            said = f"{_text(used)} is used, and not {_text(lost)}"
+            said = f"{_text(_at(nest(factors), keys))} is used, and not {_text(lost)}"
             yield _notice(document, under, later, keys, said)
     matrix, clashes = data.get("matrix", {}), dict[tuple[str, ...], str]()
     for levels in itertools.product(*matrix.values()):

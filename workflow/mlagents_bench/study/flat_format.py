@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlagents_bench.errors import choose_from
-from mlagents_bench.study.model import merge, nest
-from mlagents_bench.study.trainer_schema import HYPERPARAMETERS, Behavior, Hyperparameters, TrainerFile
+from mlagents_bench.study.dotted import merge, nest
+from mlagents_bench.study.trainer_schema import Behavior, Hyperparameters, TrainerFile
+from mlagents_bench.study.trainers import ALGORITHMS, Algorithm
 from mlagents_bench.study.yamlfile import Document
 
 MOVED = {
@@ -71,7 +72,7 @@ def convert(document: Document, notices: list[str]) -> Document:
 
 def _behavior(flat: dict[str, Any]) -> dict[str, Any]:
     switched_off = {key for switch, keys in SWITCHES.items() if flat.get(switch) not in ON for key in keys}
-    own = HYPERPARAMETERS.get(str(flat.get("trainer", "ppo")), set())
+    own = ALGORITHMS.get(str(flat.get("trainer", "ppo")), Algorithm({})).hyperparameters.keys()
     other_algorithms = Hyperparameters.model_fields.keys() - own  # one `default:` served them all
     moved = {MOVED[key]: value for key, value in flat.items() if key in MOVED.keys() - switched_off - other_algorithms}
     settings: Any = nest(({"network_settings.memory": {}} if flat.get("use_recurrent") in ON else {}) | moved)

@@ -1,24 +1,14 @@
 """The study file. This one model gives the checks, the defaults and the JSON schema."""
 
-import re
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
-from mlagents_bench.store import REWARD_TAG
-from mlagents_bench.study.checks import NOT_BOOLEAN, Model
-from mlagents_bench.study.trainer_schema import (
-    Amount,
-    Areas,
-    Behavior,
-    Count,
-    Limit,
-    Pixels,
-    Players,
-    Steps,
-    TimeScale,
-)
+from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.study.checks import NOT_BOOLEAN, Count, Limit, Model
+from mlagents_bench.study.dotted import nest
+from mlagents_bench.study.environment import Environment, Location
+from mlagents_bench.study.factors import Factors
 
 MOST_RUNS = 10_000
 SEED_SPACING = 1000  # player i gets seed + i, and a run has at most 256 players
@@ -36,28 +26,6 @@ def _distinct(seeds: list[int]) -> list[int]:
     return seeds
 
 
-def _pinned(package: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][\w.-]*==[0-9][\w.!+]*", compact := package.replace(" ", "")):
-        raise ValueError("should pin one release, such as pygame==2.6.1")
-    return compact
-
-
-def _possible(path: str) -> str:
-    if "\0" in path:
-        raise ValueError("should be a path (between double quotes, a backslash starts an escape)")
-    return path
-
-
-def _with_home(path: str) -> str:
-    try:
-        Path(path).expanduser()
-    except RuntimeError:
-        raise ValueError("should be a path, in which ~NAME is the home of a user of this host") from None
-    return path
-
-
-FileName = Annotated[str, AfterValidator(_possible)]
-Location = Annotated[FileName, AfterValidator(_with_home)]
 Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
 Seed = Annotated[int, Field(ge=0, le=2_000_000_000), NOT_BOOLEAN]
 Seeds = Annotated[
@@ -67,104 +35,6 @@ Seeds = Annotated[
 ]
 Positive = Annotated[float, Field(gt=0), NOT_BOOLEAN]
 Reward = Annotated[float, Field(ge=-3.4e38, le=3.4e38), NOT_BOOLEAN]
-Example = Literal["rollerball", "sidescroller"]
-SOURCES = ("example", "build", "unity_project", "gymnasium")
-BELONGS_TO = {"scene": "unity_project"}
-BELONGS_TO |= dict.fromkeys(("arguments", "packages", "files", "max_episode_steps"), "gymnasium")
-
-
-class EnvironmentKeys(Model):
-    example: Example | None = None
-    """A scene that comes with mlagents-bench."""
-    build: Location | None = None
-    """A Linux player: its executable or its folder."""
-    unity_project: Location | None = None
-    """A Unity project's folder, which is built headlessly."""
-    gymnasium: Annotated[str, Field(min_length=1), AfterValidator(_possible), AfterValidator(_with_home)] | None = None
-    """A Gymnasium environment: a registered id such as CartPole-v1, or a class of your own as FILE.py:CLASS."""
-    arguments: dict[str, JsonValue] | None = None
-    """With gymnasium: the keyword arguments of its constructor."""
-    packages: list[Annotated[str, AfterValidator(_pinned)]] | None = None
-    """With gymnasium: each further package that it needs, dependencies too, such as [pygame==2.6.1]."""
-    files: list[FileName] | None = None
-    """With gymnasium: the files or folders that it reads, relative to its own file."""
-    max_episode_steps: Count | None = None
-    """With gymnasium: the steps after which an episode is truncated. It replaces a registered id's own limit."""
-    scene: str | None = None
-    """With unity_project: the scene to build, such as Assets/Main.unity. By default, those of its build settings."""
-
-
-class Environment(EnvironmentKeys):
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        given = self.model_dump(exclude_none=True)
-        if sum(source in given for source in SOURCES) != 1:
-            raise ValueError("should hold exactly one of example, build, unity_project and gymnasium")
-        for key, source in BELONGS_TO.items():
-            if key in given and source not in given:
-                hint = " (a Unity agent has its own Max Step)" * (key == "max_episode_steps")
-                raise ValueError(f"should hold {key} only beside {source}{hint}")
-        return self
-
-
-class Factors(Model):
-    mode: Literal["player", "editor"] | None = None
-    """Train against a built player, or against a batch-mode Editor in play mode."""
-    graphics: bool | None = None
-    """Whether the players draw, under Xvfb."""
-    envs: Players | None = None
-    """The number of players (--num-envs)."""
-    areas: Areas | None = None
-    """The number of training areas in each player (--num-areas)."""
-    cpus: Amount | None = None
-    """The number of physical cores that a run gets."""
-    smt: bool | None = None
-    """Whether a run gets every hardware thread of its cores, or one of each."""
-    threaded: bool | None = None
-    """Whether the trainer updates the model in a thread of its own."""
-    torch_threads: Annotated[int, Field(ge=1, le=1024), NOT_BOOLEAN] | None = None
-    """The number of threads that PyTorch, or TensorFlow, uses."""
-    time_scale: TimeScale | None = None
-    """Unity's time scale."""
-    width: Pixels | None = None
-    """The window's width in pixels."""
-    height: Pixels | None = None
-    """The window's height in pixels."""
-    timeout_wait: Amount | None = None
-    """The seconds that the trainer waits for a player."""
-    player_args: list[str] | None = None
-    """A list of arguments for the player, such as [--level, 3]."""
-    environment_parameters: dict[str, JsonValue] | None = None
-    """Environment parameters, written as in a trainer file. Each replaces the trainer file's of the same name."""
-    trainer: Behavior | None = None
-    """Settings that are merged into each behavior's."""
-    heatup_steps: Steps | None = None
-    """The steps before the first update, for the algorithms that have a replay buffer."""
-    environment: EnvironmentKeys | None = None
-    """Another environment, to compare two builds of a game; or only some keys, which change the study's."""
-
-
-def nest(flat: object) -> object:
-    """Turns `trainer.hyperparameters.batch_size: 64` into nested mappings, and an empty entry into no factors."""
-    if not isinstance(flat, dict):
-        return {} if flat is None else flat
-    nested: dict[str, Any] = {}
-    for key, value in flat.items():
-        first, *rest = str(key).split(".", 1 if str(key).startswith("environment_parameters.") else -1)
-        for inner in reversed(rest):
-            value = {inner: value}
-        nested = merge(nested, {first: value})
-    return nested
-
-
-def merge(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in over.items():
-        both = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = merge(base[key], value) if both else value
-    return merged
-
-
 NestedFactors = Annotated[Factors, BeforeValidator(nest)]
 
 

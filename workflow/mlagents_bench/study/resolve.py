@@ -6,32 +6,19 @@ A factor comes from the configuration, else `defaults`, else the trainer file, e
 from dataclasses import dataclass
 from typing import Any
 
+from mlagents_bench import contract
+from mlagents_bench.contract import behaviors
 from mlagents_bench.errors import choose_from
-from mlagents_bench.store import behaviors
 from mlagents_bench.study import checks, trainer_file, trainers
 from mlagents_bench.study.configurations import Entry
-from mlagents_bench.study.model import SOURCES, Environment, Factors, Goal, Study, merge
-from mlagents_bench.study.trainer_file import Trainer
-from mlagents_bench.study.trainer_schema import HYPERPARAMETERS
+from mlagents_bench.study.dotted import merge, without_nulls
+from mlagents_bench.study.environment import SOURCES, Environment
+from mlagents_bench.study.factors import SETTINGS, Factors
+from mlagents_bench.study.model import Goal, Study
+from mlagents_bench.study.trainer_file import Checked
 from mlagents_bench.study.yamlfile import Document
 
-# The factors that are one setting of the trainer file: its section, its key, and mlagents-learn's default.
-SETTINGS: dict[str, tuple[str, str, object]] = {
-    "envs": ("env_settings", "num_envs", 1),
-    "areas": ("env_settings", "num_areas", 1),
-    "timeout_wait": ("env_settings", "timeout_wait", 60),
-    "player_args": ("env_settings", "env_args", []),
-    "time_scale": ("engine_settings", "time_scale", 20.0),
-    "width": ("engine_settings", "width", 84),
-    "height": ("engine_settings", "height", 84),
-}
-JOB_FACTORS = ("mode", "cpus", "smt", "torch_threads")  # those that the trainer file cannot express
-BEHAVIOR_DEFAULTS: dict[str, Any] = {
-    "trainer_type": "ppo",
-    "threaded": False,
-    "summary_freq": 50_000,
-    "max_steps": 500_000,
-}
+BEHAVIOR_DEFAULTS = {"trainer_type": "ppo", "threaded": False, "summary_freq": 50_000, "max_steps": 500_000}
 HEATUP = "buffer_init_steps"
 
 
@@ -42,7 +29,7 @@ class Resolved:
     given: dict[str, Any]  # the factors that the study itself sets
 
 
-def resolve(entry: Entry, study: Study, trainer: Trainer, document: Document) -> Resolved:
+def resolve(entry: Entry, study: Study, trainer: Checked, document: Document) -> Resolved:
     defaults, own = _given(study.defaults), _given(entry.factors)
     given = defaults | own
     given["trainer"] = merge(defaults.get("trainer", {}), own.get("trainer", {}))
@@ -52,12 +39,11 @@ def resolve(entry: Entry, study: Study, trainer: Trainer, document: Document) ->
     given["environment"] = _environment(study, [defaults, own], entry, document)
     factors: dict[str, Any] = {"mode": "player", "graphics": False} | given
 
-    config = merge(
-        trainer.settings, {"env_settings": {"max_lifetime_restarts": 0}, "torch_settings": {"device": "cpu"}}
-    )
-    config = merge(config, {"engine_settings": {"no_graphics": not factors["graphics"]}})
-    for factor, (section, key, default) in SETTINGS.items():
-        factors[factor] = config[section][key] = given.get(factor, config[section].get(key, default))
+    ours = {"env_settings": {"max_lifetime_restarts": 0}, "torch_settings": {"device": "cpu"}}
+    config = merge(trainer.settings, ours | {"engine_settings": {"no_graphics": not factors["graphics"]}})
+    for factor, effect in SETTINGS.items():
+        if (value := given.get(factor, config[effect.section].get(effect.key, effect.default))) is not None:
+            factors[factor] = config[effect.section][effect.key] = value
     if parameters := config.pop("environment_parameters", {}) | given["environment_parameters"]:
         config["environment_parameters"] = parameters
 
@@ -88,7 +74,7 @@ def _environment(study: Study, layers: list[dict[str, Any]], entry: Entry, docum
 def _with_heatup(settings: dict[str, Any], steps: int | None, entry: Entry, document: Document) -> dict[str, Any]:
     """From `defaults`, it goes to the algorithms that have one."""
     kind = settings["trainer_type"]
-    if steps is not None and HEATUP in (HYPERPARAMETERS.get(kind) or settings["hyperparameters"]):
+    if steps is not None and HEATUP in trainers.ALGORITHMS[kind].hyperparameters:
         return merge(settings, {"hyperparameters": {HEATUP: steps}})
     if entry.factors.heatup_steps is not None:
         fix = "remove it, or set trainer.trainer_type to sac or tf_agents_dqn."
@@ -104,23 +90,23 @@ def _given(factors: Factors) -> dict[str, Any]:
 
 
 def _with_factor(
-    settings: dict[str, Any], factor: dict[str, Any], entry: Entry, trainer: Trainer, document: Document
+    settings: dict[str, Any], factor: dict[str, Any], entry: Entry, trainer: Checked, document: Document
 ) -> dict[str, Any]:
     """One behavior's settings under the `trainer` factor, in which null removes a setting."""
-    merged = _without_nulls(merge(settings, factor))
-    merged = BEHAVIOR_DEFAULTS | merged
+    merged = merge(BEHAVIOR_DEFAULTS, without_nulls(merge(settings, factor)))
     kind, inherited = merged["trainer_type"], settings["trainer_type"] or "ppo"
-    if other := trainers.OTHERS.get(kind):
+    algorithm = trainers.ALGORITHMS[kind]
+    if algorithm.only:
         asked = [
             (factor, document, (*entry.keys, "trainer")),
             *[(settings, trainer.document, ())] * (kind == inherited),
         ]
         for given, source, under in asked:  # what the file has for another algorithm is dropped
-            for keys, known in trainers.unread(given, other.defaults):
+            for keys, known in trainers.unread(given, algorithm.only):
                 raise source.error((*under, *keys), f"{kind} has no such setting", choose_from(keys[-1], known))
-        return trainers.fitted(merged, other.defaults) | {"threaded": False}
-    for key in [key for key in merged.get("hyperparameters", {}) if key not in HYPERPARAMETERS[kind]]:
-        cause, fix = f"{kind} has no such hyperparameter", choose_from(key, sorted(HYPERPARAMETERS[kind]))
+        return trainers.fitted(merged, algorithm.only) | {"threaded": False}
+    for key in [key for key in merged.get("hyperparameters", {}) if key not in algorithm.hyperparameters]:
+        cause, fix = f"{kind} has no such hyperparameter", choose_from(key, sorted(algorithm.hyperparameters))
         if key in (factor.get("hyperparameters") or {}):
             raise document.error((*entry.keys, "trainer", "hyperparameters", key), cause, fix)
         if kind == inherited:
@@ -129,17 +115,13 @@ def _with_factor(
     return merged
 
 
-def _without_nulls(settings: dict[str, Any]) -> dict[str, Any]:
-    return {k: _without_nulls(v) if isinstance(v, dict) else v for k, v in settings.items() if v is not None}
-
-
 def _cancelling(default: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """The trainer merges default_settings in once more, so what a behavior does without must be null."""
     nested = {key: _cancelling(default[key], own[key]) for key in own if isinstance(default.get(key), dict)}
     return own | nested | {key: None for key in default if key not in own}
 
 
-def resolve_goal(goal: Goal, trainer: dict[str, Any], document: Document) -> dict[str, Any]:
+def resolve_goal(goal: Goal, trainer: dict[str, Any], document: Document) -> contract.Goal:
     """The goal as the harness reads it, with the lesson that each curriculum must be in."""
     if goal.behavior and "default_settings" not in trainer and goal.behavior not in trainer["behaviors"]:
         cause = f"the trainer file has no behavior {goal.behavior!r}"
@@ -158,4 +140,4 @@ def resolve_goal(goal: Goal, trainer: dict[str, Any], document: Document) -> dic
             fix = choose_from(goal.lesson, known) if known else "remove it: the trainer file has no curriculum."
             raise document.error(("goal", "lesson"), f"there is no lesson {goal.lesson!r}", fix)
         lessons |= chosen
-    return goal.model_dump(exclude_none=True, exclude={"lesson"}) | {"lessons": lessons}
+    return contract.Goal(**goal.model_dump(exclude={"lesson"}), lessons=lessons)

@@ -24,13 +24,13 @@ OWN_ARGUMENTS = {"--mlagents-port": True, "-nographics": False, "-logfile": True
 
 
 @dataclass(frozen=True)
-class Trainer:
+class Checked:
     document: yamlfile.Document
     settings: dict[str, Any]  # checked and typed, without what is replaced or ignored
     notices: list[str]
 
 
-def read(path: Path) -> Trainer:
+def read(path: Path) -> Checked:
     document = yamlfile.read(path, repeats=True)
     notices = [*document.notices, *trainer_values.differences(document)]
     if flat_format.is_flat(document):
@@ -59,7 +59,7 @@ def read(path: Path) -> Trainer:
         settings["environment_parameters"] = trainer_values.parameters(settings["environment_parameters"])
     if replaced:
         notices.append(f"{path}: replaced for each run: {', '.join(replaced)}.")
-    return Trainer(document, settings, notices)
+    return Checked(document, settings, notices)
 
 
 def _without_own(arguments: list[str]) -> tuple[list[str], list[str]]:

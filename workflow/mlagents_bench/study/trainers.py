@@ -1,43 +1,71 @@
-"""The trainers besides ML-Agents' own. A `trainer_type` chooses one, and its settings are written as a behavior's."""
+"""The algorithms, which `trainer_type` names, and the trainers: the code that learns, each on a stack."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
-from mlagents_bench.runtimes import stack
+from pydantic import Field
+
+from mlagents_bench.contract import MLAGENTS, Settings
+from mlagents_bench.study.checks import FITS_COLUMN, NOT_BOOLEAN, Chance, Count, Integer, Number
+
+Limit = Literal["several players", "editor", "curriculum"]
 
 
-class Other(NamedTuple):
-    stack: str
-    defaults: dict[str, Any]  # every setting that it reads
+class Algorithm(NamedTuple):
+    hyperparameters: dict[str, Any]  # their types
+    only: Settings | None = None  # if it reads less than ML-Agents does: every setting that it reads, with its default
+    discrete_only: bool = False
 
 
-OTHERS = {
-    "tf_agents_dqn": Other(
-        "tf_agents",
-        {
-            "hyperparameters": {
-                "batch_size": 64,
-                "buffer_size": 100_000,
-                "buffer_init_steps": 1000,
-                "learning_rate": 1e-3,
-                "steps_per_update": 1,
-                "target_update_period": 100,
-                "epsilon_start": 1.0,
-                "epsilon_end": 0.01,
-                "epsilon_decay_steps": 10_000,
-            },
-            "network_settings": {"hidden_units": 128, "num_layers": 2},
-            "reward_signals": {"extrinsic": {"gamma": 0.99}},
-            "trainer_type": "tf_agents_dqn",
-            "max_steps": 500_000,
-            "summary_freq": 50_000,
-        },
-    )
+class Trainer(NamedTuple):
+    name: str  # of its module in harness/trainers. The tables call it `framework`.
+    title: str
+    stack: str  # the name of its pins in workflow/envs
+    algorithms: tuple[str, ...]
+    lacks: tuple[Limit, ...] = ()
+    can_pause: bool = False  # to evaluate while it trains
+
+
+Schedule = Literal["constant", "linear"]
+COMMON = {"batch_size": Count, "buffer_size": Count, "learning_rate": Number}
+SCHEDULED = COMMON | {"learning_rate_schedule": Schedule}
+ON_POLICY = SCHEDULED | {"beta": Number, "beta_schedule": Schedule, "epsilon": Number, "epsilon_schedule": Schedule}
+ON_POLICY |= {"lambd": Number, "num_epoch": Count}
+HEATUP, RATIO = Annotated[Integer, FITS_COLUMN], Annotated[float, Field(gt=0), NOT_BOOLEAN]
+SAC = SCHEDULED | {"buffer_init_steps": HEATUP, "tau": Number, "steps_per_update": RATIO, "save_replay_buffer": bool}
+SAC |= {"init_entcoef": Number, "reward_signal_steps_per_update": Number}
+DQN = COMMON | {"buffer_init_steps": HEATUP, "steps_per_update": RATIO, "target_update_period": Count}
+DQN |= {"epsilon_start": Chance, "epsilon_end": Chance, "epsilon_decay_steps": Count}
+DQN_SETTINGS = {
+    "hyperparameters": {
+        **{"batch_size": 64, "buffer_size": 100_000, "buffer_init_steps": 1000, "learning_rate": 1e-3},
+        **{"steps_per_update": 1, "target_update_period": 100},
+        **{"epsilon_start": 1.0, "epsilon_end": 0.01, "epsilon_decay_steps": 10_000},
+    },
+    "network_settings": {"hidden_units": 128, "num_layers": 2},
+    "reward_signals": {"extrinsic": {"gamma": 0.99}},
+    **{"trainer_type": "tf_agents_dqn", "max_steps": 500_000, "summary_freq": 50_000},
 }
+ALGORITHMS = {
+    "ppo": Algorithm(ON_POLICY | {"shared_critic": bool}),
+    "sac": Algorithm(SAC),
+    "poca": Algorithm(ON_POLICY),
+    "tf_agents_dqn": Algorithm(DQN, only=DQN_SETTINGS, discrete_only=True),
+}
+TRAINERS = [
+    Trainer(MLAGENTS, "ML-Agents", stack="mlagents", algorithms=("ppo", "sac", "poca")),
+    Trainer("tf_agents", "TF-Agents", "tf_agents", ("tf_agents_dqn",), get_args(Limit), can_pause=True),
+]
 
 
-def stack_of(settings: dict[str, Any]) -> str:
-    return OTHERS[settings["trainer_type"]].stack if settings["trainer_type"] in OTHERS else stack.MLAGENTS
+def trainer_for(behavior: Settings) -> Trainer:
+    """The first that has its algorithm."""
+    return next(trainer for trainer in TRAINERS if (behavior.get("trainer_type") or "ppo") in trainer.algorithms)
+
+
+def named(name: str) -> Trainer:
+    """Stored results may name one that this release lacks."""
+    return next((trainer for trainer in TRAINERS if trainer.name == name), Trainer(name, name, "", ()))
 
 
 def fitted(settings: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """Reads the YAML that users write. It is YAML 1.2, so `1e-5` is a number."""
 
+import io
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
@@ -90,6 +92,11 @@ def parse(path: Path, content: bytes, *, repeats: bool = False) -> Document:
     except Exception as error:  # on odd input, ruamel.yaml fails with errors of every built-in kind
         cause = f"is not valid YAML ({str(error) or type(error).__name__:.200})"
         raise bad_input(path, "", cause, "correct that value, or quote it.") from error
+
+
+def dump(data: dict[str, Any]) -> str:
+    YAML().dump(data, text := io.StringIO())
+    return text.getvalue()
 
 
 def _nodes(root: Node | None) -> Iterator[tuple[tuple[str, ...], Node]]:

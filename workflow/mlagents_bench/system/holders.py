@@ -17,7 +17,7 @@ UNSEEN = "a process that cannot be seen from here, such as one in a container"
 NOTE = "mlagents-bench-holder"
 # A line of /proc/locks. One with an arrow is a process that waits for the lock.
 LOCK = re.compile(r"^\d+: +(-> +)?FLOCK +\w+ +(READ|WRITE) +(-?\d+) +(\S+)", re.MULTILINE)
-# By the stage in jobs.py, or by the command.
+# By the rule in a job's arguments, or by the command.
 DOING = {
     "image": "building the image or the stack",
     "player": "building a player",

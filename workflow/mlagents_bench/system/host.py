@@ -2,11 +2,14 @@
 
 import os
 import platform
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+
+from mlagents_bench.contract import Host
+from mlagents_bench.errors import BadInput
 
 SYS_CPUS = Path("/sys/devices/system/cpu")
 MIXED_CORES = 0.8  # a core whose top speed is below this share of the best one's is of another kind
@@ -54,24 +57,47 @@ def is_mixed(found: list[Core]) -> bool:
     return len({len(core.threads) for core in found}) > 1 or min(speeds) < MIXED_CORES * max(speeds)
 
 
-def describe(whole: bool = False) -> dict[str, Any]:
-    """Runs whose `label` differs are never pooled. A Slurm job describes its `whole` node, whatever share it has."""
+def describe(whole: bool = False) -> Host:
+    """A Slurm job describes its `whole` node, whatever share it has."""
     found = read_cores(parse_cpu_list((SYS_CPUS / "online").read_text())) if whole else cores()
     info = _fields(Path("/proc/cpuinfo"))
     cpu, threads = info.get("model name", platform.machine()), sum(len(core.threads) for core in found)
-    return {
-        "label": f"{cpu}, {len(found)} cores, {threads} threads",
-        "cpu": cpu,
-        "cores": len(found),
-        "threads": threads,
-        "mixed_cores": is_mixed(found),
-        "virtual": "hypervisor" in info.get("flags", "").split(),
-        "memory_gb": round(int(_fields(Path("/proc/meminfo"))["MemTotal"].split()[0]) / 2**20, 1),
-        "kernel": f"Linux {platform.release().split('-')[0]}",
-    }
+    return Host(
+        label=f"{cpu}, {len(found)} cores, {threads} threads",
+        cpu=cpu,
+        cores=len(found),
+        threads=threads,
+        mixed_cores=is_mixed(found),
+        virtual="hypervisor" in info.get("flags", "").split(),
+        memory_gb=round(int(_fields(Path("/proc/meminfo"))["MemTotal"].split()[0]) / 2**20, 1),
+        kernel=f"Linux {platform.release().split('-')[0]}",
+    )
 
 
 def _fields(path: Path) -> dict[str, str]:
     return {
         key.strip(): value.strip() for key, _, value in (line.partition(":") for line in path.read_text().splitlines())
     }
+
+
+def check_can_train() -> None:
+    if sys.platform != "linux" or platform.machine() != "x86_64":
+        fix = "on Windows, use WSL 2. `import`, `report` and `publish` work on any system."
+        raise BadInput(f"Training needs Linux on x86-64.\nFix: {fix}")
+
+
+def load() -> float:
+    return os.getloadavg()[0]
+
+
+def name() -> str:
+    return platform.node()
+
+
+def kernel() -> str:
+    return platform.release()
+
+
+def user() -> str:
+    """The ids of the user and the group, as Docker and /etc/passwd write them."""
+    return f"{os.getuid()}:{os.getgid()}"

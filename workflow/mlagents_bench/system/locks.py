@@ -6,12 +6,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import filelock
+
 from mlagents_bench.system import holders, host
 
 
+def locked(path: Path, wait: bool = True) -> filelock.BaseFileLock:
+    """Guards a file or a folder, by a file beside it. Raises TimeoutError if it is taken, and we do not `wait`."""
+    return filelock.FileLock(path.with_name(f"{path.name}.lock"), blocking=wait)
+
+
 @contextmanager
-def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o666)
+def _flock(folder: Path, mode: int) -> Iterator[int]:
+    """filelock can neither share a lock, nor take one on a folder that it may not write."""
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, mode)
         yield descriptor
@@ -34,7 +42,7 @@ def lease_cores(count: int | None) -> Iterator[dict[int, host.Core]]:
         # On mixed cores only the first ones will do: a run must not get slower cores because another is going on.
         for core in available[:count] if host.is_mixed(available) else available:
             try:
-                held[stack.enter_context(locked(_core_lock(core), fcntl.LOCK_EX | fcntl.LOCK_NB))] = core
+                held[stack.enter_context(_flock(_core_lock(core), fcntl.LOCK_EX | fcntl.LOCK_NB))] = core
             except BlockingIOError:
                 continue
             if len(held) == count:
@@ -61,12 +69,12 @@ def _take(stack: ExitStack, cores: list[host.Core], mode: int, waiting: str) -> 
     wanted = sorted(cores, key=lambda core: core.number)  # one order for all: no deadlock
     for index, core in enumerate(wanted):
         try:
-            descriptor = stack.enter_context(locked(_core_lock(core), mode | fcntl.LOCK_NB))
+            descriptor = stack.enter_context(_flock(_core_lock(core), mode | fcntl.LOCK_NB))
         except BlockingIOError:
             who = holders_of(wanted[index:], only_timed=mode == fcntl.LOCK_SH) or holders.UNSEEN
             if who != said:
                 print(waiting.format(said := who), flush=True)
-            descriptor = stack.enter_context(locked(_core_lock(core), mode))
+            descriptor = stack.enter_context(_flock(_core_lock(core), mode))
         held[descriptor] = core
     return held
 

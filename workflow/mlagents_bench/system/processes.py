@@ -1,14 +1,54 @@
-"""Ties a process's life to its parent's, so that killing a command, even outright, stops all that it started."""
+"""Starts, follows and ends processes, so that killing a command, even outright, stops all that it started."""
 
 import ctypes
 import os
+import select
 import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
 
 PR_SET_PDEATHSIG = 1
+PATIENCE_SECONDS = 10
 
 
-def die_with_parent() -> None:
+def _ask_for_signal() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def die_with(parent: int) -> bool:
+    """False if it has died already."""
+    _ask_for_signal()
+    return os.getppid() == parent
+
+
+def start(command: Sequence[str | Path], tied: bool = True, **options: Any) -> "subprocess.Popen[Any]":
+    """Ctrl-C does not reach it: we stop it ourselves, in good order. If `tied`, it gets SIGTERM when we die."""
+    return subprocess.Popen(command, start_new_session=True, preexec_fn=_ask_for_signal if tied else None, **options)
+
+
+def run(command: Sequence[str | Path], **options: Any) -> int:
+    return subprocess.run(command, stdin=subprocess.DEVNULL, preexec_fn=_ask_for_signal, **options).returncode
+
+
+def has_output(pipe: int, within: float) -> bool:
+    return bool(select.select([pipe], [], [], within)[0])
+
+
+def kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def fatal_signal(status: int) -> signal.Signals | None:
+    """From a status as Python gives it, or a shell."""
+    number = status - 128 if status > 0 else -status
+    return signal.Signals(number) if number in list(signal.Signals) else None
 
 
 def stop_on_sigterm() -> None:
@@ -25,5 +65,22 @@ def stop_on_sigterm() -> None:
             signal.signal(stop, interrupt)
 
 
-def is_orphan(parent: int) -> bool:
-    return os.getppid() != parent
+def on_stop(handler: Callable[..., None] | None) -> None:
+    """For SIGTERM and Ctrl-C. With None, SIGTERM ends this process at once."""
+    signal.signal(signal.SIGTERM, handler or signal.SIG_DFL)
+    if handler:
+        signal.signal(signal.SIGINT, handler)
+
+
+def with_variable(name: str, value: str) -> list[psutil.Process]:
+    return [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get(name) == value]
+
+
+def end(find: Callable[[], list[psutil.Process]]) -> None:
+    for stop in (psutil.Process.terminate, psutil.Process.kill):
+        for process in find():
+            with suppress(psutil.NoSuchProcess):
+                stop(process)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while find() and time.monotonic() < deadline:
+            time.sleep(0.1)

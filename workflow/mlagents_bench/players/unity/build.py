@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from mlagents_bench.assets import WITH_LICENCE
-from mlagents_bench.errors import BadInput, bad_input
+from mlagents_bench.errors import bad_input
 from mlagents_bench.players import existing
 from mlagents_bench.players.player import UnitySource
 from mlagents_bench.players.unity import failures, process, project
@@ -28,13 +28,9 @@ def build(source: UnitySource, folder: Path, owner: Path) -> None:
                 raise failures.of_build(status, said)
             _check_files(copy / OUTPUT / project.EXECUTABLE)
         except existing.Unusable as problem:
-            raise _refusal(source, problem, log) from problem
+            cause, fix = problem.args
+            raise bad_input(source.project, "", cause, f"{fix} The whole log is {log}.", log_end(log)) from problem
         (copy / OUTPUT).rename(folder)
-
-
-def _refusal(source: UnitySource, problem: existing.Unusable, log: Path) -> BadInput:
-    cause, fix = problem.args
-    return bad_input(source.project, "", cause, f"{fix} The whole log is {log}.", log_end(log))
 
 
 def _command(source: UnitySource, copy: Path, owner: Path) -> list[str]:
@@ -42,14 +38,9 @@ def _command(source: UnitySource, copy: Path, owner: Path) -> list[str]:
         editor, inside = str(source.editor), str(copy)
         wrapper = ["bash", str(WITH_LICENCE), editor]
     else:
-        docker.fetch(gameci.image(source.version))
+        docker.fetch(image := gameci.image(source.version))
         editor, inside = gameci.EDITOR, f"{INSIDE}/project"
-        wrapper = [
-            *docker.container(owner, copy),
-            *docker.licensed(copy),
-            gameci.image(source.version),
-            *docker.WITH_LICENCE,
-        ]
+        wrapper = [*docker.container(owner, copy), *docker.licensed(copy), image, *docker.WITH_LICENCE]
     return [
         *wrapper,
         *(editor, "-batchmode", "-nographics", "-quit"),

@@ -1,10 +1,10 @@
 """Reads the cause of an Editor's failure, and its fix, from its status and its log."""
 
 import re
-import signal
 
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.runtimes import licence
+from mlagents_bench.system import processes
 
 FAILED = re.compile(r"^mlagents-bench: failed: (.+)", re.MULTILINE)  # Request.cs logs this
 COMPILE_ERROR = re.compile(r"^.*\berror CS\d+.*", re.MULTILINE)
@@ -15,17 +15,17 @@ NO_SHARED_MEMORY = "Insufficient shared memory"
 
 
 def of_activation(status: int, log: str) -> Unusable | None:
-    """For a job, whose status is not the Editor's once it has its seat."""
-    return _crash_or_refusal(status, log) if status == licence.REFUSED or licence.CRASHED in log else None
+    """For a job whose harness never started. Once it has, the job's status is not the Editor's."""
+    return _crash_or_refusal(status, log) if status == licence.REFUSED or processes.fatal_signal(status) else None
 
 
 def _crash_or_refusal(status: int, log: str) -> Unusable | None:
     if NO_SHARED_MEMORY in log:
         return Unusable("the Editor crashed for want of shared memory", "leave 1 GiB free in /dev/shm.")
     # Before the licence, since an Editor that crashes early also logs that it has no licence.
-    if (number := status - 128 if status > 0 else -status) in list(signal.Signals):
-        cause = f"the Editor crashed: it was killed by {signal.Signals(number).name} (status {128 + number})"
-        killed = number == signal.SIGKILL
+    if fatal := processes.fatal_signal(status):
+        cause = f"the Editor crashed: it was killed by {fatal.name} (status {128 + fatal})"
+        killed = fatal.name == "SIGKILL"
         return Unusable(cause, "check that the host has enough memory." if killed else "read the log for the place.")
     if status == licence.REFUSED and NO_SEAT.search(log):
         fix = "wait for other builds on this account, or release a seat in your Unity account."

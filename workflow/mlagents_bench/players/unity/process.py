@@ -1,8 +1,6 @@
 """Runs an Editor to its end. That is not the end of its output, which its helper processes keep open."""
 
 import os
-import select
-import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -10,24 +8,17 @@ from pathlib import Path
 from typing import TextIO
 
 from mlagents_bench.runtimes import licence
-from mlagents_bench.system.processes import die_with_parent
+from mlagents_bench.system import processes
 
 POLL_SECONDS = 0.1
 PIPE_BYTES = 1 << 20  # the most that a pipe holds
 
 
 def run(command: list[str], log: Path) -> int:
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with (
         log.open("w", buffering=1, encoding="utf-8") as file,
-        subprocess.Popen(
-            command,
-            env=licence.environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,  # Ctrl-C must not reach the Editor that is giving the seat back
-            preexec_fn=die_with_parent,
-        ) as editor,
+        processes.start(command, tied=True, env=licence.environment(), **pipes) as editor,
     ):
         output = _Output(editor, file)
         try:
@@ -40,8 +31,7 @@ def run(command: list[str], log: Path) -> int:
                 editor.wait(output.time_left)
             raise
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(editor.pid, signal.SIGKILL)  # its helpers would go on beside the timed runs
+            processes.kill_group(editor.pid)  # its helpers would go on beside the timed runs
     return editor.returncode
 
 
@@ -61,7 +51,7 @@ class _Output:
         self._deadline, ended = time.monotonic() + seconds, False
         while not ended and self.time_left:
             ended = self._editor.poll() is not None  # before reading, so that its last lines are not missed
-            if select.select([self._pipe], [], [], 0 if ended else POLL_SECONDS)[0]:
+            if processes.has_output(self._pipe, 0 if ended else POLL_SECONDS):
                 received = os.read(self._pipe, PIPE_BYTES)
                 *lines, self._unread = (self._unread + received).split(b"\n")
                 self._write(lines)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mlagents_bench import assets, files
+from mlagents_bench import assets, files, runtimes
 from mlagents_bench.errors import Stop
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.players.player import Player, UnitySource
@@ -98,7 +98,7 @@ def _player(project: Path, label: str, arguments: list[str], runtime: str) -> Pl
     source = UnitySource(
         project=project, version=version, digest=content, arguments=arguments, editor=local_editor(version)
     )
-    in_image = bool(licence.variables()) and runtime == "docker"
+    in_image = bool(licence.variables()) and runtimes.named(runtime).editor == "image"
     if not source.editor and not in_image:
         fix = (
             "install that Editor with Unity Hub, or set UNITY_EDITOR to its executable. "
@@ -106,7 +106,7 @@ def _player(project: Path, label: str, arguments: list[str], runtime: str) -> Pl
         )
         raise Unusable(f"building {label} needs Unity {version}, and there is no Unity here", fix)
     digest = files.digest([content, arguments])
-    no_seat = runtime == "docker" and not in_image
+    no_seat = runtimes.named(runtime).editor == "image" and not in_image
     return Player(
         engine="unity",
         label=label,

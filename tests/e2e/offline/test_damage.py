@@ -15,6 +15,7 @@ from mlagents_bench import files, store
 from mlagents_bench.analysis import tables, terminal
 from mlagents_bench.commands import reporting
 from mlagents_bench.commands.compare import compare
+from mlagents_bench.contract import REWARD_TAG, as_json
 from mlagents_bench.errors import BadInput
 from mlagents_bench.publish import publish
 from mlagents_bench.report import section
@@ -159,7 +160,7 @@ def test_a_damaged_study_blocks_no_other_command(results, tmp_path, capsys):
     with pytest.raises(BadInput, match=r"study\.json: is damaged"):
         compare(results, tmp_path / "copy")
     assert "nine-areas in B over A: 1.00×" in capsys.readouterr().out
-    write_events(tmp_path / "mine" / "a" / "B" / "events.out.tfevents.1.h", [(store.REWARD_TAG, 1, 1, 1)])
+    write_events(tmp_path / "mine" / "a" / "B" / "events.out.tfevents.1.h", [(REWARD_TAG, 1, 1, 1)])
     output = cli(tmp_path, "import", "mine", "--goal", "1")
     assert "Warning: results/cartpole/study.json: is damaged" in output and "a reached mean reward 1" in output
     shutil.copytree(tmp_path / "copy" / "cartpole", results / "cartpole", dirs_exist_ok=True)
@@ -173,7 +174,7 @@ def test_run_mends_a_damaged_manifest_and_trains_only_what_cannot_be_read(tmp_pa
     write(results / "study" / "study.json", "{")
     write(next(results.glob("study/runs/b/*/run.json")), {"format": 1, "outcome": "budget", "reason": ""})
     made = planned(study)
-    assert [(run.spec["configuration"], run.why) for run in made.to_train] == [
+    assert [(run.spec.configuration, run.why) for run in made.to_train] == [
         ("b", "its run.json is damaged (host is missing)")
     ]
     assert "study.json is damaged (it is not whole JSON), and is written again" in made.loaded.notices[-1]
@@ -189,7 +190,7 @@ def test_a_damaged_run_that_no_table_holds_is_named_and_is_no_failure(tmp_path, 
     tables.refresh(tmp_path / "results")
     assert terminal.show(tmp_path / "results", ["study"]) == 0
     output = capsys.readouterr().out
-    assert "run.json is damaged" in output and "spec.json is damaged (configuration is missing)" in output
+    assert "run.json is damaged" in output and "spec.json is damaged (study is missing)" in output
     assert "2 runs of this study are still to train" in output
 
 
@@ -214,7 +215,7 @@ class Killed(BaseException):
 
 
 def test_a_second_import_that_is_killed_at_any_step_leaves_the_old_study_or_the_new(tmp_path, monkeypatch):
-    write_events(tmp_path / "runs" / "a" / "B" / "e.tfevents.1", [(store.REWARD_TAG, n, 10 * n, n) for n in (1, 2)])
+    write_events(tmp_path / "runs" / "a" / "B" / "e.tfevents.1", [(REWARD_TAG, n, 10 * n, n) for n in (1, 2)])
     answers, steps = [], {"left": 0}
 
     def dying(real):
@@ -258,7 +259,9 @@ def test_a_second_import_that_is_killed_at_any_step_leaves_the_old_study_or_the_
 def test_a_run_that_was_interrupted_before_it_started_has_not_failed(tmp_path, record, trainer_ran, outcomes):
     made, results = planned(study := rollerball(tmp_path, seeds=1)), tmp_path / "results"
     store.write_manifest(results, made.manifest)
-    folder = write(store.attempt_folder(results, made.to_train[0].spec) / "spec.json", made.to_train[0].spec).parent
+    folder = write(
+        store.attempt_folder(results, made.to_train[0].spec) / "spec.json", as_json(made.to_train[0].spec)
+    ).parent
     if record:
         write(folder / "run.json", {"format": 1, "outcome": "failed"} | record)
     if trainer_ran:

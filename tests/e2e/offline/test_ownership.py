@@ -7,6 +7,7 @@ import pytest
 
 from mlagents_bench import files, importing, store
 from mlagents_bench.commands import reporting
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput
 from mlagents_bench.report import section
 from mlagents_bench.store import ownership
@@ -17,7 +18,7 @@ LINUX = pytest.mark.skipif(sys.platform != "linux", reason="needs training, or l
 
 
 def a_run(folder):
-    points = [(store.REWARD_TAG, 1000 * n, n, n / 4) for n in range(1, 5)]
+    points = [(REWARD_TAG, 1000 * n, n, n / 4) for n in range(1, 5)]
     write_events(folder / "ppo" / "Bot" / "events.out.tfevents.1.h", points)
     write(folder / "ppo" / "configuration.yaml", "behaviors: {Bot: {}}")
     return folder

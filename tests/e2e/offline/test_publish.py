@@ -8,8 +8,9 @@ import sys
 import pandas as pd
 import pytest
 
-from mlagents_bench import files, store
+from mlagents_bench import files
 from mlagents_bench.analysis.tables import refresh
+from mlagents_bench.contract import REWARD_TAG, as_json
 from mlagents_bench.errors import BadInput
 from mlagents_bench.publish import pages, publish
 from mlagents_bench.publish.privacy import Scrubber
@@ -64,7 +65,7 @@ def test_publishing_twice_keeps_the_history_and_the_site_plans_the_same_runs(tmp
         from linux_support import planned
 
         published = [files.read_json(path) for path in (site / "speedups" / "specs").iterdir()]
-        again = [run.spec for run in planned(site / "config" / "studies" / "speedups.yaml").to_train]
+        again = [as_json(run.spec) for run in planned(site / "config" / "studies" / "speedups.yaml").to_train]
         same = ("configuration", "seed", "goal", "budget", "factors", "trainer", "runtime")
         assert sorted(files.digest([spec[key] for key in same]) for spec in again) == sorted(
             files.digest([spec[key] for key in same]) for spec in published
@@ -76,9 +77,7 @@ def test_the_site_names_no_user_host_home_or_secret(tmp_path, monkeypatch):
     monkeypatch.setenv("MY_API_KEY", "hunter2hunter2")
     monkeypatch.setattr("platform.node", lambda: "quokka.lan")
     run = tmp_path / "zebulon" / "runs" / "on-quokka"
-    path = write_events(
-        run / "B" / "events.out.tfevents.1.wombat.7", [(store.REWARD_TAG, n, n, 1) for n in range(1, 4)]
-    )
+    path = write_events(run / "B" / "events.out.tfevents.1.wombat.7", [(REWARD_TAG, n, n, 1) for n in range(1, 4)])
     path.write_bytes(path.read_bytes()[:-2])
     arguments = [
         "--auth-token",
@@ -151,7 +150,7 @@ def test_configurations_that_differ_only_in_private_words_are_not_pooled(tmp_pat
         ("Maze(password='no way in', serial='on')", "Maze(password=***, serial='on')"),
         ('{"password": "no way in", "serial": "on"}', '{"password": "***", "serial": "on"}'),
         ("token=3fa9c0d1e2b3a4f5", "token=***"),
-        *[(same, same) for same in (store.REWARD_TAG, "a/ppo", "https://example.org/a/b?c=/d/e", "9 steps /s, +/- 1")],
+        *[(same, same) for same in (REWARD_TAG, "a/ppo", "https://example.org/a/b?c=/d/e", "9 steps /s, +/- 1")],
         *[(same, same) for same in ("../trainers/t.yaml", "Demos/lap.demo", "./builds/game", "ALE/Pong-v5")],
         *[(same, same) for same in ("serial=on, envs=2", "serial=off_2", "--serial=false", "max_tokens=10k")],
     ],

@@ -11,7 +11,7 @@ THREE = {"a": {}, "b": {"areas": 9}, "c": {"envs": 2}}
 
 def side(folder, name, steps, rate=500, host=HOST, **keys):
     def outcome(spec):
-        return {"steps": steps[spec["configuration"]] + spec["seed"] // 10, "rate": rate, "host": host}
+        return {"steps": steps[spec.configuration] + spec.seed // 10, "rate": rate, "host": host}
 
     store_runs(rollerball(folder / name, **{"configurations": THREE, "goal": {"reward": 1}} | keys), outcome)
     rebuild(folder / name / "results" / "study")

@@ -2,14 +2,15 @@
 
 import re
 import shutil
+from functools import partial
 
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
 from mlagents_bench.analysis.tables import rebuild
-from mlagents_bench.report import write_report
-from mlagents_bench.store import REWARD_TAG
+from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.report import figures, section, write_report
 from support import TESTS, import_runs, portable_cli, table, write_events
 
 NAMES = ["<script>alert(1)<script>", "$x^$ [a](b) `c` _d_", "九つのエリアで訓練する" * 4, "w" * 120]
@@ -112,3 +113,13 @@ def test_figures_that_a_study_no_longer_has_are_removed(tmp_path):
     write_report(tmp_path / "results")
     assert not stale.exists()
     assert "its files hold no scalars" in (tmp_path / "results" / "report" / "index.html").read_text("utf-8")
+
+
+def test_a_figure_needs_only_its_entry_in_the_list(tmp_path, monkeypatch):
+    added = partial(figures.side_by_side, name="start", title="Before training", units={"seconds": "s", "steps": "n"})
+    monkeypatch.setattr(section, "FIGURES", [figures.ranking, added])
+    shutil.copytree(TESTS / "stored" / "speedups", tmp_path / "speedups")
+    write_report(tmp_path)
+    titles = re.findall(r'<img [^>]* alt="(\w+ \w+)', (tmp_path / "report" / "index.html").read_text("utf-8"))
+    assert titles == ["Time to", "Before training"]
+    assert (tmp_path / "report" / "figures" / "speedups" / "start.png").exists()

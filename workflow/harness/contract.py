@@ -1,0 +1,259 @@
+"""What the driver and a job tell each other, and the rule for reaching a goal. It needs only Python 3.10 itself.
+
+spec.json goes in, and run.json comes out. A field that is None is left out of the file, and fields keep their order.
+"""
+
+from array import array
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+
+FORMAT = 1
+SPEC, RECORD, EVALUATION, EVALUATION_SPEC = "spec.json", "run.json", "evaluation.json", "evaluation-spec.json"
+REWARD_TAG, LESSON_TAG = "Environment/Cumulative Reward", "Environment/Lesson"
+MLAGENTS = "mlagents"  # the trainer, where a file names none
+INTERRUPTED = "the command was interrupted"
+Settings = dict[str, Any]  # a trainer file, or a part of one
+T = TypeVar("T")
+
+
+class _Bounds(dict[str, int]):
+    """The driver checks these when it reads a stored file."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return handler(source) | self
+
+
+Whole = Annotated[int, _Bounds(ge=0, lt=2**63)]
+Amount = Annotated[float, _Bounds(ge=0)]
+
+
+@dataclass(kw_only=True)
+class Goal:
+    reward: float
+    behavior: str | None = None
+    hold: int = 1
+    tag: str = REWARD_TAG
+    lessons: dict[str, int] = field(default_factory=dict)  # the lesson that each curriculum must be in
+
+
+@dataclass(kw_only=True)
+class Budget:
+    steps: int | None = None
+    episodes: int | None = None
+    seconds: float | None = None
+
+
+@dataclass(kw_only=True)
+class Play:
+    """What an evaluation asks of a run's models."""
+
+    episodes: int
+    max_episode_steps: int
+    settings: Settings
+    every: int | None = None  # episodes of training
+    seed: int | None = None
+    models: dict[str, str] | None = None  # each behavior's, in the run's folder
+
+
+@dataclass(kw_only=True)
+class Identity:
+    """With the seed, all that decides a run's result. A new field must be None by default, or every run retrains."""
+
+    method: int
+    runtime: str
+    engine: str
+    stack: str  # the digest of its pins
+    player: str  # its digest
+    goal: Goal | None = None
+    budget: Budget
+    factors: dict[str, Any]  # those that the trainer file cannot express
+    trainer: Settings
+    framework: str | None = None  # the trainer, unless it is MLAGENTS
+    evaluation: Play | None = None  # while training
+
+
+@dataclass(kw_only=True)
+class Limits:
+    """When the harness gives up on a trainer."""
+
+    stall_seconds: int
+    grace_seconds: int
+    editor_seconds: int | None = None
+
+
+@dataclass(kw_only=True)
+class _Label:
+    format: int = FORMAT
+    study: str
+    configuration: str
+    seed: Whole
+    key: str  # the digest of the identity and the seed
+    batch: str
+    order: Whole
+    limits: Limits
+    cap: Budget | None = None  # stops the run on purpose, short of its budget. Its outcome is then `stopped`.
+
+
+@dataclass(kw_only=True)
+class Spec(Identity, _Label):
+    pass
+
+
+@dataclass(kw_only=True)
+class Host:
+    label: str  # runs whose labels differ are never pooled
+    cpu: str | None = None
+    cores: int
+    threads: int
+    mixed_cores: bool
+    virtual: bool
+    memory_gb: float
+    kernel: str
+
+
+@dataclass(kw_only=True)
+class Measured:
+    """Of one behavior."""
+
+    steps: Whole
+    steps_per_second: Amount
+    cycles: Whole
+    update_seconds: float | None = None  # these three, of a trainer with no timers.json
+    inference_seconds: float | None = None
+    environment_seconds: float | None = None
+    episodes: Whole | None = None
+    model: str | None = None
+    steps_to_goal: Whole | None = None
+    seconds_to_goal: float | None = None
+
+
+@dataclass(kw_only=True)
+class Record:
+    format: int = FORMAT
+    host: Host | None = None
+    cores: Whole | None = None
+    launched: float | None = None
+    node: str | None = None
+    slurm_job: str | None = None
+    image: str | None = None
+    cpu_set: list[int] | None = None
+    system_packages: list[str] | None = None
+    clock_start: float | None = None
+    torch_threads: Whole | None = None
+    usage: dict[str, float] | None = None
+    outcome: Literal["reached", "budget", "stopped", "failed"]
+    reason: str
+    behaviors: dict[str, Measured] | None = None
+    episodes_at: dict[str, dict[str, Whole]] | None = None  # each behavior's count, at each summary's step
+    warnings: list[str] | None = None
+    seconds: float | None = None
+    startup_seconds: float | None = None
+    agents: Whole | None = None
+    log_end: str | None = None
+    traceback: str | None = None
+    renderer: str | None = None
+    job_seconds: float | None = None
+    import_seconds: float | None = None
+    launch_seconds: float | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.outcome in ("reached", "budget")
+
+
+@dataclass(kw_only=True)
+class Played:
+    """One behavior's episodes, and the counts of its actions."""
+
+    returns: list[Annotated[float, _Bounds(allow_inf_nan=True)]]
+    lengths: list[int]
+    cut: Whole
+    discrete: list[list[int]]
+    continuous: list[list[int]]
+
+
+@dataclass(kw_only=True)
+class Evaluation:
+    """It has `behaviors` if it went well, and otherwise a `reason`."""
+
+    format: int = FORMAT
+    behaviors: dict[str, Played] | None = None
+    reason: str | None = None
+    log_end: str | None = None
+    traceback: str | None = None
+
+
+@dataclass(kw_only=True)
+class Launch:
+    """Where things are, as the job sees them."""
+
+    player: str
+    trainer: str  # its module in harness.trainers
+    cpus: list[int]
+    files: dict[str, str]  # the spec's name for a file: its path here
+    editor: list[str]  # the command that opens the project, for `mode: editor`
+    record: Record  # what the driver knows of the run
+
+
+def as_json(value: Any) -> Any:
+    if is_dataclass(value):
+        return {key.name: as_json(item) for key in fields(value) if (item := getattr(value, key.name)) is not None}
+    return {key: as_json(item) for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def from_json(kind: type[T], value: Any) -> T:
+    """For what the other side has just written: it checks nothing."""
+    if is_dataclass(kind):
+        hints = get_type_hints(kind)
+        value = kind(**{key: from_json(hints[key], item) for key, item in value.items()})
+    elif type(None) in get_args(kind):
+        value = from_json(get_args(kind)[0], value)
+    elif get_origin(kind) is dict:
+        value = {key: from_json(get_args(kind)[1], item) for key, item in value.items()}
+    return value  # type: ignore[no-any-return]
+
+
+def behaviors(trainer: Settings, only: str | None = None) -> list[Settings]:
+    """The settings of each behavior that a resolved trainer file names, or else its default ones."""
+    named = [settings for name, settings in trainer.get("behaviors", {}).items() if only in (None, name)]
+    return named or ([trainer["default_settings"]] if "default_settings" in trainer else [])
+
+
+class Crossing(NamedTuple):
+    step: int
+    seconds: float
+
+
+def _float32(value: float) -> float:
+    """Event files hold float32, so we compare in it: 19 of 20 meets a goal of 0.95."""
+    return array("f", [value])[0]
+
+
+class GoalRule:
+    """A goal is reached at the first of `hold` summaries in a row that are at or above the target.
+
+    A summary that lacks the tag (no episode ended) neither extends nor breaks the row. Under a curriculum, a summary
+    counts only if it lies wholly in the goal's lesson or later: an easier lesson's rewards must not be in its mean.
+    """
+
+    def __init__(self, goal: Goal) -> None:
+        self.tag, self._target, self._hold = goal.tag, _float32(goal.reward), goal.hold
+        self._lessons = {f"{LESSON_TAG} Number/{name}": number for name, number in goal.lessons.items()}
+        self._in_lesson = not any(self._lessons.values())
+        self._row: list[Crossing] = []
+
+    @property
+    def crossing(self) -> Crossing | None:
+        return self._row[0] if len(self._row) >= self._hold else None
+
+    def is_met_by(self, value: float) -> bool:
+        return _float32(value) >= self._target
+
+    def observe(self, step: int, seconds: float, values: Mapping[str, float]) -> None:
+        counts = self._in_lesson
+        self._in_lesson = all(values.get(tag, 0) >= number for tag, number in self._lessons.items())
+        if counts and self.tag in values and not self.crossing:
+            self._row = [*self._row, Crossing(step, seconds)] if self.is_met_by(values[self.tag]) else []

@@ -1,0 +1,61 @@
+"""Runs in, records out, through Snakemake."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from mlagents_bench import assets, store
+from mlagents_bench.contract import Record
+from mlagents_bench.errors import Stop, quoted_log
+from mlagents_bench.execution import passed_on
+from mlagents_bench.execution.batch import VARIABLE, Batch
+from mlagents_bench.execution.work import work_for
+from mlagents_bench.planning.plan import Run, StudyPlan
+from mlagents_bench.planning.request import Request
+from mlagents_bench.runtimes.base import LOG_LINES
+from mlagents_bench.system import processes
+
+
+def execute(
+    batch: Batch, request: Request, runs: Sequence[Run], plans: Sequence[StudyPlan] = (), arguments: Sequence[str] = ()
+) -> list[Record]:
+    """Trains the runs in their order, and then evaluates and reports on the plans' studies.
+
+    Inside one `with batch`, call it for as many rounds as it takes. A run that fails is a record like any other.
+    """
+    work, tasks = work_for(request, runs, plans)
+    work.by_engine = True
+    batch.hand_over(work, tasks)
+    status, said = _snakemake(batch, request.slurm, list(arguments))
+    if status:
+        fix = "\nFix: check the arguments after --. With --verbose among them, Snakemake says more." * bool(arguments)
+        raise batch.error() or Stop(f"The workflow failed.{fix}{quoted_log(''.join(said[-3 * LOG_LINES :]))}")
+    return [store.Attempt(store.attempt_folder(batch.results, run.spec), run.spec).record for run in runs]
+
+
+def _snakemake(batch: Batch, slurm: bool, arguments: list[str]) -> tuple[int, list[str]]:
+    command = [
+        *(sys.executable, "-P", "-m", "snakemake", "results"),
+        *("--snakefile", str(assets.SNAKEFILE)),
+        *("--directory", str(batch.results / store.WORK)),
+        *(("--profile", str(assets.PROFILES / "slurm")) if slurm else ("--cores", "all")),
+        *("--scheduler", "greedy", "--drop-metadata", "--nolock", "--rerun-incomplete"),
+        *passed_on.quoted(arguments),
+    ]
+    processes.stop_on_sigterm()
+    process = processes.start(
+        command, stderr=subprocess.PIPE, errors="replace", env=os.environ | {VARIABLE: batch.name}
+    )
+    said, lines = [], process.stderr or ()
+    try:
+        for line in passed_on.without_frames(lines) if arguments and "--verbose" not in arguments else lines:
+            said.append(line)
+            if arguments or slurm:
+                sys.stderr.write(line)
+    except KeyboardInterrupt:
+        process.terminate()
+        process.communicate()  # the jobs hold this pipe too, so it closes only once they have stopped their containers
+        print("\nStopped. The same command carries on from here.", file=sys.stderr)
+        raise
+    return process.wait(), said
