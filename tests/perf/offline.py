@@ -10,8 +10,9 @@ from tbparse import SummaryReader
 
 from linux_support import store_runs
 from mlagents_bench import assets, store
-from mlagents_bench.collect import events, schema
+from mlagents_bench.collect import schema
 from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.store import events
 from support import BIN, cli, rollerball, write, write_events
 
 PAIRS = 3

@@ -10,10 +10,10 @@ import psutil
 
 from mlagents_bench import assets, runtimes
 from mlagents_bench.analysis import stats
-from mlagents_bench.collect import events
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.players import builtin
 from mlagents_bench.runtimes import local
+from mlagents_bench.store import events
 from mlagents_bench.wording import estimate
 from support import ROLLERBALL, cli, finish, rollerball, start, table, write
 

@@ -11,9 +11,9 @@ from tensorboard.summary.writer.record_writer import masked_crc32c
 from tensorboard.util import tensor_util
 
 from harness.contract import Goal, GoalRule
-from mlagents_bench.collect import events
 from mlagents_bench.collect.crossing import crossing
-from mlagents_bench.collect.schema import Series
+from mlagents_bench.store import events
+from mlagents_bench.store.series import Series
 from support import record, write_events
 
 

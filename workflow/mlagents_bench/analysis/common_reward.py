@@ -12,8 +12,8 @@ import pandas as pd
 from mlagents_bench import store
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import crossing, schema
-from mlagents_bench.collect.schema import Series
 from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.store.series import NO_SCALARS, Series
 
 
 def added(manifest: store.Manifest, runs: pd.DataFrame, scalars: pd.DataFrame) -> pd.DataFrame:
@@ -42,7 +42,7 @@ def _curves(summary: Summary, runs: pd.DataFrame, scalars: pd.DataFrame) -> dict
     rows = rows[~(rows["run"].isin(self_play) & (rows["tag"] == REWARD_TAG))]
     series, curves = schema.by_behavior(scalars[scalars["tag"].isin(rows["tag"])]), dict[Any, Series]()
     for index, row in rows.fillna({"behavior": "", "counts_from_step": 0}).to_dict("index").items():
-        curve = crossing.real(series.get((row["run"], row["behavior"]), schema.NO_SCALARS).of(row["tag"]))
+        curve = crossing.real(series.get((row["run"], row["behavior"]), NO_SCALARS).of(row["tag"]))
         end = row["seconds"] if summary.manifest.imported and pd.notna(row["seconds"]) else np.inf
         counts = (curve.step >= row["counts_from_step"]) & (curve.seconds >= 0) & (curve.seconds <= end)
         curves |= {index: curve.where(counts)} if counts.any() else {}

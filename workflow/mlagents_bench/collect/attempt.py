@@ -8,21 +8,23 @@ from typing import Any
 import numpy as np
 
 from mlagents_bench import store
-from mlagents_bench.collect import disturbance, events, lessons, schema, timers
+from mlagents_bench.collect import disturbance, lessons, schema, timers
 from mlagents_bench.contract import MLAGENTS, REWARD_TAG, as_json
+from mlagents_bench.store import events
+from mlagents_bench.store.series import Series, joined
 
 MEASURED = ("outcome", "reason", "seconds", "startup_seconds", "agents", "torch_threads")
 OF_THE_JOB = ("launch_seconds", "import_seconds", "node")
 TIMERS = Path("trainer", "run_logs", "timers.json")
 
 
-def rewards(scalars: schema.Series, tag: str = REWARD_TAG) -> dict[str, float]:
+def rewards(scalars: Series, tag: str = REWARD_TAG) -> dict[str, float]:
     values = scalars.of(tag).value
     values = values[np.isfinite(values)]
     return {"final_reward": values[-1], "best_reward": values.max()} if len(values) else {}
 
 
-def behaviors(attempt: store.Attempt, also: list[str]) -> Iterator[tuple[str, schema.Series, list[str]]]:
+def behaviors(attempt: store.Attempt, also: list[str]) -> Iterator[tuple[str, Series, list[str]]]:
     """Each one's name, its scalars, and what is wrong with its event files."""
     output = attempt.folder / "trainer"
     found: dict[str, list[Path]] = {name: [] for name in (*(attempt.record.behaviors or ()), *also)}
@@ -30,12 +32,12 @@ def behaviors(attempt: store.Attempt, also: list[str]) -> Iterator[tuple[str, sc
         found.setdefault(file.parent.relative_to(output).as_posix(), []).append(file)
     for behavior, paths in sorted(found.items()) or [("", [])]:  # the trainer meets them in an order that varies
         read = events.read_all(paths, lambda _, name=behavior: f"its event file in {name}")  # type: ignore[misc]
-        scalars = schema.joined([file.scalars for file in read])
+        scalars = joined([file.scalars for file in read])
         scalars = scalars._replace(seconds=scalars.seconds - (attempt.record.clock_start or np.nan))
         yield behavior, scalars, [file.problem for file in read if file.problem]
 
 
-def row(attempt: store.Attempt, behavior: str, scalars: schema.Series, problems: list[str]) -> dict[str, Any]:
+def row(attempt: store.Attempt, behavior: str, scalars: Series, problems: list[str]) -> dict[str, Any]:
     """`model` is relative to the attempt's folder."""
     record, spec = attempt.record, attempt.spec
     made: dict[str, Any] = {"steps": scalars.step.max(), "seconds": scalars.seconds.max()} if scalars.tag else {}

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from mlagents_bench import store
-from mlagents_bench.collect.schema import Series
 from mlagents_bench.contract import REWARD_TAG, Goal, GoalRule
+from mlagents_bench.store.series import Series
 
 
 def real(series: Series) -> Series:

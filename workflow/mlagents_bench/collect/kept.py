@@ -9,6 +9,7 @@ import pandas as pd
 
 from mlagents_bench import store
 from mlagents_bench.collect import schema
+from mlagents_bench.store.series import NO_SCALARS, Series
 
 Row = dict[str, Any]
 
@@ -40,8 +41,8 @@ class Kept:
         return bool(self._manifest and self._manifest.require == require)
 
     @cached_property
-    def _series(self) -> dict[tuple[str, str], schema.Series]:
+    def _series(self) -> dict[tuple[str, str], Series]:
         return {} if self._scalars is None else schema.by_behavior(self._scalars)
 
-    def scalars(self, run: str, behavior: str | None) -> schema.Series:
-        return self._series.get((run, behavior or ""), schema.NO_SCALARS)
+    def scalars(self, run: str, behavior: str | None) -> Series:
+        return self._series.get((run, behavior or ""), NO_SCALARS)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mlagents_bench.collect.schema import Series
 from mlagents_bench.contract import LESSON_TAG
+from mlagents_bench.store.series import Series
 
 
 def last(trainer: dict[str, Any]) -> dict[str, float]:

@@ -8,8 +8,9 @@ from mlagents_bench.collect import attempt as fresh
 from mlagents_bench.collect import schema
 from mlagents_bench.collect.kept import Kept, Row
 from mlagents_bench.store.attempt import open_attempt
+from mlagents_bench.store.series import Series
 
-Collected = list[tuple[Row, schema.Series]]
+Collected = list[tuple[Row, Series]]
 STANDS = "the stored rows stand in for it"
 # These follow from the study or from other columns, and are worked out again.
 DERIVED = ("study", "configuration", "seed", "path", "run", "tag", "requirement_met", "warnings", *schema.COMMON)

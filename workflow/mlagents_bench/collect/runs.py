@@ -11,6 +11,7 @@ from mlagents_bench import store
 from mlagents_bench.collect import crossing, evaluation, losses, schema
 from mlagents_bench.collect.kept import Kept, Row
 from mlagents_bench.contract import REWARD_TAG, Evaluation
+from mlagents_bench.store.series import Series
 
 
 @dataclass
@@ -105,7 +106,7 @@ class _Run:
             self.lost.append(f"{played.words(self.study.parent)}; {follows}")
         return stored
 
-    def _requirement(self, attempt: store.Attempt | None, row: Row, scalars: schema.Series, was: Row) -> Row:
+    def _requirement(self, attempt: store.Attempt | None, row: Row, scalars: Series, was: Row) -> Row:
         behavior = row.get("behavior")
         followed = (self.manifest.goal or {}).get("behavior", behavior) == behavior
         if not (self.manifest.require and row["outcome"] != "failed" and followed):

@@ -1,13 +1,11 @@
 """The columns of the two collected tables. Programs rely on these: add to them, and rename none."""
 
-from collections.abc import Sequence
-from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 import pandas as pd
 
+from mlagents_bench.store.series import Series, joined
 from mlagents_bench.study.factors import KINDS
 
 TEXT, WHOLE, REAL, FLAG = "string", "Int64", "float64", "boolean"
@@ -41,32 +39,6 @@ FIRST_COLUMNS = list(RUNS).index("provenance") + 1  # every stored table has the
 SCALARS = ["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine", "run"]
 NOT_IN_CSV = ["provenance"]
 LEFT_BEHIND = "an earlier attempt left this behavior behind"  # in not_ranked: of that row alone, and not of its run
-
-
-class Series(NamedTuple):
-    """The scalars of one behavior in one run, as parallel columns."""
-
-    tag: Sequence[str]
-    step: npt.NDArray[np.int64]
-    seconds: npt.NDArray[np.float64]
-    value: npt.NDArray[np.float64]
-
-    def of(self, tag: str) -> "Series":
-        chosen = np.fromiter((name == tag for name in self.tag), bool, len(self.tag))
-        return Series([tag] * int(chosen.sum()), self.step[chosen], self.seconds[chosen], self.value[chosen])
-
-    def where(self, chosen: npt.NDArray[np.bool_]) -> "Series":
-        if chosen.all():
-            return self
-        return Series(list(compress(self.tag, chosen)), self.step[chosen], self.seconds[chosen], self.value[chosen])
-
-
-NO_SCALARS = Series([], np.empty(0, np.int64), np.empty(0), np.empty(0))
-
-
-def joined(parts: Sequence[Series]) -> Series:
-    steps, seconds, values = (np.concatenate([part[column] for part in (NO_SCALARS, *parts)]) for column in (1, 2, 3))
-    return Series([tag for part in parts for tag in part.tag], steps, seconds, values)
 
 
 def typed_runs(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlagents_bench.collect import events, strays
 from mlagents_bench.errors import bad_input
 from mlagents_bench.files import legible
 from mlagents_bench.importing import layouts, readers, walk
 from mlagents_bench.importing.layouts import Run
 from mlagents_bench.importing.records import Record
 from mlagents_bench.importing.repeats import Written
+from mlagents_bench.store import events, strays
 from mlagents_bench.wording import listing
 
 LOG_SUFFIXES = (".log", ".txt", ".out")

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mlagents_bench.collect.attempt import rewards
-from mlagents_bench.collect.schema import Series, joined
 from mlagents_bench.importing.records import CLOCK_SLACK, Part, Record
 from mlagents_bench.importing.settings import Settings
+from mlagents_bench.store.series import Series, joined
 from mlagents_bench.wording import count, duration, listing
 
 LATE_PERIODS, SURELY_LATE_PERIODS = 2, 10  # the first summary is due after one period

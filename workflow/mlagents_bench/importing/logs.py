@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_bench.collect.schema import NO_SCALARS, Series
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.importing.records import Part, Record, goes_back
+from mlagents_bench.store.series import NO_SCALARS, Series
 
 GROUP_TAG, ELO_TAG = "Environment/Group Cumulative Reward", "Self-play/ELO"
 COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import webencodings
 
-from mlagents_bench.collect import events
-from mlagents_bench.collect.schema import Series
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.importing import logs
 from mlagents_bench.importing.records import Part, Record, goes_back
+from mlagents_bench.store import events
+from mlagents_bench.store.series import Series
 
 MOST_TEXT_BYTES = 200 * 2**20
 HEADER_LINES = 20

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mlagents_bench.collect.schema import Series, joined
+from mlagents_bench.store.series import Series, joined
 
 CLOCK_SLACK = 2.0  # seconds. Old event files give their start in whole seconds, and a time server nudges the clock.
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from mlagents_bench.collect.schema import Series
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.importing.layouts import Run
+from mlagents_bench.store.series import Series
 
 ROUNDING = 0.00051  # a log has three decimals
 JITTER_SECONDS = 0.25  # a summary goes to both within this time

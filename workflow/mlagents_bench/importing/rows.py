@@ -13,7 +13,7 @@ from mlagents_bench.collect import lessons, timers
 from mlagents_bench.collect.attempt import rewards
 from mlagents_bench.collect.crossing import crossing
 from mlagents_bench.collect.runs import factor_columns
-from mlagents_bench.collect.schema import LEFT_BEHIND, Series
+from mlagents_bench.collect.schema import LEFT_BEHIND
 from mlagents_bench.contract import LESSON_TAG, REWARD_TAG
 from mlagents_bench.files import legible
 from mlagents_bench.importing import history, logs
@@ -21,6 +21,7 @@ from mlagents_bench.importing.history import History
 from mlagents_bench.importing.layouts import Run
 from mlagents_bench.importing.records import Record
 from mlagents_bench.importing.settings import Settings
+from mlagents_bench.store.series import Series
 from mlagents_bench.wording import listing
 
 IN_TRAIN_STEPS = ("Metrics/AverageReturn", "AverageReturn")  # TF-Agents counts these in updates

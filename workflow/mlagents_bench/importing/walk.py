@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from mlagents_bench.collect import events
+from mlagents_bench.store import events
 
 CACHES = {"node_modules", "site-packages", "__pycache__"}
 PassOver = Callable[[Path, str], None]

@@ -16,8 +16,8 @@ from google_crc32c import value as crc32c
 from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.event_pb2 import Event
 
-from mlagents_bench.collect import strays
-from mlagents_bench.collect.schema import NO_SCALARS, Series
+from mlagents_bench.store import strays
+from mlagents_bench.store.series import NO_SCALARS, Series
 
 PATTERN = "*.tfevents.*"
 MOST_RECORD_BYTES = 256 * 2**20
