@@ -40,16 +40,18 @@ def in_stack(script, *arguments, stack="mlagents"):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def store_runs(study, outcome=lambda spec: {}, **options):
+def store_runs(study, outcome=lambda spec: {}, made=None, **options):
     """Stores what the harness would for each planned run. `outcome` gives a run's rate and steps, or its failure."""
-    made, results = planned(study, **options), study.parent / "results"
+    made, results = made or planned(study, **options), study.parent / "results"
     store.write_manifest(results, made.manifest)
     for run in made.to_train:
         wanted = {"rate": 500.0, "steps": 4000, "outcome": "reached" if run.spec.goal else "budget"} | outcome(run.spec)
         folder, seconds = store.attempt_folder(results, run.spec), wanted["steps"] / wanted["rate"]
         measured = {"steps": wanted["steps"], "steps_per_second": wanted["rate"], "cycles": wanted.get("cycles", 9)}
         if wanted["outcome"] == "reached":
-            measured |= {"steps_to_goal": wanted["steps"], "seconds_to_goal": seconds}
+            to_goal = wanted.get("to_goal", wanted["steps"])
+            measured |= {"steps_to_goal": to_goal, "seconds_to_goal": to_goal / wanted["rate"]}
+        measured |= {"model": wanted["model"]} if "model" in wanted else {}
         stored = {
             "format": 1,
             "host": HOST,
@@ -61,6 +63,7 @@ def store_runs(study, outcome=lambda spec: {}, **options):
         stored |= {"seconds": seconds, "behaviors": {"RollerBall": measured}} | wanted
         store.write(folder / store.SPEC, run.spec)
         files.write_json(folder / store.RECORD, stored)
-        curve = [(REWARD_TAG, wanted["steps"] * n // 4, seconds * n / 4, n / 4) for n in range(1, 5)]
+        points = wanted.get("curve") or [(wanted["steps"] * n // 4, n / 4) for n in range(1, 5)]
+        curve = [(REWARD_TAG, step, step / wanted["rate"], value) for step, value in points]
         write_events(folder / "trainer" / "RollerBall" / "events.out.tfevents.1.bench", curve)
     return made

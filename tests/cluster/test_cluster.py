@@ -117,3 +117,17 @@ def test_plain_snakemake_with_the_profile_and_an_interrupt(tmp_path, apptainer_i
     run = table(tmp_path).iloc[0]
     assert run[["outcome", "cpus", "node"]].tolist() == ["budget", 2, "node7"]
     assert json.loads((tmp_path / "results" / run["path"] / store.RECORD).read_text())["slurm_job"].isdigit()
+
+
+def test_tune_submits_its_runs_and_its_confirmation(tmp_path, apptainer_image):
+    tune = {"keep": ["envs", "threaded", "torch_threads"], "space": {"areas": [32]}}
+    matching(tmp_path, defaults={"cpus": 1}, budget={"steps": 640}, max_seeds=6, tune=tune)
+    cli(tmp_path, "tune", "study.yaml", "--slurm", "--time", "20m", "--", *POLL)
+    trials, runs = (table(tmp_path, name, "study-tuned") for name in ("trials", "runs"))
+    assert set(trials["areas"]) == {1, 32}
+    for path in (*trials["path"], *runs["path"]):
+        assert files.read_json(tmp_path / "results" / path / store.RECORD)["slurm_job"].isdigit()
+    assert table(tmp_path, "summary", "study-tuned")[["runs", "verdict"]].to_numpy().tolist() == [
+        [6, "baseline"],
+        [6, "faster"],
+    ]

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from import_support import START, events, imported, learning, log, run
-from mlagents_bench.collect import events as event_files
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput
 from mlagents_bench.importing import logs, readers
+from mlagents_bench.store import events as event_files
 from support import write
 
 LINKS = pytest.mark.skipif(sys.platform != "linux", reason="needs links")

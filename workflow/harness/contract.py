@@ -249,6 +249,10 @@ class GoalRule:
     def crossing(self) -> Crossing | None:
         return self._row[0] if len(self._row) >= self._hold else None
 
+    @property
+    def in_a_row(self) -> bool:
+        return bool(self._row)
+
     def is_met_by(self, value: float) -> bool:
         return _float32(value) >= self._target
 

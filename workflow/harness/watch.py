@@ -143,7 +143,7 @@ class Watch:
             self._stop(Record(outcome="budget", reason=f"spent the budget of {spent}"), steps, agents)
         elif trainer_done:
             self._stop(Record(outcome="budget", reason="came to the trainer's max_steps"), steps, agents)
-        elif spent := _spent(self._cap, step, episodes, seconds):
+        elif (spent := _spent(self._cap, step, episodes, seconds)) and not (self._goal and self._goal.in_a_row):
             self._stop(Record(outcome="stopped", reason=f"was stopped on purpose after {spent}"), steps, agents)
         return not self._stopped
 

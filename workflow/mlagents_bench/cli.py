@@ -90,6 +90,26 @@ def run(
     run(request_from(studies or [], again=again, slurm=slurm, **options), dry_run, context.obj)
 
 
+@app.command()
+def tune(
+    context: typer.Context,
+    study: Path,
+    time: Annotated[str, typer.Option(help="For search and confirmation: seconds, or with s, m or h.")] = "30m",
+    results: Results = None,
+    runtime: Annotated[Runtime | None, typer.Option(help=f"{RUNTIME_HELP} [default: auto]")] = None,
+    engine: Annotated[Engine | None, typer.Option(help=f"{ENGINE_HELP} [default: builtin]")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what it would try. Change nothing.")] = False,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Submit each run as a Slurm job.")] = False,
+) -> None:
+    """Search from a study's baseline for the fastest set-up, and confirm it. Arguments after -- go to Snakemake."""
+    host.check_can_train()
+    from mlagents_bench.commands.run import request_from
+    from mlagents_bench.commands.tune import seconds_in, tune
+
+    options = {"results": results, "runtime": runtime and runtime.value, "engine": engine and engine.value}
+    tune(request_from([study], slurm=slurm, **options), seconds_in(time), dry_run, context.obj)
+
+
 @app.command("import")
 def import_(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders of runs, or console logs.")],
@@ -191,7 +211,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # a redirected stream on Windows may lack some of a name's characters
     ours = sys.argv[1:]
     passed_on: list[str] = []
-    if ours[:1] == ["run"] and "--" in ours:
+    if ours[:1] in (["run"], ["tune"]) and "--" in ours:
         ours, passed_on = ours[: ours.index("--")], ours[ours.index("--") + 1 :]
     try:
         app(ours, prog_name="mlagents-bench", obj=passed_on)

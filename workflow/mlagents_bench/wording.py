@@ -15,6 +15,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:,.1f} h"
 
 
+def time_option(seconds: float) -> str:
+    return f"--time {math.ceil(seconds / 60)}m" if seconds < 3 * 3600 else f"--time {math.ceil(seconds / 3600)}h"
+
+
 def number(value: float | None, unit: str = "") -> str:
     """About three significant figures."""
     if value is None or math.isnan(value):
@@ -29,8 +33,17 @@ def interval(low: float | None, high: float | None) -> str:
     return "" if low is None or high is None or math.isnan(low) else f"{number(low)} to {number(high)}"
 
 
+def bounds(low: float | None, high: float | None, unit: str = "") -> str:
+    """An interval, which may be open: at infinity, or for a ratio at 0."""
+    if high == math.inf and low != math.inf:
+        return f"at least {number(low, unit)}" if low else "no bounds"
+    return f"at most {number(high, unit)}" if low == 0 and unit == "×" else interval(low, high)
+
+
 def estimate(value: float | None, low: float | None, high: float | None, unit: str = "") -> str:
-    return f"{number(value, unit)} ({interval(low, high)})" if interval(low, high) else number(value, unit)
+    if value == math.inf and unit == "×" and low and low < math.inf:
+        return bounds(low, high, unit)
+    return f"{number(value, unit)} ({bounds(low, high, unit)})" if interval(low, high) else number(value, unit)
 
 
 def count(amount: int, noun: str) -> str:

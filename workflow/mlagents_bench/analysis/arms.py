@@ -1,5 +1,6 @@
 """A configuration's finished runs, and how two configurations are compared."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,7 @@ def per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
 @dataclass(frozen=True)
 class Arm:
     runs: list[dict[Any, Any]]
+    sequential: bool = False  # its number of seeds was chosen by looking at the results
 
     def numbers(self, column: str) -> npt.NDArray[np.float64]:
         return np.array([np.nan if run[column] is None else run[column] for run in self.runs], float)
@@ -52,6 +54,10 @@ class Arm:
         return Sample(values := self.known(column), np.ones(len(values), bool))
 
     @property
+    def misses(self) -> int:
+        return sum(run["outcome"] != "reached" for run in self.runs)
+
+    @property
     def blocks(self) -> dict[int, dict[Any, Any]]:
         return {run["seed"]: run for run in self.runs if run["batch"]}
 
@@ -63,20 +69,56 @@ def crosses_batches(one: Arm, other: Arm) -> bool:
     return not common or any(ours[seed]["batch"] != theirs[seed]["batch"] for seed in common)
 
 
+def _as_looked_at(one: Arm, other: Arm) -> tuple[Arm, Arm, float]:
+    """With the tail of their interval. A decided comparison stays as it was while the baseline gets more seeds."""
+    if not one.sequential:
+        return one, other, stats.TAIL
+    common = one.blocks.keys() & other.blocks.keys()
+    one, other = (Arm([run for run in arm.runs if run["seed"] in common]) for arm in (one, other))
+    return one, other, stats.tail_at_look(len(common))
+
+
+def _pairs(one: Arm, other: Arm) -> list[tuple[dict[Any, Any], dict[Any, Any]]]:
+    ours, theirs = one.blocks, other.blocks
+    return [(ours[seed], theirs[seed]) for seed in sorted(ours.keys() & theirs.keys())]
+
+
 def rate_ratio(one: Arm, other: Arm) -> Estimate:
     """Above 1 where `one` takes more steps per second."""
+    one, other, tail = _as_looked_at(one, other)
     if crosses_batches(one, other):
-        return stats.ratio_of_all_pairs(one.sample("steps_per_second"), other.sample("steps_per_second"))
-    ours, theirs = one.blocks, other.blocks
-    common = sorted(ours.keys() & theirs.keys())
-    return stats.ratio_in_blocks(*([blocks[seed]["steps_per_second"] for seed in common] for blocks in (ours, theirs)))
+        return stats.ratio_of_all_pairs(one.sample("steps_per_second"), other.sample("steps_per_second"), tail)
+    ours, theirs = ([run["steps_per_second"] for run in side] for side in zip(*_pairs(one, other), strict=True))
+    return stats.ratio_in_blocks(ours, theirs, tail)
+
+
+def paired(one: Arm, other: Arm) -> bool:
+    """Whether they learnt identically on each seed, so that only their pace differs."""
+    one, other, tail = _as_looked_at(one, other)
+    pairs = _pairs(one, other)
+    if crosses_batches(one, other) or not all(ours["curve"] and ours["curve"] == its["curve"] for ours, its in pairs):
+        return False
+    # Unpaired runs give an interval from fewer seeds than pairs do.
+    return bool(stats.median_rank(len(pairs), tail) or not stats.ratio_rank(len(one.runs), len(other.runs), tail))
+
+
+def _to_common_step(*pair: dict[Any, Any]) -> list[float]:
+    """Each run lists the last steps of those that end no later than it does."""
+    times = [json.loads(run["curve_seconds"]) for run in pair]
+    step = max(times[0].keys() & times[1].keys(), key=int)
+    return [seconds[step] for seconds in times]
 
 
 def goal_ratio(one: Arm, other: Arm, unit: str = "seconds") -> Estimate:
     """Above 1 where `one` needs less to reach the goal."""
-    return stats.ratio_of_all_pairs(other.to_goal(unit), one.to_goal(unit))
+    alike, (one, other, tail) = paired(one, other), _as_looked_at(one, other)
+    if not alike:
+        return stats.ratio_of_all_pairs(other.to_goal(unit), one.to_goal(unit), tail)
+    spent = np.array([_to_common_step(*pair) if unit == "seconds" else [1, 1] for pair in _pairs(one, other)])
+    return stats.ratio_in_blocks(spent[:, 1], spent[:, 0], tail)
 
 
 def reward_ratio(one: Arm, other: Arm) -> Estimate:
     """Above 1 where `one` needs less time for the best reward that all runs reached."""
-    return stats.ratio_of_all_pairs(other.sample("seconds_to_common_reward"), one.sample("seconds_to_common_reward"))
+    (one, other, tail), column = _as_looked_at(one, other), "seconds_to_common_reward"
+    return stats.ratio_of_all_pairs(other.sample(column), one.sample(column), tail)

@@ -59,7 +59,7 @@ class Comparison:
     def _rankings(self) -> Iterator[str]:
         agree, opposed, one_sided, neither = 0, [], 0, 0
         for pair in itertools.combinations(self.common, 2):
-            verdicts = {summary.speedup(*pair).verdict for summary in (self.a, self.b)}
+            verdicts = {summary.verdict(*pair) for summary in (self.a, self.b)}
             agree += verdicts in ({"faster"}, {"slower"})
             neither += verdicts == {"unclear"}
             one_sided += len(verdicts) == 2 and "unclear" in verdicts

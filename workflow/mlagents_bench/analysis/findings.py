@@ -5,10 +5,12 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from mlagents_bench.analysis import arms, cautions, learning, quality, scaling
+from mlagents_bench.analysis import arms, cautions, learning, quality, scaling, sharpness, stats
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.contract import REWARD_TAG, behaviors
-from mlagents_bench.wording import ENGINE_NOTE, count, duration, estimate, interval, listing, number
+from mlagents_bench.wording import ENGINE_NOTE, bounds, count, duration, estimate, listing, number
+
+SAME = f"the same within {stats.SAME:.0%}"
 
 
 def findings(summary: Summary, losses: list[str]) -> dict[str, Any]:
@@ -64,9 +66,8 @@ def answer(summary: Summary) -> str:
     too_few = any(math.isnan(summary.speedup(leader, other).low) for other in leaders[1:])
     why = ": there are too few seeds for an interval" if too_few else ""
     sentence = f"There is no clear difference between {listing(leaders)}{why}. {leader} leads: it {took}"
-    if row["verdict"] == "faster":
-        return f"{sentence}, {_margin(summary, leader, summary.manifest.baseline)}."
-    return f"{sentence}."
+    sentence += f", {_margin(summary, leader, summary.manifest.baseline)}." if row["verdict"] == "faster" else "."
+    return sentence + f" They are {SAME}." * all(summary.speedup(leader, other).same for other in leaders[1:])
 
 
 def _margin(summary: Summary, name: str, rival: str) -> str:
@@ -74,7 +75,8 @@ def _margin(summary: Summary, name: str, rival: str) -> str:
     across = ", across batches" if arm.blocks and arms.crosses_batches(arm, summary.arms[rival]) else ""
     if math.isinf(speedup.value):
         return f"at least {number(speedup.low)}× as fast as {rival}, which mostly missed the goal (95% bound{across})"
-    return f"{number(speedup.value)}× as fast as {rival} (95% interval {interval(speedup.low, speedup.high)}{across})"
+    sure = f"95% interval{':' * speedup.is_open} {bounds(speedup.low, speedup.high, '×')}"
+    return f"{number(speedup.value)}× as fast as {rival} ({sure}{across})"
 
 
 def cell(row: dict[str, Any], name: str, unit: str = "") -> str:
@@ -103,6 +105,7 @@ def ranking(summary: Summary) -> list[list[str]]:
             figures = [cell(row, "steps_per_second"), "–" if math.isnan(hours) else duration(3600 * hours)]
         verdict = [] if row["verdict"] == "unclear" and row["reason"] else [row["verdict"]]
         words = ": ".join(filter(None, [*verdict, row["reason"]]))
+        words += f"; {SAME}" * bool(row.get("same"))
         if by_reward and name in summary.ranked and row["verdict"] != "baseline":
             words = learning.verdict(summary, name)
         table.append([name, *figures, _ratio(row, "speedup"), words])
@@ -119,6 +122,7 @@ def notes(summary: Summary) -> Iterator[str]:
         yield from learning.notes(summary)
     elif resolution := _resolution(summary):
         yield resolution
+    yield from sharpness.notes(summary)
     if any(row.get("crosses_batches") for row in summary.rows.values()):
         yield "Some comparisons cross batches, and a machine drifts between commands. --again trains all as one batch."
     if len(summary.set_aside):

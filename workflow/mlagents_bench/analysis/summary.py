@@ -28,6 +28,7 @@ COLUMNS = [
         for name in ("seconds_to_common_reward", "common_reward_speedup")
         for end in ("", "_low", "_high")
     ),
+    *("paired", "same"),
 ]
 # Below this share of the way from the first rewards to the best one, the common reward is too low to choose by.
 TELLING_PROGRESS = 0.5
@@ -58,7 +59,7 @@ class Summary:
         grouped = defaultdict(list)
         for run in self.counted.to_dict("records"):
             grouped[run["configuration"]].append(run)
-        self.arms = {configuration.name: Arm(grouped[configuration.name]) for configuration in manifest.configurations}
+        self.arms = {c.name: Arm(grouped[c.name], manifest.max_seeds is not None) for c in manifest.configurations}
         self._failures = self.failed["configuration"].value_counts().to_dict()
         self._rates: dict[str, dict[str, float]] = defaultdict(dict)
         counted_rows = rows[rows["run"].isin(self.counted["run"])]
@@ -72,10 +73,24 @@ class Summary:
     @cached_property
     def table(self) -> pd.DataFrame:
         table = pd.DataFrame(self.rows.values(), columns=COLUMNS)
-        return table.astype({"reached": "Int64", "crosses_batches": "boolean"})
+        return table.astype({"reached": "Int64", **dict.fromkeys(("crosses_batches", "paired", "same"), "boolean")})
 
     def speedup(self, name: str, over: str) -> Estimate:
         return (arms.goal_ratio if self.manifest.goal else arms.rate_ratio)(self.arms[name], self.arms[over])
+
+    def verdict(self, name: str, over: str) -> str:
+        """Paired runs have a ratio even where both miss, but that says nothing of the goal."""
+        return "unclear" if self._mostly_missed(name, over) else self.speedup(name, over).verdict
+
+    def _mostly_missed(self, *names: str) -> bool:
+        pair = [self.arms[name] for name in names]
+        return bool(self.manifest.goal) and arms.paired(*pair) and all(2 * a.misses >= len(a.runs) for a in pair)
+
+    def is_decided(self, name: str) -> bool:
+        """Whether its comparison with the baseline needs no more seeds."""
+        speedup, over = self.speedup(name, self.manifest.baseline), self.manifest.baseline
+        closed = speedup.same or (speedup.verdict != "unclear" and not speedup.is_open)
+        return closed and not self._mostly_missed(name, over)
 
     @cached_property
     def ranked(self) -> list[str]:
@@ -175,7 +190,9 @@ class Summary:
         if not arm.runs or not baseline.runs or self.manifest.baseline in self.not_ranked:
             return {"verdict": "unclear", "reason": "the baseline has no finished run" if arm.runs else None}
         speedup = self.speedup(name, self.manifest.baseline)
-        row: dict[str, Any] = {"verdict": speedup.verdict, **_columns("speedup", speedup)}
+        row: dict[str, Any] = {"verdict": self.verdict(name, self.manifest.baseline), **_columns("speedup", speedup)}
+        row["same"] = speedup.same
+        row["paired"] = arms.paired(arm, baseline) if self.manifest.goal else not arms.crosses_batches(arm, baseline)
         row |= _columns("rate_ratio", arms.rate_ratio(arm, baseline))
         row["crosses_batches"] = bool(arm.blocks) and arms.crosses_batches(arm, baseline)
         if self.manifest.goal:
@@ -184,6 +201,8 @@ class Summary:
             row |= _columns("common_reward_speedup", self.reward_speedup(name, self.manifest.baseline))
         if math.isnan(speedup.value) and self.manifest.imported and math.isnan(speedup.low):
             row["reason"] = "there is no time to compare"
+        elif self._mostly_missed(name, self.manifest.baseline):
+            row["reason"] = "no clear difference: too few seeds reached the goal"
         elif speedup.verdict == "unclear":
             row["reason"] = "no clear difference" + ": too few seeds for an interval" * math.isnan(speedup.low)
         return row

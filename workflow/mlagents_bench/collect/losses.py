@@ -13,7 +13,8 @@ from mlagents_bench.store.series import Series
 Collected = list[tuple[Row, Series]]
 STANDS = "the stored rows stand in for it"
 # These follow from the study or from other columns, and are worked out again.
-DERIVED = ("study", "configuration", "seed", "path", "run", "tag", "requirement_met", "warnings", *schema.COMMON)
+DERIVED: tuple[str, ...] = ("study", "configuration", "seed", "path", "run", "tag", "requirement_met", "warnings")
+DERIVED += (*schema.COMMON, *schema.CURVE, "reused")
 FROM_EVENTS = ("final_reward", "best_reward", "counts_from_step")
 
 
@@ -52,10 +53,11 @@ def from_tables(folder: Path, kept: Kept) -> Collected:
 def completed(attempt: store.Attempt, run: str, kept: Kept) -> tuple[Collected, list[str]]:
     """A finished attempt never changes, so whatever its files no longer say has been lost. Also says what that is."""
     stored = {row.get("behavior"): row for row in kept.rows.get(attempt.folder, ())}
-    stored = {name: row for name, row in stored.items() if row["outcome"] == attempt.record.outcome}
-    run = next((row["run"] for row in stored.values()), run if not kept.rows else "")
+    cut = {name: row for name, row in stored.items() if row.get("reused") == "curve"}  # only their curves are its own
+    stored = {name: row for name, row in stored.items() if row["outcome"] == attempt.record.outcome and name not in cut}
+    run = next((row["run"] for row in (stored | cut).values()), run if not kept.rows else "")
     collected, lost = [], list[str]()
-    found = fresh.behaviors(attempt, also=[name for name in stored if name])
+    found = fresh.behaviors(attempt, also=[name for name in stored | cut if name])
     for behavior, scalars, problems in found:
         if len((before := kept.scalars(run, behavior)).tag) > len(scalars.tag):
             lost.append(f"{_name(attempt.folder / 'trainer', attempt.folder)} has lost event data; {STANDS}")

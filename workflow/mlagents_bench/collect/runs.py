@@ -8,10 +8,14 @@ from typing import Any
 import pandas as pd
 
 from mlagents_bench import store
+from mlagents_bench.collect import attempt as fresh
 from mlagents_bench.collect import crossing, evaluation, losses, schema
 from mlagents_bench.collect.kept import Kept, Row
 from mlagents_bench.contract import REWARD_TAG, Evaluation
 from mlagents_bench.store.series import Series
+
+AT_THE_END = {"model", "steps", "episodes", "final_reward", "best_reward", "cpu_seconds", "peak_memory_mb"}
+AT_THE_END |= {*schema.USAGE, *schema.SPLIT, "steps_to_goal", "seconds_to_goal", "episodes_to_goal"}
 
 
 @dataclass
@@ -68,6 +72,7 @@ class _Run:
         label |= {"path": path, "run": self.name, "tag": (self.manifest.goal or {}).get("tag", REWARD_TAG)}
         label |= factor_columns(self.configuration.factors)
         before = {row.get("behavior"): row for row in self.kept.rows.get(folder, ())}
+        found = [self._as_reused(*pair) for pair in found]
         for row, scalars in found:
             was = before.get(row.get("behavior"), {})
             row |= {"framework": self.configuration.framework} | self._evaluation(attempt, row, was)
@@ -76,11 +81,24 @@ class _Run:
                 row["model"] = f"{path}/{row['model'].removeprefix(was.get('path', '') + '/')}"
         return [(label | row, scalars) for row, scalars in found]
 
+    def _as_reused(self, row: Row, scalars: Series) -> tuple[Row, Series]:
+        """What a run that went on further has measured at its end is not this run's."""
+        if not (cut := self.slot.cut):
+            return row | {"reused": self.slot.reuses and "whole"}, scalars
+        goal = self.manifest.goal or {}
+        followed = goal.get("behavior", row.get("behavior")) == row.get("behavior")
+        scalars = scalars.where(scalars.step <= cut.steps if followed else scalars.seconds <= cut.seconds)
+        row = {name: value for name, value in row.items() if name not in AT_THE_END} | fresh.rewards(scalars)
+        row |= cut.model_dump() if followed else cut.model_dump(include={"outcome", "seconds"})
+        reason = "" if cut.outcome == "reached" else "its stored curve does not reach the goal within the budget"
+        return row | {"reused": "curve", "reason": reason}, scalars
+
     def _only_in_tables(self, attempt: store.Attempt | None) -> Path | None:
         """The folder of the run's latest attempt, if the tables know it and its own files no longer do."""
-        folders = [self.kept.folder_of(self.slot, self.manifest.since), attempt and attempt.folder]
-        for folder in (folder for folder in folders if folder and folder in self.kept.rows):
-            row = self.kept.rows[folder][0]
+        own = self.kept.folder_of(self.slot, self.manifest.since)
+        for folder in (folder for folder in (own, attempt and attempt.folder) if folder and folder in self.kept.rows):
+            if (row := self.kept.rows[folder][0]).get("reused") == "curve" and not (folder == own and self.slot.cut):
+                continue  # that row answered another question
             if attempt and attempt.folder == folder:
                 return folder if attempt.damage or (row["outcome"] != "failed" and not attempt.finished) else None
             if (not attempt or attempt.spec.batch < row["batch"]) and losses.cause(folder):
@@ -94,7 +112,7 @@ class _Run:
                 self.lost.append(f"{cause}; the run is left out until it is restored or trained again")
 
     def _evaluation(self, attempt: store.Attempt | None, row: Row, was: Row) -> Row:
-        if not self.slot.evaluation:
+        if not self.slot.evaluation or self.slot.cut:
             return {}
         played = attempt.read_evaluation(self.slot.evaluation) if attempt else None
         if isinstance(played, Evaluation):

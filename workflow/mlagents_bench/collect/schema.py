@@ -15,6 +15,7 @@ USAGE = (
     *("other_cpu_seconds", "steal_seconds", "throttled_seconds", "swapped_mb", "load_at_start"),
 )
 COMMON = ("common_reward", "seconds_to_common_reward", "common_reward_progress")
+CURVE = ("curve", "curve_seconds")
 FACTORS = {name: {bool: FLAG, int: WHOLE, float: REAL, str: TEXT}[kind] for name, kind in KINDS.items()}
 RUNS = {
     **{"study": TEXT, "configuration": TEXT, "seed": WHOLE, "behavior": TEXT, "outcome": TEXT, "reason": TEXT},
@@ -33,6 +34,7 @@ RUNS = {
     "node": TEXT,
     **{"not_ranked": TEXT, "counts_from_step": WHOLE},
     **dict.fromkeys(COMMON, REAL),
+    **dict.fromkeys((*CURVE, "reused"), TEXT),
     **FACTORS,
 }
 FIRST_COLUMNS = list(RUNS).index("provenance") + 1  # every stored table has these

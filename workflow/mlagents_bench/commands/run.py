@@ -26,21 +26,34 @@ def request_from(studies: list[Path], **options: object) -> Request:
     return request
 
 
-def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None:
+def choose_runtime(request: Request, dry_run: bool) -> str | None:
+    """Returns a notice, if `auto` did not get a container."""
     if request.slurm and not dry_run and not shutil.which("sbatch"):
         raise Stop("Slurm's sbatch is not on the PATH.\nFix: run this on a login node, or leave out --slurm.")
     request.runtime, notice = runtimes.choose(request.runtime, may_pull=not dry_run, slurm=request.slurm)
+    return notice
+
+
+def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None:
+    notice = choose_runtime(request, dry_run)
     plans = plan(request)
     print("\n".join(describe.notices(plans, notice)), flush=True)
     if dry_run:
         print("\n".join(describe.dry_run(plans, request.runtime)))
         return
     current, before = all(study.current for study in plans), _reported_at(request.results)
-    if snakemake_arguments or not current:
+    growing = [study for study in plans if study.manifest.max_seeds]
+    if snakemake_arguments or growing or not current:
         with Batch(request.results, request.batch) as batch:
-            execute(batch, request, [run for study in plans for run in study.to_train], plans, snakemake_arguments)
-    if snakemake_arguments and _reported_at(request.results) == before and not current:
-        return  # they asked Snakemake for something else, such as -n or --dag
+            if snakemake_arguments or not current:
+                execute(batch, request, [run for study in plans for run in study.to_train], plans, snakemake_arguments)
+            if snakemake_arguments and _reported_at(request.results) == before and not current:
+                return  # they asked Snakemake for something else, such as -n or --dag
+            if growing:
+                from mlagents_bench.tuning.seeds import grow  # it needs pandas, which is slow to import
+
+                if grown := [last for study in growing if (last := grow(batch, request, study, snakemake_arguments))]:
+                    execute(batch, request, [], grown, snakemake_arguments)
     terminal.conclude(request.results, [study.manifest.name for study in plans])
 
 

@@ -1,6 +1,7 @@
 """One command's hold on a results folder, and the files through which it and its jobs talk."""
 
 import shutil
+import sys
 from pathlib import Path
 from typing import Self
 
@@ -8,6 +9,8 @@ from mlagents_bench import files, runtimes, store
 from mlagents_bench.errors import BadInput, Stop
 from mlagents_bench.execution import disk
 from mlagents_bench.execution.work import Task, Work
+from mlagents_bench.planning.setup import Setup
+from mlagents_bench.players.build import build
 from mlagents_bench.system import locks
 
 VARIABLE = "MLAGENTS_BENCH_BATCH"  # gives each job the batch's id. As a parameter, it would make every output stale.
@@ -19,6 +22,7 @@ class Batch:
         self.results, self.name = results.resolve(), name
         self.folder = self.results / BATCHES / name
         self._lock = locks.locked(self.results / BATCHES, wait=False)
+        self.ready: set[tuple[str, str]] = set()  # each stack and player that an earlier round has built and probed
 
     def __enter__(self) -> Self:
         (self.results / store.WORK).mkdir(parents=True, exist_ok=True)
@@ -29,9 +33,19 @@ class Batch:
             raise Stop(f"Another command is at work in {self.results}.\nFix: wait for it, or use --results.") from None
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None = None, *_: object) -> None:
+        if kind is KeyboardInterrupt:
+            print("\nStopped. The same command carries on from here.", file=sys.stderr)
         shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.release()
+
+    def prepare(self, setup: Setup, runtime: str) -> None:
+        """For a caller that probes the player itself."""
+        unity = setup.player.unity if setup.identity.factors["mode"] == "editor" else None
+        for version in dict.fromkeys([None, unity.version if unity else None]):
+            runtimes.named(runtime).prepare(setup.stack, version)
+        build(setup.player, self.results)
+        self.ready.add((setup.stack, setup.player.digest))
 
     def hand_over(self, work: Work, tasks: dict[str, Task]) -> None:
         """First clears away what an earlier round has left, or a command that was killed."""

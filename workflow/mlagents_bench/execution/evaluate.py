@@ -18,6 +18,7 @@ LOAD_SECONDS = 120  # of silence, for imports and for reading the model
 
 def evaluate(due: Unevaluated, results: Path, title: str) -> None:
     attempt, asked = due.attempt, due.asked
+    title += f"  {due.setup.configuration}, seed {attempt.spec.seed}"
     if not attempt.finished:
         return
     folder = attempt.evaluation_folder(files.digest(as_json(asked)))

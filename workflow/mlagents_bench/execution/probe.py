@@ -53,12 +53,14 @@ def ask(
     return dict(zip(visits, answers["visits"], strict=True)), answers["trainer_errors"]
 
 
-def check(setups: list[Setup], scratch: Path, owner: Path) -> None:
+def check(setups: list[Setup], scratch: Path, owner: Path, *more: Visit) -> dict[Visit, dict[str, Any]]:
+    """Returns what the last player showed."""
+    seen: dict[Visit, dict[str, Any]] = {}
     by_player: dict[tuple[str, ...], list[Setup]] = {}
     for setup in setups:
         by_player.setdefault((setup.player.digest, setup.stack, setup.trainer), []).append(setup)
     for group in by_player.values():
-        visits = list(dict.fromkeys(Visit.of(setup, areas) for setup in group for areas in (1, None)))
+        visits = list(dict.fromkeys([*(Visit.of(setup, areas) for setup in group for areas in (1, None)), *more]))
         seen, errors = ask(group[0], visits, group, scratch, owner)
         # A player that fails only under some arguments fails those runs, and the rest of the study goes on.
         # So does an exception in a Gymnasium environment.
@@ -70,6 +72,21 @@ def check(setups: list[Setup], scratch: Path, owner: Path) -> None:
             if behaviors := seen[Visit.of(setup)].get("behaviors"):
                 check_behaviors(setup, behaviors)
                 _check_areas(setup, behaviors, seen[Visit.of(setup, 1)].get("behaviors", []))
+    return seen
+
+
+def abilities(setup: Setup, scratch: Path, owner: Path) -> tuple[bool, bool]:
+    """Checks it, and says whether its player obeys areas, and whether it has a camera."""
+    one, two = Visit.of(setup, 1), Visit.of(setup, 2)
+    seen = check([setup], scratch, owner, two)
+    alone, doubled = (seen[visit].get("behaviors", []) for visit in (one, two))
+    obeys = sum(behavior["agents"] for behavior in doubled) > sum(behavior["agents"] for behavior in alone)
+    return obeys, not alone or bool(_cameras(alone))
+
+
+def _cameras(behaviors: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    sensors = (sensor for behavior in behaviors for sensor in behavior["observations"])
+    return [sensor for sensor in sensors if len(sensor["shape"]) == 3 and not NEEDS_NO_DRAWING.search(sensor["name"])]
 
 
 def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
@@ -109,12 +126,11 @@ def check_behaviors(setup: Setup, behaviors: list[dict[str, Any]]) -> None:
         raise bad_input(setup.place, "goal.behavior", cause, choose_from(goal.behavior, names))
     if goal and goal.tag == REWARD_TAG and any(behavior["grouped"] for behavior in behaviors):
         print(f"Note: {setup.place}: its agents are in groups, and a goal on mean reward leaves out group rewards.")
-    for sensor in (sensor for behavior in behaviors for sensor in behavior["observations"]):
-        is_camera = len(sensor["shape"]) == 3 and not NEEDS_NO_DRAWING.search(sensor["name"])
-        if is_camera and trainer["engine_settings"]["no_graphics"]:
-            cause = f"the camera observation {sensor['name']!r} {tuple(sensor['shape'])} is blank with no graphics"
-            fix = "set graphics: true. If it is a grid sensor, put Grid in its name."
-            raise bad_input(setup.place, "graphics", cause, fix)
+    for sensor in _cameras(behaviors) if trainer["engine_settings"]["no_graphics"] else ():
+        cause = f"the camera observation {sensor['name']!r} {tuple(sensor['shape'])} is blank with no graphics"
+        raise bad_input(
+            setup.place, "graphics", cause, "set graphics: true. If it is a grid sensor, put Grid in its name."
+        )
 
 
 def _check_areas(setup: Setup, behaviors: list[dict[str, Any]], in_one_area: list[dict[str, Any]]) -> None:

@@ -17,13 +17,14 @@ LOG_EVERY_SECONDS = 10
 
 
 class Progress:
-    def __init__(self, run: Run, number: int, total: int, earlier: list[float]) -> None:
-        """`earlier` holds how long each finished run of this command took."""
+    def __init__(self, run: Run, number: int, total: int, earlier: list[float], title: str = "") -> None:
+        """`earlier` holds how long each finished run of this command took. A `title` says the time left itself."""
         self._spec, self._most_steps, self._later, self._earlier = run.spec, run.most_steps, total - number, earlier
-        self._title = f"run {number} of {total}  {run.spec.configuration}, seed {run.spec.seed}"
+        self._title = f"{title or f'run {number} of {total}'}  {run.spec.configuration}, seed {run.spec.seed}"
+        self._titled = bool(title)
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
-        self._next_line = float(LOG_EVERY_SECONDS) if number > 1 else 0.0
+        self._next_line = float(LOG_EVERY_SECONDS) if number > 1 or title else 0.0
         self._first: dict[str, Any] | None = None
         self._warned: set[str] = set()
 
@@ -41,7 +42,8 @@ class Progress:
         self._first = self._first or now
         self._warn(now["warnings"])
         reward = "-" if now["reward"] is None else f"{now['reward']:.3f}"
-        line = f"{self._title}  step {now['step']:,}  reward {reward}  time left {self._time_left(now, self._first)}"
+        line = f"{self._title}  step {now['step']:,}  reward {reward}"
+        line += "" if self._titled else f"  time left {self._time_left(now, self._first)}"
         if self._console.is_terminal:
             self._live.update(Text(line), refresh=True)
         elif now["step"] and now["seconds"] >= self._next_line:

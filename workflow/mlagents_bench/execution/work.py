@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -38,6 +37,7 @@ class Work(BaseModel):
     by_engine: bool = False  # which shows the errors and the ranking itself
     names: list[str] = []  # of the studies to report on
     steps: dict[str, Step] = {}
+    title: str = ""  # for lines of progress, in place of the count of runs
 
     def due(self, rule: str) -> dict[str, Step]:
         return {name: step for name, step in self.steps.items() if step.rule == rule and step.due}
@@ -56,8 +56,14 @@ def _of_run(study: str, configuration: str, seed: int) -> dict[str, str]:
     return {"study": study_wildcard(study), "configuration": store.slug(configuration), "seed": str(seed)}
 
 
-def work_for(request: Request, runs: Sequence[Run], plans: Sequence[StudyPlan]) -> tuple[Work, dict[str, Task]]:
-    """To train the runs, and then to evaluate and report on the plans' studies."""
+def work_for(
+    request: Request,
+    runs: Sequence[Run],
+    plans: Sequence[StudyPlan],
+    plays: Sequence[Unevaluated] = (),
+    ready: bool = False,
+) -> tuple[Work, dict[str, Task]]:
+    """To train the runs, and then to evaluate and report on the plans' studies. If `ready`, nothing needs building."""
     work, tasks = Work(request=request, names=[plan.manifest.name for plan in plans]), dict[str, Task]()
 
     def add(rule: str, wildcards: dict[str, str], task: Task | None = None, **more: Any) -> Step:
@@ -71,14 +77,13 @@ def work_for(request: Request, runs: Sequence[Run], plans: Sequence[StudyPlan]) 
         asked = slurm.for_run(run.spec) if request.slurm else {}
         folder = store.attempt_folder(request.results, run.spec)
         add("train", wildcards, Task(run=run), number=number, attempt=folder.name, resources=asked)
-    plays = [due for plan in plans for due in plan.to_evaluate]
+    plays = [*plays, *(due for plan in plans for due in plan.to_evaluate)]
     for number, due in enumerate(plays, 1):
-        due = replace(due, attempt=store.Attempt(due.attempt.folder.resolve(), due.attempt.spec))
         wildcards = _of_run(due.setup.study, due.setup.configuration, due.attempt.spec.seed)
         add("evaluate", wildcards, Task(evaluation=due), number=number)
     for plan in plans:
         study = {"study": study_wildcard(plan.manifest.name)}
-        add("tables", study, Task(manifest=plan.manifest), due=not plan.current)
+        add("tables", study, Task(manifest=plan.manifest), due=not plan.tabled)
         if plan.to_train or plan.to_evaluate:
             add("probe", study, Task(manifest=plan.manifest))
         for slot, attempt in zip(plan.manifest.runs, plan.matched, strict=True):
@@ -86,10 +91,14 @@ def work_for(request: Request, runs: Sequence[Run], plans: Sequence[StudyPlan]) 
             for rule in ("train", "evaluate") if slot.evaluation else ("train",):
                 add(rule, wildcards, due=False, attempt=attempt.folder.name if attempt else "")
     busy = [*(run.setup for run in runs), *(due.setup for due in plays)]
+    # A player that fails only under some arguments fails those runs, so the probe sees the finished ones too.
+    started = {(setup.study, setup.player.digest, setup.stack) for setup in busy}
+    busy += [s for plan in plans for s in plan.loaded.setups.values() if (s.study, s.player.digest, s.stack) in started]
     for setup in {id(setup): setup for setup in busy}.values():
         study = {"study": study_wildcard(setup.study)}
         needs = {"image": {"stack": setup.stack}, "player": {"digest": setup.player.digest}, "probe": study}
-        for rule, wildcards in needs.items():
+        add("probe", study, Task())
+        for rule, wildcards in () if ready else needs.items():
             add(rule, wildcards, Task()).studies.add(study["study"])
             tasks[step_name(rule, wildcards)].setups.append(setup)
     if plans:

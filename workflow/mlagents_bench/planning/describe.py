@@ -16,7 +16,9 @@ def notices(plans: list[StudyPlan], runtime_notice: str | None) -> Iterator[str]
         yield from (f"Note: {notice}" for notice in study.loaded.notices)
         total, pending = len(study.manifest.runs), len(study.to_train)
         plays = f", {len(study.to_evaluate):,} to evaluate" * bool(study.to_evaluate)
-        yield f"{study.manifest.name}: {count(pending, 'run')} to train, {total - pending:,} finished{plays}."
+        reused = sum(bool(slot.reuses) for slot in study.manifest.runs)
+        finished = f"{total - pending:,} finished" + f" ({reused:,} under another goal or budget)" * bool(reused)
+        yield f"{study.manifest.name}: {count(pending, 'run')} to train, {finished}{plays}."
 
 
 def dry_run(plans: list[StudyPlan], runtime: str) -> Iterator[str]:
@@ -46,6 +48,8 @@ def _schedule(study: StudyPlan) -> Iterator[str]:
     if study.to_evaluate and manifest.evaluation:
         episodes = count(manifest.evaluation["episodes"], "episode")
         yield f"The models of {count(len(study.to_evaluate), 'run')} then play {episodes} each, off the clock."
+    if manifest.max_seeds:
+        yield f"More seeds follow until each comparison is decided, up to {manifest.max_seeds}."
     if manifest.require:
         yield f"The exit status is 1 unless most runs of a configuration reach {requirement(manifest.require)}."
 

@@ -35,20 +35,19 @@ class Loaded:
     notices: list[str]
 
 
-def load(document: Document, request: Request) -> Loaded:
-    study = _checked(document, request.slurm)
+def load(document: Document, request: Request, name: str = "", finder: Finder | None = None) -> Loaded:
+    """By default it is named after its file."""
+    study = checked(document, request.slurm)
     entries = expand(study, document, host.cores())
-    loader = _Loader(study, document, request, entries)
+    loader = Loader(study, document, request, entries, name or document.path.stem, finder)
     pairs = [loader.configure(entry) for entry in entries]
     manifest = loader.manifest([configuration for configuration, _ in pairs])
-    said = [*loader.trainer.notices, *loader.files.notices, *loader.finder.notices, *document.notices]
-    said += [*given_twice(document), *trainer_values.in_lessons(document)]
-    said += [*notices.on_design(study, entries, manifest.configurations), *manifest.notes]
+    said = [*loader.notices, *notices.on_design(study, entries, manifest.configurations), *manifest.notes]
     setups = {configuration.name: setup for configuration, setup in pairs if not configuration.not_run}
     return Loaded(manifest, study.seed_list, setups, said)
 
 
-def _checked(document: Document, slurm: bool) -> Study:
+def checked(document: Document, slurm: bool) -> Study:
     store.check_name(document.path.stem, document.path, "rename the file.")
     study = checks.check(Study, document.data, document)
     if slurm and study.scaling:
@@ -59,31 +58,48 @@ def _checked(document: Document, slurm: bool) -> Study:
     return study
 
 
-class _Loader:
+class Loader:
     """Holds what a study's configurations share."""
 
-    def __init__(self, study: Study, document: Document, request: Request, entries: list[Entry]) -> None:
+    def __init__(
+        self,
+        study: Study,
+        document: Document,
+        request: Request,
+        entries: list[Entry],
+        name: str,
+        finder: Finder | None = None,
+    ) -> None:
+        self._name = name
         self._study, self._document, self._request, beside = study, document, request, document.path.parent
         if not os.path.isfile(path := beside / study.trainer):  # noqa: PTH113  (Path raises on a long name)
             raise document.error(["trainer"], f"there is no file {path}", "give a path relative to the study.")
         self.trainer = trainer_file.read(path)
-        self.finder = Finder(document, request.runtime, request.engine, [request.results, document.path, path])
+        self.finder = finder or Finder(
+            document, request.runtime, request.engine, [request.results, document.path, path]
+        )
         # It need not exist, as in a published site: only a file that is not found is an error.
         stated = None if study.working_folder is None else beside / Path(study.working_folder).expanduser()
         self.files = NamedFiles(self.trainer.document, document, stated, request.folder)
         self._baseline = study.baseline or entries[0].name
         self._budget = study.budget.model_dump(exclude_none=True) if study.budget else {}
         self._published = study.published.model_dump()["figures"] if study.published else {}
-        self._resolved = {entry.name: resolve(entry, study, self.trainer, document) for entry in entries}
+        baseline = next(entry for entry in entries if entry.name == self._baseline)
+        self._time_scale = resolve(baseline, study, self.trainer, document).factors["time_scale"]
+
+    @property
+    def notices(self) -> list[str]:
+        said = [*self.trainer.notices, *self.files.notices, *self.finder.notices, *self._document.notices]
+        return [*said, *given_twice(self._document), *trainer_values.in_lessons(self._document)]
 
     def configure(self, entry: Entry) -> tuple[store.Configuration, Setup]:
-        resolved, named, asked = self._resolved[entry.name], dict[str, Path](), self._study.evaluation
+        resolved = resolve(entry, self._study, self.trainer, self._document)
+        named, asked = dict[str, Path](), self._study.evaluation
         player = self.finder.find(Environment(**resolved.factors["environment"]))
         effects.check(entry, resolved, player, self._document)
         settings = self.files.by_content(resolved.trainer, named)
         trainer = trainers.trainer_for(behaviors(settings)[0])
-        time_scale = self._resolved[self._baseline].factors["time_scale"]
-        play = schedule.evaluation(asked, settings, time_scale) if asked else None
+        play = schedule.evaluation(asked, settings, self._time_scale) if asked else None
         configuration = store.Configuration(
             name=entry.name,
             factors=self.files.by_content(resolved.factors, {}) | {"environment": label(resolved.factors, player)},
@@ -94,7 +110,7 @@ class _Loader:
             published=self._published.get(entry.name, {}),
         )
         return configuration, Setup(
-            study=self._document.path.stem,
+            study=self._name,
             configuration=entry.name,
             identity=self._identity(resolved, settings, player, trainer, play),
             player=player,
@@ -127,8 +143,8 @@ class _Loader:
         study, document = self._study, self._document
         options = {"runtime": self._request.runtime, "engine": self._request.engine}
         return store.Manifest(
-            name=document.path.stem,
-            title=study.title or document.path.stem,
+            name=self._name,
+            title=study.title or self._name,
             goal=study.goal.model_dump(exclude_none=True) if study.goal else None,
             budget=self._budget,
             baseline=self._baseline,
@@ -139,4 +155,5 @@ class _Loader:
             source={"study": document.data, "trainer": self.trainer.settings, **options},
             published_source=study.published.source if study.published else "",
             notes=notices.on_goal(study, configurations, document),
+            max_seeds=study.max_seeds if study.seeds == "auto" else None,
         )

@@ -6,9 +6,7 @@ from mlagents_bench import store
 from mlagents_bench.contract import REWARD_TAG, behaviors
 from mlagents_bench.study import trainers, yamlfile
 from mlagents_bench.study.configurations import Entry
-from mlagents_bench.study.model import Study
-
-SEEDS_FOR_INTERVALS = 6
+from mlagents_bench.study.model import LEAST_SEEDS, Study
 
 
 def on_goal(study: Study, configurations: list[store.Configuration], document: yamlfile.Document) -> list[str]:
@@ -41,8 +39,8 @@ def on_goal(study: Study, configurations: list[store.Configuration], document: y
 def on_design(study: Study, entries: list[Entry], configurations: list[store.Configuration]) -> list[str]:
     notices = []
     seeds, players = sorted(study.seed_list), max(configuration.factors["envs"] for configuration in configurations)
-    if len(seeds) < SEEDS_FOR_INTERVALS:
-        notices.append(f"{len(seeds)} seed(s) are too few for 95% intervals on medians. Use {SEEDS_FOR_INTERVALS}.")
+    if len(seeds) < LEAST_SEEDS:
+        notices.append(f"{len(seeds)} seed(s) are too few for 95% intervals on medians. Use {LEAST_SEEDS}.")
     if any(later - earlier < players for earlier, later in itertools.pairwise(seeds)):
         notices.append(f"Player i gets seed + i, so seeds less than {players} apart share players' random numbers.")
     if study.defaults.heatup_steps and not any("heatup_steps" in c.factors for c in configurations):

@@ -2,20 +2,21 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from mlagents_bench import files, store
 from mlagents_bench.contract import Budget, Identity, Limits, Play, Spec, as_json, behaviors
 from mlagents_bench.errors import bad_input
+from mlagents_bench.planning import reuse
 from mlagents_bench.planning.load import Loaded, load
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup, seeded
 from mlagents_bench.store import ownership
 from mlagents_bench.study import yamlfile
-from mlagents_bench.study.model import MOST_RUNS
+from mlagents_bench.study.model import LEAST_SEEDS, MOST_RUNS
 
 STALL_SECONDS, STOP_SECONDS = 600, 60
 EDITOR_SECONDS = 1800  # to open the project, all of which it may have to import
@@ -54,7 +55,7 @@ class Run:
 class Unevaluated:
     """A run, trained or still to train, whose models are still to play."""
 
-    attempt: store.Attempt
+    attempt: store.Attempt  # by its absolute path, since jobs work in other folders
     asked: Play
     setup: Setup
 
@@ -66,7 +67,8 @@ class StudyPlan:
     matched: list[store.Attempt | None]  # the latest attempt at each of the manifest's runs
     to_train: list[Run]
     to_evaluate: list[Unevaluated]
-    current: bool  # whether the tables and the report already show this study as it is
+    tabled: bool  # whether the tables already show this study as it is
+    current: bool  # and the report too
 
 
 def plan(request: Request) -> list[StudyPlan]:
@@ -79,20 +81,37 @@ def plan(request: Request) -> list[StudyPlan]:
     if (runs := sum(len(study.setups) * len(study.seeds) for study in loaded)) > MOST_RUNS:
         cause = f"together the studies have {runs:,} runs, above the limit of {MOST_RUNS:,}"
         raise bad_input(request.studies[-1], "", cause, "run them one at a time.")
-    return [_plan_study(study, request) for study in loaded]
+    return [plan_study(study, request) for study in loaded]
 
 
-def _plan_study(study: Loaded, request: Request) -> StudyPlan:
-    stored, since = _stored(study, request)
+def plan_study(study: Loaded, request: Request, seeds: Mapping[str, int] | None = None) -> StudyPlan:
+    """Under `seeds: auto`, `seeds` says how many each configuration is to have at least."""
+    stored, since, before = _stored(study, request)
     slots = [_slot(setup, seed) for seed in study.seeds for setup in study.setups.values()]
-    manifest = study.manifest.model_copy(update={"runs": slots, "since": since})
+    reuse.mark(slots, study.setups, stored, since, before.runs if before else [])
+    if study.manifest.max_seeds:
+        slots = _so_far(study, slots, store.match(slots, stored, since), seeds or {})
+    notes = study.manifest.notes + [reuse.SECOND_CHANCES] * reuse.second_chances(slots, study.setups, stored, since)
+    manifest = study.manifest.model_copy(update={"runs": slots, "since": since, "notes": notes})
     matched = store.match(slots, stored, since)
     latest = list(zip(slots, matched, strict=True))
     to_train = _to_train(study, latest, stored, request.batch)
     to_evaluate = list(_to_evaluate(study, latest, to_train, request.results))
-    due = to_train or to_evaluate
-    current = not due and store.is_current(request.results, manifest.name, store.state(manifest, matched))
-    return StudyPlan(study, manifest, matched, to_train, to_evaluate, current)
+    folder = request.results / manifest.name
+    tabled = not (to_train or to_evaluate) and store.has_tables(folder, store.state(manifest, matched))
+    return StudyPlan(study, manifest, matched, to_train, to_evaluate, tabled, tabled and store.is_reported(folder))
+
+
+def _so_far(
+    study: Loaded, slots: list[store.Slot], matched: list[store.Attempt | None], wanted: Mapping[str, int]
+) -> list[store.Slot]:
+    """Each configuration's first seeds: those that it has, and at least enough for an interval."""
+    number = {seed: number for number, seed in enumerate(study.seeds, 1)}
+    counts = {name: max(LEAST_SEEDS, wanted.get(name, 0)) for name in study.setups}
+    for slot, attempt in zip(slots, matched, strict=True):
+        if attempt and number[slot.seed] == counts[slot.configuration] + 1:
+            counts[slot.configuration] += 1
+    return [slot for slot in slots if number[slot.seed] <= counts[slot.configuration]]
 
 
 def _slot(setup: Setup, seed: int) -> store.Slot:
@@ -100,8 +119,8 @@ def _slot(setup: Setup, seed: int) -> store.Slot:
     return store.Slot(configuration=setup.configuration, seed=seed, key=setup.key(seed), evaluation=evaluation)
 
 
-def _stored(study: Loaded, request: Request) -> tuple[list[store.Attempt], str]:
-    """The study's attempts, and the first batch of them that counts."""
+def _stored(study: Loaded, request: Request) -> tuple[list[store.Attempt], str, store.Manifest | None]:
+    """The study's attempts, the first batch of them that counts, and the study as it was last planned."""
     folder = request.results / study.manifest.name
     store.check_room(request.results, [folder.name])
     study.notices.extend(store.windows_notices(folder.name))
@@ -109,7 +128,7 @@ def _stored(study: Loaded, request: Request) -> tuple[list[store.Attempt], str]:
     before = _stored_manifest(folder, bool(stored), study.notices)
     if before and before.imported:
         raise bad_input(folder, "", "holds imported runs under this study's name", "rename the study file.")
-    return stored, request.batch if request.again else before.since if before else ""
+    return stored, request.batch if request.again else before.since if before else "", before
 
 
 def _stored_manifest(folder: Path, has_runs: bool, notices: list[str]) -> store.Manifest | None:
@@ -135,10 +154,10 @@ def _to_train(study: Loaded, latest: Latest, stored: list[store.Attempt], batch:
         if not (attempt and attempt.finished):
             setup, earlier = study.setups[slot.configuration], last_tried.get((slot.configuration, slot.seed))
             blocks[slot.seed].append((setup, _why(setup.identity, attempt, earlier)))
-    shuffler, runs = random.Random(batch), list[Run]()
+    first, runs = 1 + sum(attempt.spec.batch == batch for attempt in stored), list[Run]()  # after earlier rounds
     for seed, block in blocks.items():
-        shuffler.shuffle(block)
-        runs += [Run.of(setup, seed, batch, order, why) for order, (setup, why) in enumerate(block, len(runs) + 1)]
+        random.Random(f"{batch} {seed}").shuffle(block)
+        runs += [Run.of(setup, seed, batch, order, why) for order, (setup, why) in enumerate(block, first + len(runs))]
     return runs
 
 
@@ -146,11 +165,11 @@ def _to_evaluate(study: Loaded, latest: Latest, to_train: list[Run], results: Pa
     coming = {(run.spec.configuration, run.spec.seed): run.spec for run in to_train}
     for slot, attempt in latest:
         setup = study.setups[slot.configuration]
-        if asked := seeded(setup.evaluation, slot.seed):
+        if not slot.cut and (asked := seeded(setup.evaluation, slot.seed)):
             if spec := coming.get((slot.configuration, slot.seed)):
                 attempt = store.Attempt(store.attempt_folder(results, spec), spec)
             if attempt and not ((played := attempt.evaluation(slot.evaluation)) and played.behaviors):
-                yield Unevaluated(attempt, asked, setup)
+                yield Unevaluated(store.Attempt(attempt.folder.resolve(), attempt.spec), asked, setup)
 
 
 def _limits(identity: Identity) -> Limits:
@@ -165,8 +184,7 @@ def _why(identity: Identity, attempt: store.Attempt | None, earlier: store.Attem
         return attempt.record.reason if attempt.damage else f"failed before: {attempt.record.reason}"
     if not (earlier and earlier.counts):
         return "new"
-    was = Identity(**{key.name: getattr(earlier.spec, key.name) for key in fields(Identity)})
-    was.evaluation = was.evaluation and replace(was.evaluation, seed=None)
+    was = reuse.identity_of(earlier.spec)
     changes = [WHAT_CHANGED.get(key, key) for key in _differences(as_json(identity), as_json(was))]
     return f"changed: {', '.join(changes[:4])}{', ...' if len(changes) > 4 else ''}" if changes else "--again"
 

@@ -22,7 +22,7 @@ from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.publish.privacy import OWN_WORDS, Scrubber
 from mlagents_bench.report import write_report
 from mlagents_bench.runtimes import stack
-from mlagents_bench.store import layout, ownership, together
+from mlagents_bench.store import layout, ownership, search, together
 from mlagents_bench.study import trainers, yamlfile
 
 CONTENTS = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
@@ -102,6 +102,12 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
             table[column] = table[column].replace({old: new for old, new in clean.items() if old != new})
     replace(site / study.name, Tables(manifest, tables[0], tables[1]))
 
+    if found := search.read_account(study, original):  # its commands hold the user's paths
+        clean = scrubber.data(found.model_dump(exclude={"commands"})) | {
+            "commands": [],
+            "runs": search.digest(manifest),
+        }
+        files.write_json(site / study.name / search.ACCOUNT, clean)
     # A site that is published again has no runs.
     published = (store.read(path, Spec) for path in study.glob("specs/*.json"))
     for spec in [attempt.spec for attempt in matched if attempt] or published:

@@ -17,6 +17,7 @@ from mlagents_bench.study.factors import NUMBERS
 
 IN_YAML = ("default_settings", "behaviors", "environment_parameters")
 FLAGGED = {"no_graphics", *(effect.key for effect in NUMBERS.values())}
+WITH_THREADS = "from mlagents.trainers import learn; import torch; torch.set_num_threads({}); learn.main()"
 DOING = {
     "environment_seconds": "on the players and its exchanges with them",
     "inference_seconds": "choosing actions",
@@ -30,7 +31,9 @@ class Recipe(NamedTuple):
     remarks: list[str]
 
 
-def recipe(configuration: store.Configuration, arm: Arm) -> Recipe | None:
+def recipe(
+    configuration: store.Configuration, arm: Arm, file: str = "trainer.yaml", build: str = "YOUR_BUILD"
+) -> Recipe | None:
     if not behaviors(configuration.trainer):
         return None
     factors, yaml = configuration.factors, _trainer_file(configuration.trainer)
@@ -43,17 +46,20 @@ def recipe(configuration: store.Configuration, arm: Arm) -> Recipe | None:
         changed |= {"player_args": factors["player_args"]} if factors.get("player_args") else {}
         defaults = f", and the line defaults: {json.dumps(changed, ensure_ascii=False)}" if changed else "."
         return Recipe(None, yaml, [f"{obstacle} Give a study this trainer file{defaults}"])
-    words = ["mlagents-learn", "trainer.yaml", *([] if factors.get("mode") == "editor" else ["--env=YOUR_BUILD"])]
+    words = (
+        ["python", "-c", WITH_THREADS.format(factors["torch_threads"])]
+        if "torch_threads" in factors
+        else ["mlagents-learn"]
+    )
+    words += [file, *([] if factors.get("mode") == "editor" else [f"--env={build}"])]
     words += [f"--{NUMBERS[name].key.replace('_', '-')}={value:g}" for name, value in changed.items()]
     words += ["--no-graphics"] if factors.get("graphics") is False and factors.get("mode") != "editor" else []
     words += ["--env-args", *factors["player_args"]] if factors.get("player_args") else []
-    remarks = []
     if ("cpus" in factors or factors.get("smt") is False) and arm.runs:
         words = ["taskset", "--cpu-list", arm.runs[0]["cpu_set"].replace(" ", ","), *words]
-    if "torch_threads" in factors:
-        remarks.append(
-            f"mlagents-learn has no flag for torch_threads: call torch.set_num_threads({factors['torch_threads']})."
-        )
+    remarks = ["mlagents-learn has no flag for torch_threads, so this starts it from Python."] * (
+        "torch_threads" in factors
+    )
     return Recipe(shlex.join(words), yaml, remarks)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.report.canvas import PALETTE, wrap
+from mlagents_bench.store.search import Account
 
 MOST_ROWS = 60
 NAME_COLUMNS = 24
@@ -18,6 +19,7 @@ class Data:
     curve: pd.DataFrame  # the scalars of the tag that the study follows
     curve_name: str
     order: list[str]  # the configurations to draw
+    search: Account | None = None  # of the search that this study confirms
 
     def best(self, most: int) -> list[str]:
         """The fastest configurations, always with the baseline."""
@@ -50,7 +52,8 @@ class Data:
     def labels(self, shown: int | None = None) -> list[str]:
         shown, total = shown or len(self.names), len(self.order)
         possible = {
-            "Built-in player, not Unity.": (self.runs["engine"] == "builtin").any(),
+            "Built-in player, not Unity.": (self.runs["engine"] == "builtin").any()
+            or bool(self.search and self.summary.manifest.configurations[0].engine == "builtin"),
             "Graphics were drawn in software, with no GPU.": (
                 self.runs["graphics"] & self.runs["runtime"].notna()
             ).any(),

@@ -15,6 +15,7 @@ from mlagents_bench.analysis import scaling, stats
 from mlagents_bench.analysis.findings import goal_words
 from mlagents_bench.analysis.learning import reward_words
 from mlagents_bench.collect.schema import SPLIT
+from mlagents_bench.report import search
 from mlagents_bench.report.actions import actions
 from mlagents_bench.report.canvas import INK, MUTED, Picture, Plain, picture, wrap
 from mlagents_bench.report.data import NAME_COLUMNS, Data
@@ -255,4 +256,6 @@ FIGURES: list[Callable[[Data], Picture | None]] = [
         units={"eval_return": "average return", "eval_episode_length": "average episode length (steps)"},
     ),
     actions,
+    search.progress,
+    search.importances,
 ]

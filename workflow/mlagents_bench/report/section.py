@@ -18,6 +18,8 @@ from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.report import advice
 from mlagents_bench.report.data import Data
 from mlagents_bench.report.figures import FIGURES
+from mlagents_bench.report.search import short
+from mlagents_bench.store.search import read_account
 from mlagents_bench.study import trainers
 from mlagents_bench.wording import count, listing, number
 
@@ -34,11 +36,12 @@ class Section:
         self._rows = stored.read_runs(study)
         self.summary = Summary(manifest, self._rows)
         self.configurations = {configuration.name: configuration for configuration in manifest.configurations}
-        self.leader = self.summary.recommended
+        self.search = read_account(study, manifest)
+        self.leader = self.search.recommended if self.search else self.summary.recommended
         self.builtin = bool((self.summary.runs["engine"] == "builtin").any())
         first = self.summary.by_reward * self.summary.reward_leads
         order = list(dict.fromkeys([*first, *self.summary.ranked, *self.summary.not_ranked]))
-        data = Data(self.summary, *self._curve(study), order)
+        data = Data(self.summary, *self._curve(study), order, self.search)
         drawn = (draw(data) for draw in FIGURES)
         self.figures = {figure.name: figure for figure in drawn if figure}
 
@@ -68,6 +71,11 @@ class Section:
         names = dict.fromkeys([*([self.leader] if self.leader else self.summary.ranked[:1]), self.manifest.baseline])
         found = (advice.bottleneck(self.configurations[name], self.summary.arms[name]) for name in names)
         return list(filter(None, found))
+
+    @property
+    def changes(self) -> Table:
+        changes = self.search.changes if self.search else {}
+        return [["Setting", "From", "To"], *([short(name), *map(_text, levels)] for name, levels in changes.items())]
 
     @property
     def ratios(self) -> Table:

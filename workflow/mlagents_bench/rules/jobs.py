@@ -7,6 +7,7 @@ import errno
 import os
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from mlagents_bench import files, runtimes, store
@@ -48,14 +49,14 @@ class Job:
     def train(self) -> str:
         step, total = self._work.steps[self._name], len(self._work.due("train"))
         if run := self._task.run:
-            progress = Progress(run, step.number, total, list(self._batch.done("train").values()))
+            progress = Progress(run, step.number, total, list(self._batch.done("train").values()), self._work.title)
             train.train(run, self._results, self._work.request.slurm, progress)
         return step.attempt
 
     def evaluate(self) -> str:
         if due := self._task.evaluation:
             title = f"evaluation {self._work.steps[self._name].number} of {len(self._work.due('evaluate'))}"
-            evaluate.evaluate(due, self._results, f"{title}  {due.setup.configuration}, seed {due.attempt.spec.seed}")
+            evaluate.evaluate(due, self._results, self._work.title or title)
         return self._batch.name
 
     def tables(self) -> None:
@@ -81,7 +82,7 @@ class Job:
         print("".join(f"{line}\n" for line in lines), end="", flush=True)
 
     def verdict(self) -> None:
-        terminal.conclude(self._results, self._work.names)
+        terminal.conclude(self._work.request.results, self._work.names)
 
     def run(self, outputs: list[Path]) -> int:
         began = time.monotonic()
@@ -103,7 +104,8 @@ class Job:
 
     def _announce(self, stop: Stop) -> int:
         if self._work.by_engine:
-            self._batch.note_error(self._name, stop)
+            with suppress(OSError):  # on a full disk, which the engine then sees for itself
+                self._batch.note_error(self._name, stop)
         else:
             print(f"Error: {stop}", file=sys.stderr, flush=True)
         return stop.status

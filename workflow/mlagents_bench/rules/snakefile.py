@@ -83,6 +83,10 @@ class Bench:
             request.runtime, notice = runtimes.choose(request.runtime, may_pull=False, slurm=request.slurm)
             plans = plan(request)
             self._notices += describe.notices(plans, notice)
+            if any(study.manifest.max_seeds for study in plans):
+                self._notices.append(
+                    "Note: under `seeds: auto`, only `mlagents-bench run` adds seeds to the first six."
+                )
             self._work, self._tasks = work_for(request, [run for study in plans for run in study.to_train], plans)
         else:
             self._work = self._batch.work() if self._batch.folder.exists() else Work(request=request)

@@ -1,9 +1,17 @@
 """The results folder. `layout` says what lies where."""
 
 from mlagents_bench.contract import EVALUATION, RECORD, SPEC
-from mlagents_bench.store.analysis import Analysis, has_tables, is_current, read_analysis, state
+from mlagents_bench.store.analysis import Analysis, has_tables, is_reported, read_analysis, state
 from mlagents_bench.store.attempt import Attempt, attempt_folder, attempts, match
 from mlagents_bench.store.layout import ANALYSIS, MANIFEST, REPORT, WORK, check_name, slug, windows_notices
-from mlagents_bench.store.manifest import Configuration, Manifest, Slot, read_manifest, wanted_manifest, write_manifest
+from mlagents_bench.store.manifest import (
+    Configuration,
+    Cut,
+    Manifest,
+    Slot,
+    read_manifest,
+    wanted_manifest,
+    write_manifest,
+)
 from mlagents_bench.store.ownership import check_room, studies
 from mlagents_bench.store.versioned import Damaged, Newer, read, write

@@ -56,7 +56,6 @@ def has_tables(study: Path, wanted: str) -> bool:
     return analysis.state == wanted and analysis.sizes.items() <= sizes.items()
 
 
-def is_current(results: Path, name: str, wanted: str) -> bool:
-    if not ((results / REPORT).exists() and has_tables(results / name, wanted)):
-        return False
-    return (results / REPORT).stat().st_mtime >= (results / name / ANALYSIS).stat().st_mtime
+def is_reported(study: Path) -> bool:
+    report = study.parent / REPORT
+    return report.exists() and report.stat().st_mtime >= (study / ANALYSIS).stat().st_mtime

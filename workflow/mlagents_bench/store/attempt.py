@@ -1,11 +1,12 @@
 """The attempts at a study's runs, and which of them stands for each run."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from mlagents_bench import files
 from mlagents_bench.contract import EVALUATION, INTERRUPTED, RECORD, SPEC, Evaluation, Record, Spec, T
 from mlagents_bench.store.layout import slug
 from mlagents_bench.store.manifest import Slot
@@ -22,6 +23,10 @@ class Attempt:
     @cached_property
     def _stored(self) -> Record | Damaged:
         return _read(self.folder / RECORD, Record, _fault_in_record)
+
+    @cached_property
+    def id(self) -> str:
+        return files.digest([self.spec.configuration, self.spec.seed, self.spec.batch])
 
     @property
     def damage(self) -> Damaged | None:
@@ -103,11 +108,12 @@ def attempts(study: Path) -> list[Attempt]:
     return sorted(found, key=lambda attempt: (attempt.spec.batch, attempt.folder))
 
 
-def match(slots: list[Slot], stored: Iterable[Attempt], since: str) -> list[Attempt | None]:
+def match(slots: list[Slot], stored: list[Attempt], since: str) -> list[Attempt | None]:
     """The latest attempt for each run.
 
     A run first takes what was trained under its own name. Failing that, it takes a finished attempt with its key
     that no other run has, so renaming retrains nothing, while two identical configurations never share a run.
+    Last comes the attempt that the planner has found it can reuse.
     """
     wanted = {slot.key for slot in slots}
     latest: dict[str, dict[str, Attempt]] = defaultdict(dict)
@@ -120,4 +126,6 @@ def match(slots: list[Slot], stored: Iterable[Attempt], since: str) -> list[Atte
         name = next((name for name, attempt in latest[key].items() if attempt.finished), None)
         return None if name is None else latest[key].pop(name)
 
-    return [attempt or adopt(slot.key) for slot, attempt in zip(slots, own, strict=True)]
+    found = [attempt or adopt(slot.key) for slot, attempt in zip(slots, own, strict=True)]
+    reusable = {attempt.id: attempt for attempt in stored} if any(slot.reuses for slot in slots) else {}
+    return [reusable.get(slot.reuses) if slot.reuses else one for slot, one in zip(slots, found, strict=True)]

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -26,6 +26,18 @@ class Configuration(BaseModel):
     published: dict[str, float] = {}
 
 
+class Cut(BaseModel):
+    """Where this study's goal or budget would have ended a stored run that went on further."""
+
+    outcome: Literal["reached", "budget"]
+    steps: int
+    seconds: float
+    episodes: int | None
+    steps_to_goal: int | None = None
+    seconds_to_goal: float | None = None
+    episodes_to_goal: int | None = None
+
+
 class Slot(BaseModel):
     """One run of the study. `key` names everything that decides its result."""
 
@@ -33,6 +45,13 @@ class Slot(BaseModel):
     seed: int
     key: str
     evaluation: str | None = None  # likewise for its evaluation
+    reuses: str | None = None  # the id of an attempt under another goal or budget, which answers for it
+    cut: Cut | None = None  # of that attempt, unless all of it is what this run would be
+
+
+class Tune(BaseModel):
+    seconds: float  # its --time
+    shortened: bool  # whether it had to set the budget's seconds itself
 
 
 class Manifest(BaseModel):
@@ -52,6 +71,8 @@ class Manifest(BaseModel):
     published_source: str = ""
     notes: list[str] = []
     source: dict[str, Any] = {}  # the study, its trainer file and the options, for running it again
+    max_seeds: int | None = None  # under `seeds: auto`
+    tune: Tune | None = None  # of a study that confirms a search
 
 
 def _read(study: Path, name: str) -> Manifest:

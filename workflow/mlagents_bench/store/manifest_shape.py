@@ -1,6 +1,6 @@
 """What a stored study.json of format 1 holds. A key has a default only if some release leaves it out."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -43,11 +43,23 @@ class Configuration(Shape):
     published: dict[str, float]
 
 
+class Cut(Shape):
+    outcome: Literal["reached", "budget"]
+    steps: Whole
+    seconds: Amount
+    episodes: Whole | None
+    steps_to_goal: Whole | None
+    seconds_to_goal: Amount | None
+    episodes_to_goal: Whole | None
+
+
 class Slot(Shape):
     configuration: str
     seed: Whole
     key: str
     evaluation: str | None = None
+    reuses: str | None = None
+    cut: Cut | None = None
 
 
 class Source(Shape):
@@ -55,6 +67,11 @@ class Source(Shape):
     trainer: dict[str, Any]
     runtime: str
     engine: str
+
+
+class Tune(Shape):
+    seconds: Annotated[float, Field(ge=0, le=1e9)]
+    shortened: bool
 
 
 class Manifest(Shape):
@@ -73,18 +90,23 @@ class Manifest(Shape):
     published_source: str
     notes: list[str]
     source: Source | Annotated[dict[str, Any], Field(max_length=0)]
+    max_seeds: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    tune: Tune | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         known = {configuration.name for configuration in self.configurations}
         if unknown := {self.baseline, *(slot.configuration for slot in self.runs)} - known:
             raise ValueError(f"it has no configuration {min(unknown)!r}")
-        # One release added all of these, so a file has each of them or none.
-        holders: list[tuple[str, Shape]] = [("require", self), ("evaluation", self)]
-        holders += [("framework", configuration) for configuration in self.configurations]
-        holders += [("evaluation", slot) for slot in self.runs]
-        if 0 < len(absent := [key for key, holder in holders if key not in holder.model_fields_set]) < len(holders):
-            raise ValueError(f"{absent[0]} is missing")
+        # One release added all of each list, so a file has each of its keys or none.
+        first: list[tuple[str, Shape]] = [("require", self), ("evaluation", self)]
+        first += [("framework", configuration) for configuration in self.configurations]
+        first += [("evaluation", slot) for slot in self.runs]
+        second: list[tuple[str, Shape]] = [(key, slot) for slot in self.runs for key in ("reuses", "cut")]
+        second.append(("max_seeds", self))
+        for holders in (first, second):
+            if 0 < len(absent := [key for key, one in holders if key not in one.model_fields_set]) < len(holders):
+                raise ValueError(f"{absent[0]} is missing")
         if any(bool(slot.evaluation) != bool(self.evaluation) for slot in self.runs):
             raise ValueError("evaluation has a wrong value")
         return self

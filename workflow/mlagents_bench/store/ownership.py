@@ -9,7 +9,7 @@ from pathlib import Path
 from mlagents_bench import files
 from mlagents_bench.contract import SPEC
 from mlagents_bench.errors import bad_input
-from mlagents_bench.store import together
+from mlagents_bench.store import search, together
 from mlagents_bench.store.layout import ANALYSIS, MANIFEST, REPORT, STUDY_FILES, slug
 
 # Two of these keys mark a file as ours, also where it is cut or has lost some.
@@ -82,6 +82,14 @@ def check_room(results: Path, names: Iterable[str]) -> None:
             _refuse([study / file for file in STUDY_FILES] if study.is_dir() else [study])
         figures |= figure_names(slug(name))
     check_report_room(results, results / REPORT.parent, figures)
+
+
+def check_search_room(study: Path, study_file: str) -> None:
+    """A search takes over no study that was run or imported under its name."""
+    if not (study / "search" / search.STORAGE).exists() and not (study / search.ACCOUNT).exists():
+        if is_study(study) and not (study / "search" / "runs").is_dir():
+            raise bad_input(study, "", "holds a study that no search made", "rename the study file, or use --results.")
+        _refuse([study / name for name in (*search.FILES, study_file) if not (study / "search" / "runs").is_dir()])
 
 
 def _refuse(paths: list[Path]) -> None:

@@ -1,6 +1,6 @@
 """The study file. This one model gives the checks, the defaults and the JSON schema."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
@@ -11,6 +11,7 @@ from mlagents_bench.study.environment import Environment, Location
 from mlagents_bench.study.factors import Factors
 
 MOST_RUNS = 10_000
+LEAST_SEEDS = 6  # for every interval
 SEED_SPACING = 1000  # player i gets seed + i, and a run has at most 256 players
 
 
@@ -30,8 +31,9 @@ Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
 Seed = Annotated[int, Field(ge=0, le=2_000_000_000), NOT_BOOLEAN]
 Seeds = Annotated[
     Annotated[int, Field(ge=1, le=MOST_RUNS), NOT_BOOLEAN, Tag("[count]")]
-    | Annotated[list[Seed], Field(min_length=1), AfterValidator(_distinct), Tag("[list]")],
-    Discriminator(lambda value: "[list]" if isinstance(value, list) else "[count]"),
+    | Annotated[list[Seed], Field(min_length=1), AfterValidator(_distinct), Tag("[list]")]
+    | Annotated[Literal["auto"], Tag("[auto]")],
+    Discriminator(lambda value: "[list]" if isinstance(value, list) else "[auto]" if value == "auto" else "[count]"),
 ]
 Positive = Annotated[float, Field(gt=0), NOT_BOOLEAN]
 Reward = Annotated[float, Field(ge=-3.4e38, le=3.4e38), NOT_BOOLEAN]
@@ -96,6 +98,13 @@ class Published(Model):
     """The figures, under the name of each configuration that has some."""
 
 
+class Tune(Model):
+    keep: list[str] = []  # noqa: RUF012
+    """The factors that the search must leave alone, such as [envs, trainer.network_settings]."""
+    space: dict[str, Annotated[list[JsonValue], Field(min_length=1, max_length=100)]] = {}  # noqa: RUF012
+    """Factors with levels to try, added to its own or in their place, such as {time_scale: [20, 50, 100]}."""
+
+
 class Study(Model):
     """One question: an environment, a trainer file, a budget, seeds and configurations."""
 
@@ -116,7 +125,9 @@ class Study(Model):
     evaluation: Evaluation | None = None
     """Lets each saved model play, off the training clock, such as {episodes: 20}."""
     seeds: Seeds = 6
-    """A count, or a list. Six is the least that gives every 95% interval."""
+    """A count, a list, or auto: more until each comparison is decided. Six is the least that gives every interval."""
+    max_seeds: Annotated[int, Field(ge=LEAST_SEEDS, le=200), NOT_BOOLEAN] = 30
+    """The most seeds that `seeds: auto`, or the confirmation of `tune`, may take."""
     baseline: str | None = None
     """The configuration that the others are compared with. By default, the first."""
     configurations: dict[Name, NestedFactors] = {}  # noqa: RUF012
@@ -129,7 +140,12 @@ class Study(Model):
     """Factors for every configuration that does not set them itself."""
     published: Published | None = None
     """Figures from elsewhere, which the report sets beside the measured ones."""
+    tune: Tune = Field(default_factory=Tune)
+    """What `mlagents-bench tune` must leave alone, and further levels for it to try."""
 
     @property
     def seed_list(self) -> list[int]:
-        return self.seeds if isinstance(self.seeds, list) else [SEED_SPACING * (n + 1) for n in range(self.seeds)]
+        """All that it may take."""
+        if isinstance(self.seeds, list):
+            return self.seeds
+        return [SEED_SPACING * (n + 1) for n in range(self.max_seeds if self.seeds == "auto" else self.seeds)]

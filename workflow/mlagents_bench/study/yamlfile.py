@@ -95,8 +95,12 @@ def parse(path: Path, content: bytes, *, repeats: bool = False) -> Document:
 
 
 def dump(data: dict[str, Any]) -> str:
-    YAML().dump(data, text := io.StringIO())
-    return text.getvalue()
+    """As YAML 1.1, which quotes more, so that ML-Agents reads it as we do."""
+    yaml = YAML()
+    yaml.version = (1, 1)
+    yaml.representer.ignore_aliases = lambda _: True
+    yaml.dump(data, text := io.StringIO())
+    return text.getvalue().removeprefix("%YAML 1.1\n---\n")
 
 
 def _nodes(root: Node | None) -> Iterator[tuple[tuple[str, ...], Node]]:

@@ -1,0 +1,9 @@
+# For `mlagents-bench tune`.
+title: How fast can the tutorial's RollerBall learn?
+environment: {example: rollerball}
+trainer: ../trainers/rollerball.yaml
+goal: {reward: 1.0}
+budget: {steps: 100000}
+evaluation: {episodes: 50, max_episode_steps: 200}
+configurations:
+  headless: {}

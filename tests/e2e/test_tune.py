@@ -1,0 +1,118 @@
+"""`tune`, `seeds: auto` and reuse, with the real trainer, on a player that the search has never seen."""
+
+import json
+import re
+import shlex
+import signal
+import subprocess
+import time
+
+import optuna
+import pandas as pd
+import pytest
+import yaml
+
+from linux_support import left_running
+from mlagents_bench import store
+from mlagents_bench.runtimes import local
+from support import MATCH, cli, finish, matching, start, table, wait_for
+
+STEADY = MATCH | {"hyperparameters": MATCH["hyperparameters"] | {"learning_rate": 0.002}}
+TUNE = ("tune", "study.yaml", "--runtime", "local", "--time")
+
+
+@pytest.mark.slow
+def test_a_search_survives_a_kill_keeps_its_time_and_ends_in_a_file_that_mlagents_learn_takes(tmp_path, local_stack):
+    matching(tmp_path, settings={"behaviors": {"Match": STEADY}}, goal={"reward": 0.9}, budget={"steps": 20_000})
+    folder, began = tmp_path / "results" / "study-tuned", time.monotonic()
+    command = start(tmp_path, *TUNE, "270")
+    done = wait_for(lambda: len(found := list(folder.glob("search/runs/*/*/run.json"))) >= 4 and found)
+    time.sleep(1)
+    command.send_signal(signal.SIGKILL)
+    finish(command, -signal.SIGKILL)
+    wait_for(lambda: not left_running(tmp_path / "results", "local"))
+    output = cli(tmp_path, *TUNE, "270")
+    assert time.monotonic() - began < 1.1 * 270 + 15  # two starts, and the run that was lost
+    assert re.search(r"Going on after \d+ runs", output)
+    assert re.search(r"\[\d+ (s|min) left; \d+ trials; leader trial-\d+", output)
+
+    trials, runs = pd.read_csv(folder / "trials.csv"), table(tmp_path, study="study-tuned")
+    assert list(trials)[:5] == ["trial", "seed", "outcome", "steps", "seconds"]
+    assert {path.parent for path in done} <= {tmp_path / "results" / path for path in trials["path"]}
+    assert {"reached", "stopped"} <= set(trials["outcome"]) <= {"reached", "stopped", "budget"}
+    assert trials["areas"].max() > 1
+    assert not set(trials["seed"]) & set(runs["seed"])
+    (summary,) = optuna.get_all_study_summaries(f"sqlite:///{folder}/search/optuna.db")
+    assert summary.n_trials > 1
+
+    found, rows = json.loads((folder / "search.json").read_text()), table(tmp_path, "summary", "study-tuned")
+    assert rows["configuration"].tolist() == ["plain", "tuned"]
+    assert (rows.loc[1, "verdict"] == "faster") == (found["recommended"] == "tuned")
+    best = yaml.safe_load((folder / "best.yaml").read_text())
+    assert (
+        best["env_settings"]["num_areas"] == runs.set_index("configuration").loc[found["recommended"], "areas"].iloc[0]
+    )
+    page = (tmp_path / "results" / store.REPORT).read_text()
+    assert found["answer"].replace("'", "&#39;") in page and "The best time against search time" in page
+
+    best["behaviors"]["Match"]["max_steps"] = 300
+    (folder / "best.yaml").write_text(yaml.safe_dump(best))
+    isolated = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+    path = {"PATH": f"{local.prefix()}/bin:/usr/bin:/usr/sbin:/bin", "PYTHONDONTWRITEBYTECODE": "1"}
+    subprocess.run(
+        [*isolated, *shlex.split(found["commands"][0])], cwd=tmp_path, env=path, check=True, capture_output=True
+    )
+    assert (tmp_path / "results" / "ppo" / "Match.onnx").exists()
+
+    attempts = len(list(folder.rglob("run.json")))
+    assert found["answer"] in cli(tmp_path, *TUNE, "270")
+    assert len(list(folder.rglob("run.json"))) == attempts
+    cli(tmp_path, "publish", "--to", "site")
+    published = (tmp_path / "site" / "index.html").read_text()
+    assert "The best time against search time" in published
+    assert str(tmp_path) not in published + (tmp_path / "site" / "study-tuned" / "search.json").read_text()
+
+
+def test_too_little_time_changes_nothing_and_says_what_would_fit(tmp_path, local_stack):
+    matching(
+        tmp_path, defaults={"player_args": ["--fault", "ignore-areas"]}, goal={"reward": 2}, budget={"steps": 90_000}
+    )
+    output = cli(tmp_path, *TUNE, "20s")
+    assert re.search(r"20 s is too short for this game\. .* --time \d+m would fit\. Nothing is confirmed", output)
+    assert "  areas:" not in output and "  envs:" in output
+    best = yaml.safe_load((tmp_path / "results" / "study-tuned" / "best.yaml").read_text())
+    assert best["behaviors"] == {"Match": MATCH}
+    assert table(tmp_path, "trials", "study-tuned")["outcome"].tolist() == ["stopped"]
+    assert table(tmp_path, "summary", "study-tuned")["configuration"].tolist() == ["plain"]
+
+
+def test_a_baseline_that_crashes_stops_the_search(tmp_path, local_stack):
+    matching(tmp_path, defaults={"player_args": ["--fault", "crash"], "timeout_wait": 10})
+    assert "The baseline failed: the player crashed" in cli(tmp_path, *TUNE, "10m", status=1)
+
+
+@pytest.mark.slow
+def test_seeds_are_added_in_one_batch_until_a_comparison_is_decided(tmp_path, local_stack):
+    matching(tmp_path, configurations={"one": {}, "many": {"areas": 32}}, seeds="auto", budget={"steps": 640})
+    assert "block 8 of at most 30, for many" in cli(tmp_path, "run", "study.yaml", "--runtime", "local")
+    runs = table(tmp_path)
+    assert (len(runs), runs["batch"].nunique(), sorted(runs["order"])) == (16, 1, list(range(1, 17)))
+    assert table(tmp_path, "summary").loc[1, ["verdict", "paired"]].tolist() == ["faster", True]
+    assert "0 runs to train, 16 finished" in cli(tmp_path, "run", "study.yaml", "--runtime", "local")
+    assert len(store.attempts(tmp_path / "results" / "study")) == 16
+
+
+def test_a_reused_curve_gives_the_crossing_that_a_new_run_gives(tmp_path, local_stack):
+    def run(reward, *options):
+        keys = {"goal": {"reward": reward, "hold": 2}, "budget": {"steps": 20_000}, "defaults": {"areas": 8}}
+        matching(tmp_path, settings={"behaviors": {"Match": STEADY}}, **keys)
+        output = cli(tmp_path, "run", "study.yaml", "--runtime", "local", *options)
+        return output, table(tmp_path).iloc[0]
+
+    high, (output, reused), fresh = run(0.9)[1], run(0.6), run(0.6, "--again")[1]
+    assert "0 runs to train, 1 finished (1 under another goal or budget)" in output
+    columns = ["outcome", "steps_to_goal", "episodes_to_goal", "best_reward"]
+    assert reused[columns].tolist() == fresh[columns].tolist()
+    assert reused["path"] == high["path"] != fresh["path"]
+    assert reused["seconds_to_goal"] < high["seconds_to_goal"]
+    assert reused[["model", "cpu_seconds"]].isna().all()

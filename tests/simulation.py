@@ -1,0 +1,118 @@
+"""A game on paper, for the search: its times to the goal follow from the settings, the seed and a drifting machine."""
+
+import math
+import random
+
+import numpy as np
+import optuna
+
+from mlagents_bench.analysis import stats
+from mlagents_bench.study.model import Tune
+from mlagents_bench.tuning import race, space
+from mlagents_bench.tuning.log import Log, Result
+from mlagents_bench.tuning.search import Search
+
+SETTINGS = {"trainer_type": "ppo", "hyperparameters": {"batch_size": 256, "buffer_size": 2560}}
+CAN = {"areas": space.AREAS.around(1), "envs": [1, 2, 4]}
+SPACE = space.space({"areas": 1, "envs": 1}, [SETTINGS], Tune(), CAN, goal=True)
+OVERHEAD, BUDGET = 4, 400
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+
+
+class Paper:
+    width, goal, goal_is_reward = 1, 1.0, True
+
+    def __init__(self, seed, effect=1.0, spread=0.3, collapses=lambda changes: False):
+        """Each seed is another game, whose best settings lie anywhere in the space."""
+        self._seed, self._effect, self._spread, self._collapses = seed, effect, spread, collapses
+        generator = random.Random(seed)
+        self._best = {name: generator.uniform(0, 1) for name in SPACE.inside}
+        self._weights = {name: generator.choice([0.1, 0.1, 0.5, 3]) for name in SPACE.inside}
+        self.clock, self.blocks, self.seeds_searched, self.dies_at = 0.0, [], set(), math.inf
+
+    def now(self):
+        return self.clock
+
+    def longest(self, rate):
+        return BUDGET
+
+    def rate(self, changes):
+        return (
+            200
+            * (1 + self._effect * 3 * (1 - 1 / changes.get("areas", 1)))
+            * changes.get("envs", 1) ** (-0.1 * self._effect)
+        )
+
+    def _penalty(self, changes):
+        levels = SPACE.base | changes
+        levels[space.BATCHES] = levels[space.BUFFER] / levels[space.BATCH]
+        places = {
+            name: min(range(len(ladder)), key=lambda at: abs(ladder[at] - levels[name])) / (len(ladder) - 1)
+            for name, ladder in SPACE.inside.items()
+        }
+        return sum(self._weights[name] * (place - self._best[name]) ** 2 for name, place in places.items())
+
+    def typical(self, changes):
+        return 100 * 200 / self.rate(changes) * math.exp(self._effect * (self._penalty(changes) - self._penalty({})))
+
+    def run(self, changes, seed, cap):
+        noise = random.Random(repr((self._seed, changes, seed))).gauss(0, self._spread)
+        needs = self.typical(changes) * math.exp(noise + 0.1 * math.sin(self.clock / 500))
+        seconds = min(needs, cap, BUDGET)
+        if self.clock + seconds > self.dies_at:
+            raise KeyboardInterrupt
+        self.clock += seconds + OVERHEAD
+        outcome = "reached" if needs == seconds else "budget" if seconds == BUDGET else "stopped"
+        way = min(1, math.sqrt(seconds / needs) * math.exp(noise / 5))
+        return Result(
+            outcome, seconds, int(seconds * 200), self.rate(changes) * math.exp(noise / 10), 9, 0.0, way, 0.0, 20
+        )
+
+    def train(self, asks, trials):
+        self.seeds_searched |= {ask.seed for ask in asks}
+        return [self.run(*ask) for ask in asks]
+
+    def play(self, entries, evaluation):
+        self.clock += OVERHEAD * len(entries)
+        return [0.3 if self._collapses(entries[0].changes) else 1.0] * 10
+
+    def confirm(self, asked, blocks, within):
+        deadline = self.clock + within
+        for seed in asked.seeds(blocks)[len(self.blocks) :]:
+            pair = []
+            for changes in ({}, asked.changes):
+                pair.append(self.run(changes, seed, min(asked.seconds or BUDGET, max(0.1, deadline - self.clock - 5))))
+                if self.clock >= deadline - 5:
+                    return False
+            self.clock += 2 * OVERHEAD
+            self.blocks.append(pair)
+        return True
+
+    def speedup(self):
+        sides = zip(*self.blocks, strict=True)
+        return stats.ratio_of_all_pairs(
+            *(
+                stats.Sample(np.array([r.seconds for r in side]), np.array([r.outcome == "reached" for r in side]))
+                for side in sides
+            )
+        )
+
+
+def search(paper, limit, study=None, within=SPACE):
+    study = study or optuna.create_study(sampler=race.sampler(0))
+    return Search(Log(paper, study), within, limit, 30, None)
+
+
+def random_search(paper, limit, seed, seeds=1):
+    """With no capping: each candidate runs to its goal or its budget."""
+    generator, best = random.Random(seed), (math.inf, {})
+    while True:
+        changes = SPACE.changes(
+            {name: generator.choice(levels) for name, levels in (SPACE.outside | SPACE.inside).items()}
+        )
+        results = [paper.run(changes, number, math.inf) for number in range(seeds)]
+        if paper.clock > limit:
+            return best[1]
+        best = min(
+            best, (sum(r.seconds * (1 + (r.outcome != "reached")) for r in results), changes), key=lambda p: p[0]
+        )

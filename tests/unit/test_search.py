@@ -1,0 +1,117 @@
+"""The search, in seeded simulations where the truth is known."""
+
+import dataclasses
+import math
+
+import numpy as np
+import optuna
+import pytest
+
+from mlagents_bench.tuning import holding, race
+from mlagents_bench.tuning.search import TooShort
+from mlagents_bench.tuning.space import BATCH
+from simulation import SPACE, Paper, random_search, search
+
+SMALL = dataclasses.replace(SPACE, outside={}, inside={BATCH: SPACE.inside[BATCH]})
+
+
+def test_it_finds_a_gain_on_time_and_confirms_it_on_seeds_that_chose_nothing():
+    for seed in range(4):
+        paper = Paper(seed)
+        asked, blocks = search(paper, 3600).run()
+        assert paper.clock <= 3600 * 1.1
+        assert blocks == len(paper.blocks) >= 6
+        assert not paper.seeds_searched & set(asked.seeds(blocks))
+        assert paper.speedup().low > 2
+        assert paper.typical(asked.changes) < 100 / 3.5
+
+
+@pytest.mark.parametrize("games", [8, pytest.param(60, marks=pytest.mark.slow)])
+def test_on_the_same_time_it_beats_random_search_without_capping(games):
+    gains = []
+    for seed in range(games):
+        ours = search(paper := Paper(seed), 3600)
+        winner, searched = ours.run()[0].changes, ours.log.get("confirming_from")
+        rivals = [random_search(Paper(seed), searched, seed, seeds) for seeds in (1, 3)]
+        gains.append([paper.typical(rival) / paper.typical(winner) for rival in rivals])
+    print(
+        "gain over random search on one seed and on three:",
+        np.exp(np.log(gains).mean(axis=0)),
+        (np.array(gains) > 1).mean(axis=0),
+    )
+    assert (np.exp(np.log(gains).mean(axis=0)) > 1.1).all()
+
+
+@pytest.mark.parametrize(("searches", "within"), [(100, SMALL), pytest.param(400, SPACE, marks=pytest.mark.slow)])
+def test_where_nothing_differs_it_seldom_claims_a_gain(searches, within):
+    claims = confirmed = 0
+    for seed in range(searches):
+        paper = Paper(seed, effect=0, spread=0.4)
+        if search(paper, 5400, within=within).run()[0].changes:
+            confirmed += 1
+            claims += paper.speedup().verdict == "faster"
+        assert paper.clock <= 5400 * 1.1
+    print(f"{claims} claims and {confirmed} leaders in {searches} searches")
+    assert confirmed > searches / 2  # the search itself is mostly fooled
+    assert claims <= 0.07 * searches
+
+
+def test_a_stopped_run_is_never_a_failure_and_stops_before_the_leaders_total():
+    found = search(Paper(1), 3600)
+    found.run()
+    outcomes = [entry.result.outcome for entry in found.log.entries]
+    assert outcomes.count("stopped") > 10 and "failed" not in outcomes
+    assert all(trial.state.name in ("COMPLETE", "RUNNING") for trial in found.log.study.trials)
+
+
+def test_a_candidate_whose_model_collapses_never_leads():
+    found = search(Paper(2, collapses=lambda changes: changes.get("areas", 1) > 4), 3600)
+    winner = found.run()[0].changes
+    assert winner and winner.get("areas", 1) <= 4
+    assert found.log.get("unsound")
+
+
+def test_the_bar_is_the_baselines_return_or_a_lower_goal():
+    assert holding.bar([420, 420], 195, 20) == pytest.approx(195 - 0.15 * 175)
+    assert holding.bar([0.8], 1, 0.2) == pytest.approx(0.71)
+    assert holding.bar([-300], None, -1300) == pytest.approx(-450)
+    assert holding.bar([], None, 0) == -math.inf
+    assert not holding.holds([], -math.inf)
+
+
+@pytest.mark.parametrize("dies_at", [20, 200, 900, 2300])
+def test_after_a_kill_it_goes_on_and_repeats_no_run(dies_at):
+    study, paper = optuna.create_study(sampler=race.sampler(0)), Paper(3)
+    paper.dies_at = dies_at
+    with pytest.raises(KeyboardInterrupt):
+        (first := search(paper, 3600, study)).run()
+    paper.dies_at = math.inf
+    second = search(paper, 3600, study)
+    assert second.log.entries == first.log.entries
+    asked, blocks = second.run()
+    assert second.log.entries[: len(first.log.entries)] == first.log.entries
+    assert paper.clock <= 3600 * 1.1 and paper.speedup().verdict == "faster"
+    ended = paper.clock
+    assert search(paper, 3600, study).run() == (asked, blocks)
+    assert paper.clock == ended
+    paper.blocks.clear()
+    longer, _ = search(paper, 9000, study).run()
+    assert not set(longer.seeds(12)) & set(asked.seeds(12))
+
+
+def test_too_little_time_is_said_early_with_what_would_fit():
+    with pytest.raises(TooShort, match=r"60 s is too short for this game\. .* may take up to 7 min, so --time \d+m"):
+        search(paper := Paper(0), 60).run()
+    assert paper.clock < 10
+
+
+@pytest.mark.parametrize("limit", [200, 400, 800, 1600])
+def test_a_short_search_keeps_its_time_and_says_when_only_a_bound_can_follow(limit, capsys):
+    for seed in range(3):
+        paper = Paper(seed)
+        try:
+            search(paper, limit).run()
+        except TooShort as short:
+            assert "would fit" in str(short)
+        assert paper.clock <= 1.1 * limit
+    assert limit > 800 or "only a lower bound" in capsys.readouterr().out

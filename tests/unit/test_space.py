@@ -1,0 +1,139 @@
+"""What `tune` may change, and what it writes."""
+
+import random
+
+import pytest
+import yaml
+
+from linux_support import planned
+from mlagents_bench.commands.tune import seconds_in
+from mlagents_bench.contract import behaviors
+from mlagents_bench.errors import BadInput
+from mlagents_bench.planning.request import Request
+from mlagents_bench.study import yamlfile
+from mlagents_bench.tuning import outputs
+from mlagents_bench.tuning.space import BATCH, BATCHES, BUFFER, RATE
+from mlagents_bench.tuning.subject import Subject
+from support import MATCH, cli, matching, rollerball, write
+
+GOAL = {"goal": {"reward": 1}}
+
+
+def subject(study):
+    return Subject(yamlfile.read(study), Request(studies=[study], results=study.parent / "results", runtime="docker"))
+
+
+def ladders(study, obeys_areas=True, has_camera=False):
+    made = subject(study).space(obeys_areas, has_camera)
+    return made.outside | made.inside
+
+
+@pytest.mark.parametrize("kind", ["ppo", "poca", "sac"])
+def test_every_candidate_can_be_planned_and_leaves_the_goals_meaning_alone(tmp_path, kind):
+    own = {"trainer_type": kind, "reward_signals": {"extrinsic": {"gamma": 0.9}}, "summary_freq": 700}
+    settings = {"behaviors": {"Match": own}, "environment_parameters": {"level": 2}}
+    tuned, generator = subject(matching(tmp_path, settings=settings, **GOAL)), random.Random(1)
+    made, before = tuned.space(True, False), tuned.setup.identity
+    assert made.changes({}) == {} and RATE in made.inside
+    for _ in range(40):
+        changes = made.changes(
+            {name: generator.choice(levels) for name, levels in (made.outside | made.inside).items()}
+        )
+        after = tuned.configure(changes)[1].identity
+        (trained,) = behaviors(after.trainer)
+        assert {key: trained[key] for key in own} == own
+        assert (after.goal, after.budget) == (before.goal, before.budget)
+        for section in ("environment_parameters", "engine_settings"):
+            assert after.trainer[section] == before.trainer[section]
+        sizes = {"batch_size": 1024, "buffer_size": 10_240} | trained.get("hyperparameters", {})
+        assert kind == "sac" or sizes["buffer_size"] >= 2 * sizes["batch_size"]
+
+
+def test_the_ladders_lie_around_the_users_values(tmp_path):
+    found = ladders(rollerball(tmp_path, **GOAL))
+    assert found[BATCH] == [10, 20, 40, 80, 160]
+    assert found[RATE] == [0.00015, 0.0003, 0.0006, 0.0012, 0.0024, 0.0048]
+    assert "time_scale" not in found
+    assert not any(name.startswith("trainer") for name in ladders(rollerball(tmp_path)))
+
+
+def test_areas_need_a_player_that_obeys_and_graphics_stay_for_a_camera(tmp_path):
+    study = rollerball(tmp_path, defaults={"graphics": True})
+    assert {"areas", "graphics"} <= set(ladders(study))
+    assert not {"areas", "graphics"} & set(ladders(study, obeys_areas=False, has_camera=True))
+
+
+def test_keep_and_space(tmp_path):
+    tune = {
+        "keep": ["envs", "accelerate", "trainer.network_settings", BUFFER],
+        "space": {"time_scale": [100, 50], RATE: [0.01]},
+    }
+    study = rollerball(tmp_path, tune=tune, **GOAL)
+    found = ladders(study)
+    assert (found["time_scale"], found[RATE]) == ([20, 50, 100], [0.0003, 0.01])
+    assert not [name for name in found if name in ("envs", BATCHES) or "network" in name]
+    assert subject(study).space(True, False).changes({BATCH: 160}) == {BATCH: 100}
+
+
+@pytest.mark.parametrize(
+    ("tune", "words"),
+    [
+        ({"keep": ["env"]}, "did you mean 'envs'"),
+        ({"keep": ["batch_size"]}, "trainer.hyperparameters.batch_size"),
+        ({"space": {"time_scal": [1]}}, "did you mean 'time_scale'"),
+        ({"space": {"areas": [0]}}, "greater than or equal to 1"),
+        ({"space": {"trainer.summary_freq": [10]}}, "what the goal means"),
+        ({"space": {"trainer.reward_signals.extrinsic.strength": [2]}}, "what the goal means"),
+        ({"space": {"environment_parameters.reach": [9]}}, "what the goal means"),
+        ({"space": {"trainer": [{"summary_freq": 10}]}}, "more than one setting"),
+        ({"space": {"envs": [2]}, "keep": ["envs"]}, "also under keep"),
+    ],
+)
+def test_refusals(tmp_path, tune, words):
+    with pytest.raises(BadInput, match=words):
+        subject(rollerball(tmp_path, tune=tune, **GOAL))
+
+
+def test_what_differs_between_behaviors_and_a_loaded_network_stay(tmp_path):
+    other = MATCH | {"hyperparameters": MATCH["hyperparameters"] | {"batch_size": 32}, "init_path": "learnt.pt"}
+    (tmp_path / "learnt.pt").touch()
+    found = ladders(matching(tmp_path, settings={"behaviors": {"Match": MATCH, "Other": other}}, **GOAL))
+    assert RATE in found and not [name for name in found if name in (BATCH, BATCHES) or "network" in name]
+
+
+def test_the_best_file_and_the_best_study_give_the_winners_identity(tmp_path):
+    own = MATCH | {"behavioral_cloning": {"demo_path": "expert.demo"}}
+    write(tmp_path / "expert.demo", "steps")
+    tuned = subject(
+        matching(tmp_path, settings={"behaviors": {"Match": own}}, defaults={"player_args": ["on", "020"]}, **GOAL)
+    )
+    changes, folder = {"areas": 8, "envs": 2, "threaded": True, RATE: 3e-05}, tmp_path / "results" / "study-tuned"
+    setup = tuned.configure(changes)[1]
+    outputs.write_trainer_file(folder, tuned, setup)
+    best = yaml.safe_load((folder / "best.yaml").read_text())  # as mlagents-learn reads it
+    assert best["env_settings"] == {"num_envs": 2, "num_areas": 8, "env_args": ["on", "020"]}
+    assert best["behaviors"]["Match"]["hyperparameters"]["learning_rate"] == 3e-05
+    changed = [line.split()[:2] for line in (folder / "best.diff").read_text().splitlines()[2:] if line[0] == "-"]
+    assert changed == [["-", "learning_rate:"], ["-", "demo_path:"]]
+    assert (
+        planned(matching(tmp_path / "other", trainer=str(folder / "best.yaml"), **GOAL)).loaded.setups["plain"].digest
+        == setup.digest
+    )
+    outputs.write_study(folder, tuned, tuned.factors(changes), "tuned")
+    assert planned(folder / "study-best.yaml").loaded.setups["tuned"].digest == setup.digest
+
+
+def test_times():
+    assert [seconds_in(text) for text in ("90", "90s", "30m", "1.5h", " 2 M ")] == [90, 90, 1800, 5400, 120]
+    for text in ("", "0", "-5m", "1d", "nan", "inf", "1e9", "9" * 400, "1,5h", "１０m"):
+        with pytest.raises(BadInput, match="--time"):
+            seconds_in(text)
+
+
+def test_a_dry_run_writes_nothing_and_other_results_are_never_taken_over(tmp_path):
+    rollerball(tmp_path, **GOAL)
+    assert "batch_size: [10], 20" in cli(tmp_path, "tune", "study.yaml", "--dry-run", "--runtime", "local")
+    assert not (tmp_path / "results").exists()
+    mine = write(tmp_path / "results" / "study-tuned" / "best.yaml", "my own")
+    assert "was not written by mlagents-bench" in cli(tmp_path, "tune", "study.yaml", "--runtime", "local", status=2)
+    assert mine.read_text() == "my own"

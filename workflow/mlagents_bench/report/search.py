@@ -1,0 +1,62 @@
+"""The figures of a search."""
+
+from matplotlib import ticker
+from matplotlib.figure import Figure
+
+from mlagents_bench.report.canvas import INK, MUTED, PALETTE, Picture, picture, wrap
+from mlagents_bench.report.data import Data
+
+
+def short(factor: str) -> str:
+    return factor.removeprefix("trainer.").removeprefix("hyperparameters.").removeprefix("network_settings.")
+
+
+def progress(data: Data) -> Picture | None:
+    if not ((search := data.search) and search.points):
+        return None
+    timed, per = bool(data.summary.manifest.goal), 60 if search.seconds < 3 * 3600 else 3600
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        for stopped, marker, colour, label in (
+            (True, "^", "#b5b5b5", "stopped short"),
+            (False, "o", PALETTE[0], "a run"),
+        ):
+            if shown := [point for point in search.points if point.stopped == stopped]:
+                at, values = [point.at / per for point in shown], [point.value for point in shown]
+                axes.scatter(at, values, 16, marker=marker, color=colour, label=label)
+        if search.leaders:
+            at, values = [point.at / per for point in search.leaders], [point.value for point in search.leaders]
+            axes.step(
+                [*at, search.points[-1].at / per], [*values, values[-1]], where="post", color=INK, label="the leader"
+            )
+        axes.set(
+            xlabel=f"{'minutes' if per == 60 else 'hours'} of search",
+            xlim=(0, None),
+            yscale="log" if timed else "linear",
+        )
+        axes.set_ylabel("seconds to the goal (log scale)" if timed else "steps per second")
+        if timed:
+            axes.yaxis.set(major_locator=ticker.LogLocator(subs=(1, 2, 3, 5, 7)), minor_locator=ticker.NullLocator())
+            axes.yaxis.set_major_formatter("{x:g}")
+        axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0)
+
+    caption = "These runs chose the leader, so they flatter it. Only the confirmation above is evidence."
+    caption += " The line is the leader's mean over its seeds so far." * bool(search.leaders)
+    title = f"{'The best time' if timed else 'Rates'} against search time"
+    return picture("search", title, caption, data.labels(), 3.8, draw)
+
+
+def importances(data: Data) -> Picture | None:
+    if not (data.search and (shares := data.search.importances)):
+        return None
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        axes.barh(range(len(shares)), [100 * share for share in shares.values()], 0.7, color=MUTED)
+        axes.set_yticks(range(len(shares)), [wrap(short(name), 28) for name in shares])
+        axes.set(ylim=(len(shares) - 0.5, -0.5), xlabel="share of what sets the fastest quarter of trials apart (%)")
+        axes.grid(False, axis="y")
+
+    caption = "By Optuna's PED-ANOVA, over the race's trials. It is a rough guide, and has no interval."
+    return picture("importances", "Which settings mattered", caption, data.labels(), 1.5 + 0.26 * len(shares), draw)

@@ -1,0 +1,44 @@
+"""search.json: what `tune` found, beside the tables of the study that confirmed it."""
+
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from mlagents_bench import files
+from mlagents_bench.contract import FORMAT
+from mlagents_bench.store.manifest import Manifest
+from mlagents_bench.store.versioned import Shape, read
+
+ACCOUNT, TRIALS, BEST, DIFF, STORAGE = "search.json", "trials.csv", "best.yaml", "best.diff", "optuna.db"
+FILES = (ACCOUNT, TRIALS, BEST, DIFF)
+
+
+class Point(Shape):
+    at: float  # seconds of the search
+    value: float  # seconds to the goal, or with no goal steps per second
+    stopped: bool = False
+
+
+class Account(Shape):
+    format: int = FORMAT
+    runs: str  # the digest of the runs that it speaks of
+    answer: str
+    recommended: str  # the configuration to use
+    changes: dict[str, list[JsonValue]]  # of the search's leader: each factor's level before and after
+    commands: list[str]
+    seconds: float
+    trials: int
+    points: list[Point]
+    leaders: list[Point]
+    importances: dict[str, float]
+
+
+def digest(manifest: Manifest) -> str:
+    return files.digest([slot.key for slot in manifest.runs])
+
+
+def read_account(study: Path, manifest: Manifest) -> Account | None:
+    """None too while a later search is under way, whose runs it does not speak of."""
+    fix = "the same `mlagents-bench tune` writes it again."
+    found = read(study / ACCOUNT, Account, fix) if (study / ACCOUNT).exists() else None
+    return found if found and found.runs == digest(manifest) else None

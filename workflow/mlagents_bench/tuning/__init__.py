@@ -1,0 +1,1 @@
+"""What calls the stages in rounds: `seeds: auto` (seeds.py), and `tune` (search.py is the way in)."""

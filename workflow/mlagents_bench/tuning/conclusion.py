@@ -1,0 +1,80 @@
+"""Sees a search through, and writes and says what it found."""
+
+from pathlib import Path
+
+from mlagents_bench import files
+from mlagents_bench.analysis import quality, tables, terminal
+from mlagents_bench.analysis.arms import Arm
+from mlagents_bench.errors import Stop
+from mlagents_bench.planning.plan import plan_study
+from mlagents_bench.planning.request import Request
+from mlagents_bench.report import advice, write_report
+from mlagents_bench.store import search as account
+from mlagents_bench.system import locks
+from mlagents_bench.tuning import outputs
+from mlagents_bench.tuning.log import Confirmation
+from mlagents_bench.tuning.search import FIRST_CONFIRMING_SEED, Search, TooShort
+from mlagents_bench.tuning.seeds import summarised
+from mlagents_bench.tuning.space import Changes, Space
+from mlagents_bench.tuning.subject import WINNER, Subject
+from mlagents_bench.tuning.verdict import NO_CHANGE, Verdict, judge
+from mlagents_bench.wording import count, duration
+
+
+def conclude(subject: Subject, search: Search, space: Space, request: Request) -> None:
+    log, results, folder, verdict = search.log, request.results, request.results / subject.name, None
+    try:
+        asked, blocks = search.run()
+    except TooShort as short:
+        asked, blocks = Confirmation({}, FIRST_CONFIRMING_SEED, None, None, 0, 0, 0), 0
+        verdict = Verdict(False, f"{short} Nothing is confirmed. {NO_CHANGE}")
+    finally:
+        outputs.write_trials(folder, log, space)
+    summary = summarised(results, plan_study(subject.loaded(asked, blocks), request).manifest)
+    verdict = verdict or judge(summary, search)
+    name, changes = (WINNER, asked.changes) if verdict.recommended else (subject.baseline, {})
+    found = account.Account(
+        runs=account.digest(summary.manifest),
+        answer=verdict.answer,
+        recommended=name,
+        changes={factor: [space.base.get(factor), level] for factor, level in asked.changes.items()},
+        commands=_write_best(folder, subject, changes, name, summary.arms[name]),
+        seconds=log.spent,
+        trials=len({entry.trial for entry in log.entries}),
+        points=outputs.points(log, bool(subject.study.goal)),
+        leaders=[account.Point(at=at, value=value) for at, value in log.get("progress", [])],
+        importances=outputs.importances(log),
+    )
+    files.write_json(folder / account.ACCOUNT, found.model_dump())
+    with locks.no_timed_run():
+        tables.refresh(results)
+        write_report(results)
+    failed = terminal.show(results, [subject.name]) if blocks else 0
+    _say(found, folder, verdict.recommended, log.spent)
+    lines = [*quality.shortfalls(summary), *[f"{count(failed, 'run')} of the confirmation failed."] * bool(failed)]
+    if lines:
+        raise Stop(" ".join([*lines, "The same command tries only those again."]))
+
+
+def _write_best(folder: Path, subject: Subject, changes: Changes, name: str, arm: Arm) -> list[str]:
+    """Returns the commands that train so: mlagents-learn's where it can, and ours."""
+    configuration, setup = subject.configure(changes)
+    outputs.write_trainer_file(folder, subject, setup)
+    own = str(setup.player.folder / setup.player.executable) if setup.player.signature else "YOUR_BUILD"
+    recipe = advice.recipe(configuration, arm, str(folder / account.BEST), own)
+    ours = outputs.write_study(folder, subject, subject.factors(changes), name)
+    return [*filter(None, [recipe and recipe.command]), ours]
+
+
+def _say(found: account.Account, folder: Path, recommended: bool, seconds: float) -> None:
+    out = terminal.console()
+    out.print(
+        f"\nTried {count(found.trials, 'trial')} in {duration(seconds)}: {folder / account.TRIALS}", soft_wrap=True
+    )
+    out.print(found.answer, style="bold", soft_wrap=True)
+    if recommended:
+        rows = [[factor, *map(str, levels)] for factor, levels in found.changes.items()]
+        out.print("", terminal.table(["Change", "From", "To"], rows))
+    holds = "" if recommended else ", with the baseline's settings"
+    out.print(f"\nTrainer file: {folder / account.BEST}{holds}\nAgainst yours: {folder / account.DIFF}", soft_wrap=True)
+    out.print("To train so:\n  " + "\nor\n  ".join(found.commands), soft_wrap=True)

@@ -1,0 +1,204 @@
+"""A search from start to end: the baseline, the settings outside the algorithm, the race, and the confirmation."""
+
+import math
+import statistics
+from dataclasses import asdict
+
+from mlagents_bench import files
+from mlagents_bench.errors import Stop
+from mlagents_bench.tuning import holding, pace
+from mlagents_bench.tuning.log import Ask, Confirmation, Entry, Log, seed
+from mlagents_bench.tuning.race import Race
+from mlagents_bench.tuning.space import Changes, Space
+from mlagents_bench.wording import duration, number, time_option
+
+# Shares of the whole time.
+SHORT_RUN, LONGEST_RUN, PACE, CONFIRMATION, OVERRUN = 0.003, 0.08, 0.12, 0.55, 1.07
+SHORTEST_RUN = 4.0  # seconds, of which a trainer takes one or two to start
+CYCLES = 2
+LEAST_BLOCKS, USUAL_BLOCKS, MOST_BLOCKS = 4, 6, 12  # four give an interval, and ten allow for two misses
+PLANNED_BLOCKS = 10
+REPORT_SECONDS = 8
+FIRST_CONFIRMING_SEED = 100_001_000
+
+
+class TooShort(Exception):
+    """The text says what would fit."""
+
+
+class Search:
+    def __init__(self, log: Log, space: Space, limit: float, most_blocks: int, evaluation: dict[str, int] | None):
+        """`evaluation` is the study's own."""
+        self.log, self._space, self._limit, self._evaluation = log, space, limit, evaluation
+        self._most_blocks, self._has_goal = min(most_blocks, MOST_BLOCKS), log.arena.goal is not None
+        self._race: Race | None = None
+
+    def run(self) -> tuple[Confirmation, int]:
+        """Returns the confirmation, and how many of its blocks are whole."""
+        asked = Confirmation(**stored) if (stored := self.log.get("confirmation")) else None
+        again = (
+            asked
+            and self._limit > asked.limit
+            and self._limit - self.log.spent > asked.block_seconds * 2 * USUAL_BLOCKS
+        )
+        if again or not asked:
+            self.log.note(confirmation=None, blocks=0)
+            asked = self._plan(self._search())
+            self.log.note(confirmation=asdict(asked), confirming_from=self.log.spent)
+        return asked, self._confirm(asked)
+
+    def _search(self) -> Changes:
+        log, short = self.log, self._short_seconds()
+        if not self._has_goal:
+            until = self._limit - self._reserve()
+            return pace.fastest(log, pace.shortlist(log, self._space, short, until), short, until)
+        self._meet_the_baseline()
+        if log.get("shortlist") is None:
+            until = min(log.spent + max(PACE * self._limit, 3 * (short + log.overhead)), self._limit - self._reserve())
+            log.note(shortlist=pace.shortlist(log, self._space, short, until))
+        self._race = Race(log, self._space, log.get("shortlist"), LONGEST_RUN * self._limit, self._holds_up)
+        self._race.run(lambda: self._limit - self._reserve())
+        if self._race.leader is None:
+            raise TooShort(
+                f"No run reached the goal within {duration(LONGEST_RUN * self._limit)}. {self._what_would_fit()}"
+                if any(entry.result.outcome == "stopped" and entry.seed == seed(0) for entry in log.entries)
+                else "No run reached the goal within the study's budget. Raise the budget, or lower the goal."
+            )
+        return self._race.leader
+
+    def _baseline(self, one: int, cap: float) -> Entry:
+        (entry,) = self.log.train([Ask({}, one, cap)])
+        if entry.result.outcome == "failed":
+            self.log.forget(entry)
+            raise Stop(f"The baseline failed: {entry.result.reason}. Logs: {entry.result.path}")
+        return entry
+
+    def _short_seconds(self) -> float:
+        """Long enough for the baseline to update, if the time allows. It also shows early whether the time will do."""
+        seconds = self.log.get("short_seconds") or max(SHORTEST_RUN, SHORT_RUN * self._limit)
+        first = self._baseline(pace.SEEDS[0], seconds)
+        while first.result.outcome == "stopped" and first.result.cycles < CYCLES and 2 * seconds <= self._limit / 40:
+            self.log.forget(first)
+            first = self._baseline(pace.SEEDS[0], seconds := 2 * seconds)
+        self.log.note(short_seconds=seconds)
+        if not first.result.rate:
+            self.log.forget(first)
+            self.log.note(short_seconds=4 * seconds)
+            raise TooShort(f"The baseline took no step in {duration(seconds)}. Try {time_option(4 * self._limit)}.")
+        runs = 2 * LEAST_BLOCKS + 3
+        if runs * min(seconds, self._worst) + runs * (1 + self._has_goal / 2) * self.log.overhead > self._limit:
+            raise TooShort(f"{duration(self._limit)} is too short for this game. {self._what_would_fit()}")
+        return float(seconds)
+
+    @property
+    def _worst(self) -> float:
+        return self.log.arena.longest(pace.median_rate(self.log, {}))
+
+    @property
+    def _baseline_seconds(self) -> float:
+        """What one of its runs is expected to take."""
+        results = [entry.result for entry in self.log.of({}) if entry.seed not in pace.SEEDS]
+        known = results and all(result.outcome != "stopped" for result in results)
+        return statistics.fmean(result.seconds for result in results) if known else self._worst
+
+    def _what_would_fit(self) -> str:
+        one = self._baseline_seconds
+        needed = USUAL_BLOCKS * (1.5 * one + 4 * self.log.overhead) / CONFIRMATION + REPORT_SECONDS
+        takes = "takes about" if one < self._worst or not self._has_goal else "may take up to"
+        return f"A run of the baseline {takes} {duration(one)}, so {time_option(max(needed, 1.5 * self._limit))} would fit."
+
+    def _meet_the_baseline(self) -> None:
+        entry = self._baseline(seed(0), longest := LONGEST_RUN * self._limit)
+        if entry.result.outcome == "stopped" and 1.25 * entry.result.seconds < longest:  # under a shorter --time
+            self.log.forget(entry)
+            entry = self._baseline(seed(0), longest)
+        if self.log.get("evaluation") is None:
+            self.log.note(evaluation=self._evaluation or self._own_evaluation(entry))
+        if entry.result.outcome == "reached" and not self._returns(entry):
+            raise Stop(f"The baseline's model could not be evaluated, so no winner could be. Logs: {entry.result.path}")
+        if USUAL_BLOCKS * (self._baseline_seconds + 4 * self.log.overhead) > CONFIRMATION * self._limit:
+            print(
+                f"Note: {duration(self._limit)} may not hold six whole runs of the baseline, and then a gain gets only "
+                f"a lower bound. {self._what_would_fit()} The same command with that goes on from here.",
+                flush=True,
+            )
+
+    def _own_evaluation(self, baseline: Entry) -> dict[str, int]:
+        """As many episodes as a hundredth of the time holds. A model that is stuck must not play for long."""
+        length = baseline.result.episode_length or 1000
+        episodes = self._limit / 100 * baseline.result.rate / length
+        return {"episodes": round(min(max(episodes, 5), 20)), "max_episode_steps": math.ceil(length / 20) * 100}
+
+    def _returns(self, *entries: Entry) -> list[float]:
+        played = self.log.get("played", {})
+        if (key := files.digest([(entry.trial, entry.seed) for entry in entries])) not in played:
+            began, returns = self.log.spent, self.log.arena.play(entries, self.log.get("evaluation"))
+            costs = [*self.log.get("play_seconds", []), (self.log.spent - began) / len(entries)]
+            self.log.note(played=played | ({key: returns} if returns else {}), play_seconds=costs)
+        return list(self.log.get("played").get(key, []))
+
+    def bar(self, baseline: list[float]) -> float:
+        first = next((entry.result.first_reward for entry in self.log.entries if entry.result.first_reward), None)
+        return holding.bar(baseline, self.log.arena.goal if self.log.arena.goal_is_reward else None, first)
+
+    def _holds_up(self, entries: list[Entry]) -> bool:
+        first = self.log.find({}, seed(0))
+        least = self.bar(self._returns(first) if first and first.result.outcome == "reached" else [])
+        returns = self._returns(*entries[-2:])
+        if not (sound := holding.holds(returns, least)):
+            played = (
+                f"its models' return is {number(statistics.fmean(returns))}" if returns else "its evaluation failed"
+            )
+            print(
+                f"Trial {entries[0].trial} reached the goal, but {played}, where {number(least)} is asked.", flush=True
+            )
+        return sound
+
+    def _besides_the_baseline(self) -> tuple[float, float]:
+        """The seconds of the leader's run, and all else that a block of the confirmation takes."""
+        leader = self._race.leader if self._race else None
+        own = statistics.median(self._race.times(leader)) if self._race and leader is not None else self._worst
+        evaluated = self._has_goal or self._evaluation
+        playing = statistics.median(self.log.get("play_seconds") or [self.log.overhead]) if evaluated else 0
+        return 1.3 * own, 2 * (self.log.overhead + playing)
+
+    def _reserve(self) -> float:
+        """The baseline's time is known from few runs, and varies severalfold."""
+        block = min(2 * self._baseline_seconds, self._worst) + sum(self._besides_the_baseline())
+        return min(CONFIRMATION * self._limit, PLANNED_BLOCKS * block) + REPORT_SECONDS
+
+    def _plan(self, winner: Changes) -> Confirmation:
+        """Its seeds have chosen nothing: each winner, and each --time, has its own."""
+        left, (own, rest), usual = (
+            self._limit - self.log.spent - REPORT_SECONDS,
+            self._besides_the_baseline(),
+            self._baseline_seconds,
+        )
+        for blocks in range(USUAL_BLOCKS, LEAST_BLOCKS - 1, -1) if self._has_goal else [USUAL_BLOCKS]:
+            seconds = left / blocks - rest - own if self._has_goal else (left / blocks - rest) / 2
+            if seconds >= min(usual, 3 * own):
+                break
+        if winner and seconds < min(usual, own if self._has_goal else SHORTEST_RUN):
+            raise TooShort(f"Too little time is left to confirm the leader. {self._what_would_fit()}")
+        block = min(usual, seconds) + min(own, seconds) + rest
+        seconds = max(seconds, left / 3) if self._has_goal and seconds >= usual else seconds
+        first_seed = FIRST_CONFIRMING_SEED + 100_000 * (int(files.digest([winner, self._limit]), 16) % 10_000)
+        budget = float(math.ceil(max(seconds, SHORTEST_RUN))) if seconds < self._worst else None
+        evaluation = self.log.get("evaluation", self._evaluation)
+        return Confirmation(winner, first_seed, budget, evaluation, blocks if winner else 1, block, self._limit)
+
+    def _confirm(self, asked: Confirmation) -> int:
+        """Only the clock ends it, and never a look at the results."""
+        log, blocks, end = self.log, int(self.log.get("blocks")), asked.limit - REPORT_SECONDS
+        deadline = OVERRUN * asked.limit - REPORT_SECONDS
+        log.arena.confirm(asked, blocks, math.inf)  # runs that failed are tried again
+        while blocks < (self._most_blocks if asked.changes else 1):
+            usual = (log.spent - log.get("confirming_from")) / blocks if blocks else asked.block_seconds
+            if log.spent + usual > end and (blocks >= asked.least_blocks or log.spent + usual / 2 > deadline):
+                break
+            more = min(blocks + log.arena.width, self._most_blocks if asked.changes else 1)
+            if not log.arena.confirm(asked, more, deadline - log.spent):
+                break
+            log.note(blocks=(blocks := more))
+        log.note()
+        return blocks
