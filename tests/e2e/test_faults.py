@@ -29,7 +29,7 @@ def training(folder, count=1):
     return store.attempts(folder / "results" / "study")[-1].folder
 
 
-def processes(module, results, runtime):
+def processes(module, results, runtime, folder):
     """Only of this test's own jobs: a developer's real training may be running beside it."""
     if runtime == "docker":  # a container's processes descend from the daemon
         pids = docker.ask("inspect", "--format", "{{.State.Pid}}", *containers(results)).stdout.split()
@@ -38,8 +38,9 @@ def processes(module, results, runtime):
         roots = [psutil.Process()]
     found = []
     for process in (process for root in roots for process in root.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            found += [process] if module in process.cmdline() and "python" in process.cmdline()[0] else []
+        with suppress(psutil.NoSuchProcess, FileNotFoundError):
+            if module in process.cmdline() and "python" in process.cmdline()[0]:
+                found += [process] if folder.samefile(f"/proc/{process.pid}/cwd") else []
     return sorted(found, key=lambda process: process.pid)
 
 
@@ -68,11 +69,10 @@ def test_players_that_crash_quit_hang_or_send_nan(tmp_path, runtime):
 def test_a_trainer_a_worker_or_the_whole_job_is_killed(tmp_path, runtime):
     matching(tmp_path, seeds=3, budget=LONG)
     command = start(tmp_path, "run", "study.yaml", "--runtime", runtime)
-    for count, (module, which) in enumerate(
-        [("harness.trainers.mlagents", 0), ("harness.trainers.mlagents", 1), ("harness", 0)], 1
-    ):
-        training(tmp_path, count)
-        processes(module, tmp_path / "results", runtime)[which].kill()
+    victims = [("harness.trainers.mlagents", 0), ("harness.trainers.mlagents", 1), ("harness", 0)]
+    for count, (module, which) in enumerate(victims, 1):
+        folder = training(tmp_path, count)
+        processes(module, tmp_path / "results", runtime, folder)[which].kill()
     finish(command, 1)
     trainer, worker, job = table(tmp_path)["reason"]
     assert trainer == "the trainer was killed by SIGKILL"
@@ -86,7 +86,7 @@ def test_a_trainer_that_hangs_is_given_up_on(tmp_path, local_stack):
     folder = store.attempt_folder(tmp_path / "results", run.spec)
     store.write(folder / store.SPEC, replace(run.spec, limits=Limits(stall_seconds=60, grace_seconds=2)))
     job = launcher.job_for(run.setup, "train", folder, tmp_path)
-    launcher.run_job(job, 60, lambda _: processes("harness.trainers.mlagents", tmp_path, "local")[0].suspend())
+    launcher.run_job(job, 60, lambda _: processes("harness.trainers.mlagents", tmp_path, "local", folder)[0].suspend())
     assert (
         files.read_json(folder / store.RECORD)["reason"] == "the trainer hung: it had not stopped 2 s after its budget"
     )

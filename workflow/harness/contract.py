@@ -13,6 +13,7 @@ SPEC, RECORD, EVALUATION, EVALUATION_SPEC = "spec.json", "run.json", "evaluation
 REWARD_TAG, LESSON_TAG = "Environment/Cumulative Reward", "Environment/Lesson"
 MLAGENTS = "mlagents"  # the trainer, where a file names none
 INTERRUPTED = "the command was interrupted"
+READY = b"ready"  # a training job says this line when it has imported, and trains when it is sent any byte
 Settings = dict[str, Any]  # a trainer file, or a part of one
 T = TypeVar("T")
 

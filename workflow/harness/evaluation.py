@@ -23,7 +23,7 @@ def evaluate(launch: Launch) -> None:
     try:
         if not engine["no_graphics"]:
             start_display(engine["width"], engine["height"])
-        load = trainers.module(launch.trainer).load
+        load = trainers.model_module(launch.trainer).load
         models = {name: _with_heartbeat(load(Path(launch.files[path]))) for name, path in (asked.models or {}).items()}
         with free_ports(1) as port:
             record = Evaluation(behaviors=episodes.evaluate(player_launcher(launch.player), port, models, asked))

@@ -7,13 +7,15 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from harness import gym, reasons
-from harness.contract import INTERRUPTED, RECORD, SPEC, Launch, Record, Spec, from_json
+from harness.contract import INTERRUPTED, READY, RECORD, SPEC, Launch, Record, Spec, from_json
+from harness.cue import Cue
 from harness.editor import Editor
 from harness.job import Failure, read, tail, write_record
 from harness.system import accounting
@@ -22,34 +24,42 @@ from harness.system.ports import free_ports
 from harness.system.processes import Interrupted, cpus, end_descendants
 
 POLL_SECONDS = 0.25
+IMPORT_SECONDS = 300
 AFTER_ERROR_SECONDS = 2  # for the trainer to print its traceback
 DEAD_WORKER_SECONDS = 5  # for the trainer to say why a worker ended
 PLAYER_LOGS = (Path("player.log"), Path("editor.log"), Path("trainer/run_logs/Player-0.log"), Path("Player-0.log"))
 
 
+def start_trainer(name: str) -> tuple["subprocess.Popen[bytes]", socket.socket]:
+    """Returns once it has imported, or died of that."""
+    channel, theirs = socket.socketpair()
+    with theirs, Path("trainer.log").open("w") as log:
+        command = [sys.executable, "-u", "-m", f"harness.trainers.{name}", str(theirs.fileno())]
+        trainer = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[theirs.fileno()]
+        )
+    channel.settimeout(IMPORT_SECONDS)
+    with suppress(TimeoutError):
+        channel.recv(1, socket.MSG_PEEK)
+    return trainer, channel
+
+
 class Supervisor:
-    def __init__(self, spec: Spec, player: str, port: int, launch: Launch) -> None:
-        self._spec, self._record, self._stopped = spec, launch.record, False
+    def __init__(self, spec: Spec, record: Record, trainer: "subprocess.Popen[bytes]", channel: socket.socket) -> None:
+        self._spec, self._record, self._trainer, self._channel, self._stopped = spec, record, trainer, channel, False
         self._error: str | None = None
         self._accountant: accounting.Accountant | None = None
         self._oom_kills = accounting.oom_kills()
         self._worker_dead_since = math.inf
-        self._hard_stop = self._time_left = math.inf
-        self._set_deadline(spec.limits.stall_seconds, "the trainer did not start within {} s")
-        self._channel, theirs = socket.socketpair()
-        self._channel.settimeout(POLL_SECONDS)
-        module = [sys.executable, "-u", "-m", f"harness.trainers.{launch.trainer}"]
-        with theirs, Path("trainer.log").open("w") as log:
-            self._trainer = subprocess.Popen(
-                [*module, str(theirs.fileno()), player, str(port), json.dumps(launch.files)],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[theirs.fileno()],
-            )
+        self._hard_stop = self._time_left = self._deadline = math.inf
+        self._overdue = ""
 
-    def wait(self) -> None:
+    def run(self, cue: Cue) -> None:
         """Returns when the run has ended well, and raises Failure otherwise."""
+        self._set_deadline(self._spec.limits.stall_seconds, "the trainer did not start within {} s")
+        with suppress(OSError):  # it has died, as its status will say
+            cue.give(self._channel)
+        self._channel.settimeout(POLL_SECONDS)
         unread, status = b"", None
         try:
             while status is None and time.monotonic() < self._deadline:
@@ -75,6 +85,8 @@ class Supervisor:
 
     def _receive(self, message: dict[str, Any]) -> None:
         event, limits = message.pop("event"), self._spec.limits
+        if event == "ready":
+            return
         if event == "start":
             self._record.clock_start, self._record.torch_threads = message["clock_start"], message["threads"]
             self._accountant = accounting.Accountant(self._trainer.pid)
@@ -127,11 +139,19 @@ class Supervisor:
             self._record.usage = self._accountant.close()
 
 
-def train(launch: Launch) -> None:
+def train(launch: Launch, go: threading.Event) -> None:
+    """The folder gets its spec.json, and perhaps its name, only just before `go`."""
     began, record = time.time(), launch.record
+    record.launch_seconds, waited = record.launched and began - record.launched, 0.0
     record.cpu_set, record.system_packages = cpus(), accounting.system_packages() if record.image else None
     try:
-        _train(read(SPEC, Spec), launch)
+        trainer, ready = start_trainer(launch.trainer), time.time()
+        with suppress(BrokenPipeError):
+            os.write(1, READY + b"\n")
+        go.wait()
+        record.launched = time.time()
+        waited = record.launched - ready
+        _train(Supervisor(spec := read(SPEC, Spec), record, *trainer), spec, launch)
     except Failure as failure:
         record.outcome, record.reason = "failed", str(failure)
         record.log_end = tail(Path("trainer.log"), *PLAYER_LOGS)
@@ -139,13 +159,12 @@ def train(launch: Launch) -> None:
     except Interrupted:
         record.outcome, record.reason = "failed", INTERRUPTED
     end_descendants()
-    record.job_seconds = time.time() - began
-    record.import_seconds = record.clock_start and record.clock_start - began
-    record.launch_seconds = record.launched and began - record.launched
+    record.job_seconds = time.time() - (record.launched or began)
+    record.import_seconds = record.clock_start and record.clock_start - began - waited
     write_record(RECORD, record)
 
 
-def _train(spec: Spec, launch: Launch) -> None:
+def _train(supervisor: Supervisor, spec: Spec, launch: Launch) -> None:
     record, engine = launch.record, spec.trainer["engine_settings"]
     players, areas = (spec.trainer["env_settings"][key] for key in ("num_envs", "num_areas"))
     gym.ask_for_account()
@@ -153,7 +172,7 @@ def _train(spec: Spec, launch: Launch) -> None:
         start_display(engine["width"], engine["height"])
     with free_ports(players) as port:
         editor = Editor(launch.editor, spec, port) if launch.editor else None
-        Supervisor(spec, editor.launcher if editor else player_launcher(launch.player), port, launch).wait()
+        supervisor.run(Cue(editor.launcher if editor else player_launcher(launch.player), port, launch.files))
 
     if record.outcome == "stopped":  # perhaps before it had seen its agents
         return

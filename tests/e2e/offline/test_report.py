@@ -115,11 +115,12 @@ def test_figures_that_a_study_no_longer_has_are_removed(tmp_path):
     assert "its files hold no scalars" in (tmp_path / "results" / "report" / "index.html").read_text("utf-8")
 
 
-def test_a_figure_needs_only_its_entry_in_the_list(tmp_path, monkeypatch):
+def test_a_figure_appears_by_its_entry_in_the_list(tmp_path, monkeypatch):
     added = partial(figures.side_by_side, name="start", title="Before training", units={"seconds": "s", "steps": "n"})
     monkeypatch.setattr(section, "FIGURES", [figures.ranking, added])
     shutil.copytree(TESTS / "stored" / "speedups", tmp_path / "speedups")
-    write_report(tmp_path)
+    rebuild(tmp_path / "speedups")
+    assert not write_report(tmp_path)
     titles = re.findall(r'<img [^>]* alt="(\w+ \w+)', (tmp_path / "report" / "index.html").read_text("utf-8"))
     assert titles == ["Time to", "Before training"]
     assert (tmp_path / "report" / "figures" / "speedups" / "start.png").exists()

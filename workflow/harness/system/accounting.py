@@ -59,11 +59,21 @@ def machine_counters() -> dict[str, float]:
     }
 
 
+def _trainer_memory(process: psutil.Process) -> tuple[int, int]:
+    """The bytes of its share of memory that no file backs, and of the files that it has mapped."""
+    with suppress(OSError, KeyError):  # before Linux 5.3, the two are not told apart
+        lines = map(str.split, Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()[1:])
+        sizes = {name: 1024 * int(size) for name, size, _ in lines}
+        return sizes["Pss_Anon:"], sizes["Rss:"] - sizes["Anonymous:"]
+    return process.memory_full_info().pss, 0
+
+
 class Accountant:
     """Follows the job's processes from the start of the clock.
 
     The trainer is its main process and its forks. Everything else counts as players, Xvfb and the Editor too.
-    Memory is the proportional set size, so pages that forked workers share count once.
+    Memory is the proportional set size, so pages that forked workers share count once. The trainer's libraries
+    count in full, once: trainers that stand by for later runs have them mapped too, and must not take a share.
     """
 
     def __init__(self, trainer: int) -> None:
@@ -104,14 +114,16 @@ class Accountant:
 
     def sample(self) -> None:
         began = time.thread_time()
-        memory = {"trainer": 0.0, "players": 0.0}
+        memory, libraries = {"trainer": 0.0, "players": 0.0}, 0.0
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error), process.oneshot():
                 side = self._side(process)
                 self.worker_ended |= side == "trainer" and process.status() == psutil.STATUS_ZOMBIE
                 times = process.cpu_times()
                 self._cpu[process] = side, times.user + times.system
-                memory[side] += process.memory_full_info().pss / MB
+                own, mapped = _trainer_memory(process) if side == "trainer" else (process.memory_full_info().pss, 0)
+                memory[side], libraries = memory[side] + own / MB, max(libraries, mapped / MB)
+        memory["trainer"] += libraries
         for side, used in (*memory.items(), ("all", sum(memory.values()))):
             self._peaks[side] = max(self._peaks[side], used)
         self._next_sample = time.monotonic() + max(1.0, (time.thread_time() - began) / SAMPLING_SHARE)

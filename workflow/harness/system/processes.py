@@ -35,18 +35,21 @@ def die_on_interrupt() -> None:
 
 
 @contextmanager
-def contained(pinned_to: list[int]) -> Iterator[None]:
-    """Raises Interrupted on a signal or when the launcher goes away, and ends every descendant on the way out."""
+def contained(pinned_to: list[int]) -> Iterator[threading.Event]:
+    """Raises Interrupted on a signal or when the launcher goes away, and ends every descendant on the way out.
+
+    The event is set when the launcher first writes to us.
+    """
     if pinned_to:
         psutil.Process().cpu_affinity(pinned_to)
     # The trainer starts each player in a session of its own. As a subreaper we stay their ancestor whoever dies.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     for number in STOP_SIGNALS:
         signal.signal(number, _interrupt)
-    threading.Thread(target=_watch_lifeline, daemon=True).start()
+    threading.Thread(target=_watch_lifeline, args=[go := threading.Event()], daemon=True).start()
     try:
         with suppress(Interrupted):
-            yield
+            yield go
     finally:
         end_descendants()
 
@@ -61,10 +64,10 @@ def _ignore_stop_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
-def _watch_lifeline() -> None:
+def _watch_lifeline(go: threading.Event) -> None:
     """The launcher holds our standard input open, so it closes even when the launcher is killed outright."""
     while os.read(0, 1024):
-        pass
+        go.set()
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 

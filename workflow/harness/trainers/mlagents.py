@@ -1,10 +1,9 @@
-"""Usage: python3 -m harness.trainers.mlagents CHANNEL_FD PLAYER PORT FILES_JSON
+"""Usage: python3 -m harness.trainers.mlagents CHANNEL_FD
 
 Runs `mlagents-learn` as released. It has no stop at a reward and no view of its step count from outside, so a
 subclass of its controller watches the training loop and ends it the way that max_steps does.
 """
 
-import json
 import os
 import sys
 import threading
@@ -12,7 +11,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 from mlagents.plugins.trainer_type import register_trainer_plugins
 from mlagents.torch_utils import torch
@@ -20,10 +18,9 @@ from mlagents.trainers import learn
 from mlagents.trainers.settings import RunOptions, TrainerSettings
 from mlagents.trainers.stats import ConsoleWriter, StatsReporter, StatsWriter
 from mlagents.trainers.trainer_controller import TrainerController
-from mlagents_envs.base_env import ActionTuple
 
 from harness.contract import SPEC, Spec
-from harness.episodes import Model
+from harness.cue import wait_for_cue
 from harness.job import read
 from harness.loopback import listen_on_loopback
 from harness.system.processes import die_on_interrupt, threads
@@ -95,52 +92,23 @@ def refusal(settings: dict[str, Any], _: list[dict[str, Any]]) -> str | None:
     return None
 
 
-def load(path: Path) -> Model:
-    """The exported model, which is what a game ships with, taking its most likely action."""
-    import onnxruntime  # here, so that no training run waits for it
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(str(path), options)
-    inputs = {node.name: node.shape for node in session.get_inputs()}
-    wanted = ("deterministic_continuous_actions", "deterministic_discrete_actions", "recurrent_out")
-    outputs = [node.name for node in session.get_outputs() if node.name in wanted]
-    memories: dict[int, Any] = {}
-
-    def act(asking: Any, lengths: list[int]) -> ActionTuple:
-        feed = {f"obs_{number}": sensor for number, sensor in enumerate(asking.obs)}
-        if "action_masks" in inputs:
-            feed["action_masks"] = 1 - np.concatenate(asking.action_mask, axis=1).astype(np.float32)
-        if "recurrent_in" in inputs:
-            blank = np.zeros(inputs["recurrent_in"][1:], np.float32)
-            kept = [
-                memories[agent] if length else blank for agent, length in zip(asking.agent_id, lengths, strict=True)
-            ]
-            feed["recurrent_in"] = np.stack(kept)
-        answer = dict(zip(outputs, session.run(outputs, {name: feed[name] for name in inputs}), strict=True))
-        memories.update(zip(asking.agent_id, answer.get("recurrent_out", ()), strict=False))
-        return ActionTuple(answer.get(wanted[0]), answer.get(wanted[1]))
-
-    return act
-
-
 def located(value: Any, files: dict[str, str]) -> Any:
     if isinstance(value, dict):
         return {key: located(item, files) for key, item in value.items()}
     return files.get(value, value) if isinstance(value, str) else value
 
 
-def main(channel: str, player: str, port: str, files: str) -> None:
-    spec = read(SPEC, Spec)
-    config = located(spec.trainer, json.loads(files))
-    config["env_settings"] |= {"env_path": player, "base_port": int(port), "seed": spec.seed}
+def main(channel: int) -> None:
+    cue, spec = wait_for_cue(channel), read(SPEC, Spec)
+    config = located(spec.trainer, cue.files)
+    config["env_settings"] |= {"env_path": cue.player, "base_port": cue.port, "seed": spec.seed}
     config["checkpoint_settings"] = {"results_dir": ".", "run_id": "trainer"}
     Path("trainer.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
     torch.set_num_threads(threads(spec.factors.get("torch_threads")))
     die_on_interrupt()  # the trainer would take it for a normal end
     listen_on_loopback()
-    watch = WatchedController.watch = Watch(spec, int(channel), model="trainer/{}.onnx")
+    watch = WatchedController.watch = Watch(spec, channel, model="trainer/{}.onnx")
     learn.TrainerController = WatchedController
 
     def thread_died(event: threading.ExceptHookArgs) -> None:  # the main loop would wait for it for ever
@@ -156,4 +124,4 @@ def main(channel: str, player: str, port: str, files: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(int(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""Usage: python3 -m harness.trainers.tf_agents CHANNEL_FD PLAYER PORT FILES_JSON
+"""Usage: python3 -m harness.trainers.tf_agents CHANNEL_FD
 
 TF-Agents' DqnAgent, on the same players as ML-Agents. TF-Agents is a library, so the training loop is ours.
 """
@@ -26,6 +26,7 @@ from tf_agents.utils.common import element_wise_squared_loss, function
 
 from harness import episodes
 from harness.contract import REWARD_TAG, SPEC, Spec
+from harness.cue import wait_for_cue
 from harness.job import read
 from harness.loopback import listen_on_loopback
 from harness.players import Player, behavior_name
@@ -220,18 +221,18 @@ class Training:
         self._events.flush()
 
 
-def main(channel: str, launcher: str, port: str, _: str) -> None:
-    spec = read(SPEC, Spec)
+def main(channel: int) -> None:
+    cue, spec = wait_for_cue(channel), read(SPEC, Spec)
     tf.config.threading.set_intra_op_parallelism_threads(count := threads(spec.factors.get("torch_threads")))
     tf.config.threading.set_inter_op_parallelism_threads(count)
     tf.keras.utils.set_random_seed(spec.seed)
     listen_on_loopback()
-    watch, clock_start = Watch(spec, int(channel), model="trainer/{}/policy"), time.time()
+    watch, clock_start = Watch(spec, channel, model="trainer/{}/policy"), time.time()
     watch.start(clock_start, count)
     try:
-        player = Player(launcher, int(port), spec.seed, spec.trainer)
+        player = Player(cue.player, cue.port, spec.seed, spec.trainer)
         player.begin()
-        Training(spec, launcher, player, watch, clock_start).run()
+        Training(spec, cue.player, player, watch, clock_start).run()
     except Exception as error:
         watch.fail(f"{type(error).__name__}: {error}")
         raise
@@ -240,4 +241,4 @@ def main(channel: str, launcher: str, port: str, _: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(int(sys.argv[1]))

@@ -8,6 +8,7 @@ from typing import Self
 from mlagents_bench import files, runtimes, store
 from mlagents_bench.errors import BadInput, Stop
 from mlagents_bench.execution import disk
+from mlagents_bench.execution.standby import Standby
 from mlagents_bench.execution.work import Task, Work
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.players.build import build
@@ -22,6 +23,7 @@ class Batch:
         self.results, self.name = results.resolve(), name
         self.folder = self.results / BATCHES / name
         self._lock = locks.locked(self.results / BATCHES, wait=False)
+        self.standby = Standby(self.folder)
         self.ready: set[tuple[str, str]] = set()  # each stack and player that an earlier round has built and probed
 
     def __enter__(self) -> Self:
@@ -36,6 +38,7 @@ class Batch:
     def __exit__(self, kind: type[BaseException] | None = None, *_: object) -> None:
         if kind is KeyboardInterrupt:
             print("\nStopped. The same command carries on from here.", file=sys.stderr)
+        self.standby.close()
         shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.release()
 
@@ -49,6 +52,7 @@ class Batch:
 
     def hand_over(self, work: Work, tasks: dict[str, Task]) -> None:
         """First clears away what an earlier round has left, or a command that was killed."""
+        self.standby.close()
         runtimes.named(work.request.runtime).remove_leftovers(self.results)
         shutil.rmtree(self.results / BATCHES, ignore_errors=True)
         for name, content in {"work": work, **tasks}.items():
@@ -61,8 +65,12 @@ class Batch:
         path = self.folder / f"{step}.json"
         return Task.model_validate_json(path.read_bytes()) if path.exists() else Task()
 
+    def mark_of(self, step: str) -> Path:
+        """It exists once the step is done."""
+        return self.folder / f"{step}.seconds"
+
     def note_done(self, step: str, seconds: float) -> None:
-        files.write_json(self.folder / f"{step}.seconds", seconds)
+        files.write_json(self.mark_of(step), seconds)
 
     def done(self, rule: str) -> dict[str, float]:
         """The seconds that each of its finished steps took."""

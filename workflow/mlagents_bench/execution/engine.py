@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from mlagents_bench import assets, store
 from mlagents_bench.contract import Record
 from mlagents_bench.errors import Stop, quoted_log
-from mlagents_bench.execution import disk, evaluate, passed_on, train
+from mlagents_bench.execution import disk, evaluate, passed_on, standby, train
 from mlagents_bench.execution.batch import VARIABLE, Batch
 from mlagents_bench.execution.progress import Progress
 from mlagents_bench.execution.work import work_for
@@ -37,12 +37,13 @@ def execute(
     processes.stop_on_sigterm()
     if ready and not (plans or arguments or request.slurm):  # nothing to schedule, and Snakemake takes seconds to start
         for number, run in enumerate(runs, 1):
-            train.train(run, batch.results, False, Progress(run, number, len(runs), [], title))
+            progress = Progress(run, number, len(runs), [], title)
+            train.train(run, batch.results, False, progress, batch.standby, later=standby.width() - 1)
         for number, due in enumerate(plays, 1):
             evaluate.evaluate(due, batch.results, title or f"evaluation {number} of {len(plays)}")
     else:
         work, tasks = work_for(request, runs, plans, plays, ready)
-        work.by_engine, work.title = True, title
+        work.by_engine, work.whole, work.title = True, not (arguments or request.slurm), title
         batch.hand_over(work, tasks)
         _schedule(batch, request, list(arguments))
     batch.ready |= needed

@@ -10,6 +10,7 @@ from mlagents_bench.contract import Record, as_json
 from mlagents_bench.errors import Stop
 from mlagents_bench.execution import disk, launcher
 from mlagents_bench.execution.progress import Progress
+from mlagents_bench.execution.standby import Standby
 from mlagents_bench.planning.plan import Run
 from mlagents_bench.players import existing
 from mlagents_bench.players.player import Player
@@ -19,7 +20,8 @@ from mlagents_bench.runtimes.base import Editor, log_end
 from mlagents_bench.system import host, locks
 
 
-def train(run: Run, results: Path, slurm: bool, progress: Progress) -> None:
+def train(run: Run, results: Path, slurm: bool, progress: Progress, standby: Standby, later: int) -> None:
+    """`later` is how many runs like it are worth preparing for."""
     spec, player, runtime = run.spec, run.setup.player, runtimes.named(run.spec.runtime)
     factors, folder = spec.factors, store.attempt_folder(results, spec)
     if (folder / store.SPEC).exists():
@@ -38,11 +40,10 @@ def train(run: Run, results: Path, slurm: bool, progress: Progress) -> None:
             record.node, record.slurm_job = host.name(), os.environ.get("SLURM_JOB_ID")
         given = {"files": run.setup.files, "cpus": cpus, "editor": editor, "record": record}
         job = launcher.job_for(run.setup, "train", folder, results, **given)
-        store.write(folder / store.SPEC, spec)
         if editor:
             held.callback(_close_editor_logs, folder)
         with progress:
-            status = launcher.run_job(job, sum(as_json(spec.limits).values()), progress.update, locks=cores)
+            status = standby.job_of(run, job, later).run(sum(as_json(spec.limits).values()), progress.update, cores)
 
     attempt = store.Attempt(folder, spec)
     if not (folder / store.RECORD).exists():

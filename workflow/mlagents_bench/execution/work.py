@@ -35,6 +35,7 @@ class Step(BaseModel):
 class Work(BaseModel):
     request: Request
     by_engine: bool = False  # which shows the errors and the ranking itself
+    whole: bool = False  # whether all that is due will be done, on this host: then one job may do the next ones' work
     names: list[str] = []  # of the studies to report on
     steps: dict[str, Step] = {}
     title: str = ""  # for lines of progress, in place of the count of runs

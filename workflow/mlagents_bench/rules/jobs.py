@@ -7,7 +7,7 @@ import errno
 import os
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from mlagents_bench import files, runtimes, store
@@ -16,7 +16,9 @@ from mlagents_bench.errors import Stop
 from mlagents_bench.execution import disk, evaluate, probe, train
 from mlagents_bench.execution.batch import VARIABLE, Batch
 from mlagents_bench.execution.progress import Progress
+from mlagents_bench.execution.work import Work
 from mlagents_bench.players.build import build
+from mlagents_bench.rules.together import together
 from mlagents_bench.store import layout
 from mlagents_bench.store.manifest import PLANNED
 from mlagents_bench.system import locks, processes
@@ -25,9 +27,9 @@ from mlagents_bench.system import locks, processes
 class Job:
     """A method for each rule. What it returns goes into the rule's receipt."""
 
-    def __init__(self, batch: Batch, step: str) -> None:
+    def __init__(self, batch: Batch, step: str, work: Work | None = None) -> None:
         self._batch, self._results, self._name = batch, batch.results, step
-        self._work, self._task = batch.work(), batch.task(step)
+        self._work, self._task, self._later = work or batch.work(), batch.task(step), 0
 
     def image(self) -> None:
         setups = self._task.setups
@@ -50,7 +52,7 @@ class Job:
         step, total = self._work.steps[self._name], len(self._work.due("train"))
         if run := self._task.run:
             progress = Progress(run, step.number, total, list(self._batch.done("train").values()), self._work.title)
-            train.train(run, self._results, self._work.request.slurm, progress)
+            train.train(run, self._results, self._work.request.slurm, progress, self._batch.standby, self._later)
         return step.attempt
 
     def evaluate(self) -> str:
@@ -84,14 +86,24 @@ class Job:
     def verdict(self) -> None:
         terminal.conclude(self._work.request.results, self._work.names)
 
-    def run(self, outputs: list[Path]) -> int:
+    def _do(self) -> str | None:
         began = time.monotonic()
+        receipt: str | None = getattr(self, self._name.partition("-")[0])()
+        self._batch.note_done(self._name, time.monotonic() - began)
+        return receipt
+
+    def run(self, outputs: list[Path]) -> int:
         try:
-            receipt = getattr(self, self._name.partition("-")[0])()
+            names = together(self._batch, self._work, self._name) if outputs else [self._name]
+            with closing(self._batch.standby):
+                receipts = {}
+                for number, name in enumerate(names, 1):
+                    job = Job(self._batch, name, self._work)
+                    job._later = len(names) - number
+                    receipts[name] = job._do()
             real = [self._results / name for name in (*self._work.names, store.REPORT.parent.name)]
             for output in (output for output in outputs if output.parent.resolve() not in map(Path.resolve, real)):
-                files.write_text(output, f"{receipt or ''}\n")  # a receipt, or a stand-in
-            self._batch.note_done(self._name, time.monotonic() - began)
+                files.write_text(output, f"{receipts[self._name] or ''}\n")  # a receipt, or a stand-in
         except Stop as stop:
             return self._announce(stop)
         except OSError as error:
@@ -116,4 +128,6 @@ if __name__ == "__main__":
     processes.stop_on_sigterm()
     if not processes.die_with(int(parent)):
         sys.exit(130)
-    sys.exit(Job(Batch(Path(results), os.environ[VARIABLE]), step).run(list(map(Path, outputs))))
+    status = Job(Batch(Path(results), os.environ[VARIABLE]), step).run(list(map(Path, outputs)))
+    sys.stdout.flush()
+    os._exit(status)  # everything is written, and taking pandas down in order is slow

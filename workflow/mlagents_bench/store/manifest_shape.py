@@ -103,7 +103,7 @@ class Manifest(Shape):
         first += [("framework", configuration) for configuration in self.configurations]
         first += [("evaluation", slot) for slot in self.runs]
         second: list[tuple[str, Shape]] = [(key, slot) for slot in self.runs for key in ("reuses", "cut")]
-        second.append(("max_seeds", self))
+        second += [("max_seeds", self), ("tune", self)]
         for holders in (first, second):
             if 0 < len(absent := [key for key, one in holders if key not in one.model_fields_set]) < len(holders):
                 raise ValueError(f"{absent[0]} is missing")

@@ -57,6 +57,10 @@ def is_mixed(found: list[Core]) -> bool:
     return len({len(core.threads) for core in found}) > 1 or min(speeds) < MIXED_CORES * max(speeds)
 
 
+def memory_gb() -> float:
+    return round(int(_fields(Path("/proc/meminfo"))["MemTotal"].split()[0]) / 2**20, 1)
+
+
 def describe(whole: bool = False) -> Host:
     """A Slurm job describes its `whole` node, whatever share it has."""
     found = read_cores(parse_cpu_list((SYS_CPUS / "online").read_text())) if whole else cores()
@@ -69,7 +73,7 @@ def describe(whole: bool = False) -> Host:
         threads=threads,
         mixed_cores=is_mixed(found),
         virtual="hypervisor" in info.get("flags", "").split(),
-        memory_gb=round(int(_fields(Path("/proc/meminfo"))["MemTotal"].split()[0]) / 2**20, 1),
+        memory_gb=memory_gb(),
         kernel=f"Linux {platform.release().split('-')[0]}",
     )
 

@@ -4,9 +4,10 @@ import ctypes
 import os
 import select
 import signal
+import socket
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,20 @@ def start(command: Sequence[str | Path], tied: bool = True, **options: Any) -> "
 
 def run(command: Sequence[str | Path], **options: Any) -> int:
     return subprocess.run(command, stdin=subprocess.DEVNULL, preexec_fn=_ask_for_signal, **options).returncode
+
+
+class Pocket:
+    """Lets a process that is already running hold locks until it ends. It inherits a socket, which it never reads."""
+
+    def __init__(self) -> None:
+        self._ours, self.theirs = socket.socketpair()
+
+    def put(self, locks: Iterable[int]) -> None:
+        with suppress(ConnectionError):  # it has ended
+            socket.send_fds(self._ours, [b"."], list(locks))
+
+    def close(self) -> None:
+        self._ours.close()
 
 
 def has_output(pipe: int, within: float) -> bool:

@@ -115,7 +115,7 @@ class Log:
 
     @property
     def overhead(self) -> float:
-        return statistics.median(entry.overhead for entry in self.entries) if self.entries else 0.0
+        return statistics.fmean(entry.overhead for entry in self.entries) if self.entries else 0.0
 
     def train(self, asks: Sequence[Ask]) -> list[Entry]:
         """No candidate runs twice on one seed."""

@@ -105,7 +105,8 @@ class Search:
         one = self._baseline_seconds
         needed = USUAL_BLOCKS * (1.5 * one + 4 * self.log.overhead) / CONFIRMATION + REPORT_SECONDS
         takes = "takes about" if one < self._worst or not self._has_goal else "may take up to"
-        return f"A run of the baseline {takes} {duration(one)}, so {time_option(max(needed, 1.5 * self._limit))} would fit."
+        option = time_option(max(needed, 1.5 * self._limit))
+        return f"A run of the baseline {takes} {duration(one)}, so {option} would fit."
 
     def _meet_the_baseline(self) -> None:
         entry = self._baseline(seed(0), longest := LONGEST_RUN * self._limit)

@@ -1,0 +1,28 @@
+"""A trainer is started, and imports, before its run is known. It then sleeps until the supervisor gives it its cue."""
+
+import gc
+import json
+import os
+import socket
+from dataclasses import asdict, dataclass, field
+
+
+@dataclass
+class Cue:
+    player: str
+    port: int
+    files: dict[str, str]  # the spec's name for a file: its path here
+    environment: dict[str, str] = field(default_factory=lambda: dict(os.environ))  # with the display, if there is one
+
+    def give(self, channel: socket.socket) -> None:
+        channel.sendall(json.dumps(asdict(self)).encode() + b"\n")
+
+
+def wait_for_cue(channel: int) -> Cue:
+    gc.enable()
+    gc.collect()
+    os.write(channel, b'{"event": "ready"}\n')
+    with open(channel, "rb", closefd=False) as file:
+        cue = Cue(**json.loads(file.readline()))
+    os.environ.update(cue.environment)
+    return cue
