@@ -81,7 +81,7 @@ def test_too_little_time_changes_nothing_and_says_what_would_fit(tmp_path, local
     assert re.search(r"20 s is too short for this game\. .* --time \d+m would fit\. Nothing is confirmed", output)
     assert "  areas:" not in output and "  envs:" in output
     best = yaml.safe_load((tmp_path / "results" / "study-tuned" / "best.yaml").read_text())
-    assert best["behaviors"] == {"Match": MATCH}
+    assert best["behaviors"] == {"Match": MATCH | {"trainer_type": "ppo"}}
     assert table(tmp_path, "trials", "study-tuned")["outcome"].tolist() == ["stopped"]
     assert table(tmp_path, "summary", "study-tuned")["configuration"].tolist() == ["plain"]
 

@@ -113,6 +113,7 @@ def test_the_best_file_and_the_best_study_give_the_winners_identity(tmp_path):
     best = yaml.safe_load((folder / "best.yaml").read_text())  # as mlagents-learn reads it
     assert best["env_settings"] == {"num_envs": 2, "num_areas": 8, "env_args": ["on", "020"]}
     assert best["behaviors"]["Match"]["hyperparameters"]["learning_rate"] == 3e-05
+    assert best["behaviors"]["Match"]["trainer_type"] == "ppo"  # or mlagents-learn refuses its hyperparameters
     changed = [line.split()[:2] for line in (folder / "best.diff").read_text().splitlines()[2:] if line[0] == "-"]
     assert changed == [["-", "learning_rate:"], ["-", "demo_path:"]]
     assert (

@@ -41,28 +41,38 @@ def why_open(summary: Summary, names: list[str]) -> str:
     why = f"The interval of {listing(names)} is open, because {listing(said, MOST_NAMED) or 'a time is 0'}."
     if summary.manifest.imported or not missing:
         return why
-    if tune := summary.manifest.tune:  # its clock decides on the seeds, and perhaps on the budget too
-        longer = f"tune with {time_option(2 * tune.seconds)}"
-        budget = _larger_budget(summary, missing)
-        return f"{why} To close it, " + (
-            f"{longer}, which leaves room to {budget}." if tune.shortened else f"{budget}; or {longer}."
-        )
-    fixes = [_larger_budget(summary, missing), _more_seeds(max(missing.values(), key=lambda arm: arm.misses))]
-    return f"{why} To close it, {'; or '.join(filter(None, fixes))}."
+    return f"{why} To close it, {'; or '.join(_fixes(summary, missing))}."
 
 
-def _larger_budget(summary: Summary, missing: dict[str, Arm]) -> str:
-    """A miss says only that more is needed, so twice is a first try."""
+def _fixes(summary: Summary, missing: dict[str, Arm]) -> Iterator[str]:
+    manifest, budget = summary.manifest, _larger_budget(summary, missing)
+    longer = manifest.tune and time_option(2 * manifest.tune.seconds)
+    if not budget:
+        trainer = next(c.trainer for c in manifest.configurations if c.name in missing)
+        yield f"raise the trainer's max_steps above {max(own['max_steps'] for own in behaviors(trainer)):,}"
+    elif not manifest.tune:
+        yield f"try {budget}, for which only the misses train again"
+    elif manifest.tune.shortened:
+        yield f"try {longer}, which leaves room for {budget}"
+        return
+    else:
+        yield f"try {budget}"
+    if longer:
+        yield f"try {longer}, for more seeds"
+    elif seeds := _more_seeds(max(missing.values(), key=lambda arm: arm.misses)):
+        yield seeds
+
+
+def _larger_budget(summary: Summary, missing: dict[str, Arm]) -> str | None:
+    """None if it was not the budget that ended them. A miss says only that more is needed, so twice is a first try."""
     missed = [run for arm in missing.values() for run in arm.runs if run["outcome"] != "reached"]
     limits = summary.manifest.budget
-    if not any(run[unit] >= limits[unit] for run in missed for unit in limits if run[unit]) and not any(
-        run["reused"] == "curve" for run in missed
-    ):
-        trainer = next(c.trainer for c in summary.manifest.configurations if c.name in missing)
-        return f"raise the trainer's max_steps above {max(own['max_steps'] for own in behaviors(trainer)):,}"
+    spent = any(run[unit] >= limits[unit] for run in missed for unit in limits if run[unit])
+    if not (spent or any(run["reused"] == "curve" for run in missed)):
+        return None
     twice = {unit: max(limit, 2 * max(run[unit] or 0 for run in missed)) for unit, limit in limits.items()}
     budget = ", ".join(f"{unit}: {float(f'{amount:.2g}'):.10g}" for unit, amount in twice.items())
-    return f"try budget: {{{budget}}}" + ", for which only the misses train again" * (not summary.manifest.tune)
+    return f"budget: {{{budget}}}"
 
 
 def _more_seeds(arm: Arm) -> str | None:

@@ -19,7 +19,7 @@ from mlagents_bench.report import advice
 from mlagents_bench.report.data import Data
 from mlagents_bench.report.figures import FIGURES
 from mlagents_bench.report.search import short
-from mlagents_bench.store.search import read_account
+from mlagents_bench.store.search import BEST, read_account
 from mlagents_bench.study import trainers
 from mlagents_bench.wording import count, listing, number
 
@@ -38,6 +38,7 @@ class Section:
         self.configurations = {configuration.name: configuration for configuration in manifest.configurations}
         self.search = read_account(study, manifest)
         self.leader = self.search.recommended if self.search else self.summary.recommended
+        self.trainer_file = BEST if self.search else "trainer.yaml"
         self.builtin = bool((self.summary.runs["engine"] == "builtin").any())
         first = self.summary.by_reward * self.summary.reward_leads
         order = list(dict.fromkeys([*first, *self.summary.ranked, *self.summary.not_ranked]))
@@ -64,7 +65,9 @@ class Section:
 
     @cached_property
     def recipe(self) -> advice.Recipe | None:
-        return advice.recipe(self.configurations[self.leader], self.summary.arms[self.leader]) if self.leader else None
+        if not self.leader:
+            return None
+        return advice.recipe(self.configurations[self.leader], self.summary.arms[self.leader], self.trainer_file)
 
     @property
     def next_steps(self) -> list[str]:

@@ -40,7 +40,7 @@ def trainer_file(setup: Setup, theirs: dict[str, Any]) -> dict[str, Any]:
             default = BEHAVIOR_DEFAULTS.get(key, ...) if in_behavior else needless.get(above + key, ...)
             if isinstance(value, dict) and value:
                 yield from [(key, inner)] if (inner := dict(tidy(value, own.get(key), f"{above}{key}."))) else []
-            elif key in own or value != default:
+            elif key in own or value != default or key == "trainer_type":  # hyperparameters are refused without it
                 yield key, str(setup.files[value]) if isinstance(value, str) and value in setup.files else value
 
     return dict(tidy(setup.identity.trainer, theirs, ""))
