@@ -8,7 +8,7 @@ import time
 import numpy as np
 import psutil
 
-from mlagents_bench import assets, runtimes
+from mlagents_bench import assets, runtimes, store
 from mlagents_bench.analysis import stats
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.players import builtin
@@ -69,11 +69,37 @@ def training(folder):
         bool(ratio.value >= 0.97),
     )
     measured = f"{study / loop:.3f} ({study:.0f} s and {loop:.0f} s)"
-    yield "Wall time of a 12-run study, over a shell loop", measured, "at most 1.10", study / loop <= 1.10
+    yield "Wall time of a 12-run study, over a shell loop", measured, "at most 1.00", study / loop <= 1.00
     outside = f"{study - ours[:, 1].sum():.0f} s and {loop - theirs[:, 1].sum():.0f} s"
     yield "  of which before each first summary or after each last", outside, "", None
     share = float((runs["players_cpu_seconds"] / runs["seconds"]).median())
     yield "The built-in player's share of a run's time", f"{share:.0%}", "at most 25%", share <= 0.25
+
+
+def overhead(folder):
+    """With arguments for Snakemake, each step has a job of its own, and no run is started ahead."""
+    runtimes.named("docker").prepare("mlagents")
+    spent = {}
+    for name, arguments in {"ahead": [], "one by one": ["--", "--quiet"]}.items():
+        began = time.time()
+        cli(
+            folder,
+            "run",
+            assets.CONFIG / "studies" / "quick.yaml",
+            "--runtime",
+            "docker",
+            "--results",
+            name,
+            *arguments,
+        )
+        wall, records = time.time() - began, [attempt.record for attempt in store.attempts(folder / name / "quick")]
+        before = min(record.clock_start for record in records) - began
+        after = began + wall - max(record.clock_start + record.seconds for record in records)
+        spent[name] = wall - sum(record.seconds for record in records)
+        parts = f"{before:.1f} before the first, {spent[name] - before - after:.1f} between, {after:.1f} after the last"
+        yield f"Seconds of `quick` outside its runs' clocks, {name}", f"{spent[name]:.1f} ({parts})", "", None
+    ratio = spent["ahead"] / spent["one by one"]
+    yield "  the one over the other", f"{ratio:.2f}", "at most 0.50", ratio <= 0.5
 
 
 def bridge(folder):

@@ -1,0 +1,8 @@
+# For `mlagents-bench tune`.
+title: How fast can CartPole learn?
+environment: {gymnasium: CartPole-v1}
+trainer: ../trainers/classic-control.yaml
+goal: {reward: 195}
+budget: {steps: 100000}
+configurations:
+  published: {areas: 4}
