@@ -13,7 +13,7 @@ from optuna.distributions import CategoricalDistribution, IntDistribution
 from optuna.trial import TrialState
 
 from mlagents_bench.tuning.log import Ask, Entry, Log, seed
-from mlagents_bench.tuning.space import BATCH, NORMALIZE, RATE, Changes, Space
+from mlagents_bench.tuning.space import BATCH, BATCHES, LAMBDA, NORMALIZE, RATE, STEPS_PER_UPDATE, UNITS, Changes, Space
 
 MOST_SEEDS = 8
 TRIALS_PER_SEED = 8  # the leader is tried on one more seed after so many, in case it was lucky
@@ -22,9 +22,18 @@ MISS = 2  # a miss counts as so many times its seconds
 MOST_REPEATS = 30  # of candidates that were tried before, in a row: then the space is used up
 RANDOM_TRIALS = 10
 LEARNING_ALONE = ("graphics", "torch_threads")  # so their rate settles them
-# Where to start, in rungs from the user's values: larger batches with the square-root rule for the learning rate,
-# smaller ones, a higher learning rate, and normalised observations.
-STARTS = [{BATCH: 2, RATE: 1}, {BATCH: 4, RATE: 2}, {BATCH: -2}, {RATE: 2}, {NORMALIZE: 1}]
+# Textbook changes, in rungs. The sampler knows nothing yet, so each is first tried on whichever candidate then leads.
+LARGER_BATCHES = {BATCH: 2, RATE: 1}  # with the square-root rule for the learning rate
+OPENINGS = [
+    LARGER_BATCHES,
+    {RATE: 2},
+    {NORMALIZE: 1},
+    LARGER_BATCHES,
+    {BATCHES: -1, STEPS_PER_UPDATE: 2},  # PPO's fresher data, and SAC's fewer updates
+    {LAMBDA: -2},
+    {BATCH: -2},
+    {UNITS: -1},
+]
 
 
 def sampler(seed: int) -> optuna.samplers.BaseSampler:
@@ -65,7 +74,7 @@ class Race:
             self._start()
         waiting = [optuna.Trial(study, trial._trial_id) for trial in study.get_trials(states=[TrialState.RUNNING])]
         while repeats < MOST_REPEATS and self._has_time():
-            trials = waiting or [study.ask() for _ in range(self._log.arena.width)]
+            trials = waiting or [self._ask() for _ in range(self._log.arena.width)]
             field, waiting, runs = [self._candidate(trial) for trial in trials], [], len(self._log.entries)
             if not self._challenge(field):
                 return  # those trials wait for a command with more time
@@ -83,17 +92,25 @@ class Race:
         return IntDistribution(rungs[0], rungs[-1]) if in_order else CategoricalDistribution(rungs)
 
     def _rungs(self, changes: Changes, moves: dict[str, int]) -> dict[str, int]:
-        rungs = {}
+        tried = (trial.params for trial in self._log.study.trials if trial.user_attrs.get("changes") == changes)
+        known, rungs = next(tried, {}), {}
         for name, levels in self._ladders.items():
-            at = levels.index(changes.get(name, self._space.base[name])) + moves.get(name, 0)
-            rungs[name] = min(max(at, 0), len(levels) - 1) - levels.index(self._space.base[name])
+            base = levels.index(self._space.base[name])
+            at = base + known[name] if name in known else levels.index(changes.get(name, levels[base]))
+            rungs[name] = min(max(at + moves.get(name, 0), 0), len(levels) - 1) - base
         return rungs
 
+    def _ask(self) -> optuna.Trial:
+        study, at = self._log.study, self._log.get("openings", 0)
+        if at < len(OPENINGS) and not study.get_trials(states=[TrialState.WAITING]):
+            start = self.leader or next(iter(self._shortlist), {})
+            study.enqueue_trial(self._rungs(start, OPENINGS[at]))
+            self._log.note(openings=at + 1)
+        return study.ask()
+
     def _start(self) -> None:
-        study, fastest = self._log.study, next(iter(self._shortlist), {})
-        starts = [self._rungs(changes, {}) for changes in self._shortlist]
-        for rungs in [*starts, *(self._rungs(fastest, moves) for moves in STARTS), self._rungs({}, {})]:
-            study.enqueue_trial(rungs, skip_if_exists=True)
+        for changes in [*self._shortlist, {}]:
+            self._log.study.enqueue_trial(self._rungs(changes, {}), skip_if_exists=True)
         reached = any(entry.result.outcome == "reached" for entry in self._log.of({}) if entry.seed == seed(0))
         self._log.note(started=True)
         if reached:

@@ -11,7 +11,7 @@ Changes = dict[str, Any]  # from the baseline, as dotted factors
 HYPER, NETWORK = "trainer.hyperparameters.", "trainer.network_settings."
 BATCH, BUFFER, RATE, LAMBDA = (f"{HYPER}{key}" for key in ("batch_size", "buffer_size", "learning_rate", "lambd"))
 BATCHES = f"{BUFFER} / batch_size"  # these two go together, so the search moves their ratio
-NORMALIZE = f"{NETWORK}normalize"
+NORMALIZE, UNITS, STEPS_PER_UPDATE = f"{NETWORK}normalize", f"{NETWORK}hidden_units", f"{HYPER}steps_per_update"
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Rungs:
 
 SHARED = {
     RATE: Rungs(3e-4, 2, 4, 4, 1e-4, 0.02),
-    f"{NETWORK}hidden_units": Rungs(128, 2, 2, 1, 32, 1024),
+    UNITS: Rungs(128, 2, 2, 1, 32, 1024),
     f"{NETWORK}num_layers": Rungs(2, 1.5, 2, 1, 0.6, 4),
 }
 ON_POLICY = SHARED | {
@@ -48,7 +48,7 @@ ON_POLICY = SHARED | {
 SAC = SHARED | {
     BATCH: Rungs(128, 2, 2, 2, 32, 2048),
     f"{HYPER}tau": Rungs(0.005, 2, 1, 3, 0.002, 0.05),
-    f"{HYPER}steps_per_update": Rungs(1.0, 2, 2, 5, 0.5, 100),
+    STEPS_PER_UPDATE: Rungs(1.0, 2, 2, 5, 0.5, 100),
     f"{HYPER}init_entcoef": Rungs(1.0, 3, 4, 1, 0.005, 1),
     "heatup_steps": Rungs(0, 2, 2, 1, 100, 100_000),
 }
