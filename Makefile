@@ -24,11 +24,11 @@ reference: benchmark
 setup: .venv/driver.done
 
 test-fast: .venv/dev.done
-	$(BIN)/python -m pytest --numprocesses auto tests/unit
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal tests/unit
 
 # Tests that train take all cores, so only the others run side by side.
 test: .venv/dev.done
-	$(BIN)/python -m pytest --numprocesses auto tests/unit tests/e2e/offline
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal tests/unit tests/e2e/offline
 	$(BIN)/python -m pytest --ignore tests/e2e/offline tests/e2e
 
 test-slow: .venv/dev.done

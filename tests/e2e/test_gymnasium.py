@@ -98,6 +98,7 @@ def test_an_exception_in_the_first_reset_is_left_for_the_runs_to_show(tmp_path, 
     probe.check([setup], tmp_path, tmp_path)
 
 
+@pytest.mark.slow
 def test_the_never_ending_example_stops_after_exactly_its_episodes(tmp_path, docker_image, monkeypatch):
     """With a package, a module and a data file of the user's, as a real environment has them."""
     shutil.copytree(assets.CONFIG / "examples", tmp_path, dirs_exist_ok=True)

@@ -90,6 +90,7 @@ def test_a_study_in_docker(tmp_path, docker_image):
     assert {path: path.stat().st_mtime_ns for path in (folder / "results").rglob("*")} == before
 
 
+@pytest.mark.slow
 def test_plain_snakemake_without_docker_records_a_failure_and_retries_only_that(tmp_path, local_stack):
     shutil.copy(assets.ROOT / "Snakefile", tmp_path)
     (tmp_path / "workflow").symlink_to(assets.ROOT / "workflow")

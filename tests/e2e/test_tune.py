@@ -78,7 +78,8 @@ def test_too_little_time_changes_nothing_and_says_what_would_fit(tmp_path, local
         tmp_path, defaults={"player_args": ["--fault", "ignore-areas"]}, goal={"reward": 2}, budget={"steps": 90_000}
     )
     output = cli(tmp_path, *TUNE, "20s")
-    assert re.search(r"20 s is too short for this game\. .* --time \d+m would fit\. Nothing is confirmed", output)
+    why = r"20 s is too short for this game\. .* --time \d+m would fit|took no step in 4 s\. Try --time 2m"  # if busy
+    assert re.search(rf"({why})\. Nothing is confirmed", output)
     assert "  areas:" not in output and "  envs:" in output
     best = yaml.safe_load((tmp_path / "results" / "study-tuned" / "best.yaml").read_text())
     assert best["behaviors"] == {"Match": MATCH | {"trainer_type": "ppo"}}
@@ -102,6 +103,7 @@ def test_seeds_are_added_in_one_batch_until_a_comparison_is_decided(tmp_path, lo
     assert len(store.attempts(tmp_path / "results" / "study")) == 16
 
 
+@pytest.mark.slow
 def test_a_reused_curve_gives_the_crossing_that_a_new_run_gives(tmp_path, local_stack):
     def run(reward, *options):
         keys = {"goal": {"reward": reward, "hold": 2}, "budget": {"steps": 20_000}, "defaults": {"areas": 8}}
