@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -9,8 +10,11 @@ from pathlib import Path
 import pytest
 
 from linux_support import planned
-from mlagents_bench import assets
+from mlagents_bench import assets, store
 from mlagents_bench.errors import BadInput
+from mlagents_bench.execution.batch import VARIABLE, Batch
+from mlagents_bench.execution.work import work_for
+from mlagents_bench.planning.request import Request
 from mlagents_bench.runtimes import slurm
 from support import BIN, rollerball
 
@@ -59,3 +63,16 @@ def test_under_slurm_a_run_asks_for_its_own_share_whatever_this_host_has(tmp_pat
     assert list(asked["wide"].values()) == [1024, "--threads-per-core=2", 3500, 18]
     with pytest.raises(BadInput, match="is sized to this host"):
         planned(rollerball(tmp_path, scaling=True, configurations={}), slurm=True)
+
+
+@pytest.mark.parametrize(("on_slurm", "words"), [(True, "cpus_per_task=2"), (False, "use --slurm, before the --")])
+def test_the_slurm_profile_must_agree_with_the_plan_that_is_handed_over(tmp_path, on_slurm, words):
+    made = planned(study := rollerball(tmp_path, seeds=1), slurm=on_slurm, runtime="local")
+    request = Request(studies=[study], results=tmp_path / "results", runtime="local", slurm=on_slurm)
+    with Batch(request.results, request.batch) as batch:
+        batch.hand_over(*work_for(request, made.to_train, [made]))
+        command = [BIN / "snakemake", "results", "-n", "-s", assets.SNAKEFILE, "--profile", assets.PROFILES / "slurm"]
+        environment = os.environ | {VARIABLE: batch.name}
+        done = subprocess.run(command, cwd=batch.results / store.WORK, env=environment, capture_output=True, text=True)
+    assert words in done.stdout + done.stderr
+    assert (done.returncode == 0) == on_slurm

@@ -69,8 +69,10 @@ class Bench:
             return None
         self._batch = Batch(Path(".."), os.environ[VARIABLE])
         self._work = self._batch.work()
-        for key in config.keys() & Request.model_fields.keys():
-            if config[key] != getattr(self._work.request, key):
+        planned, keys = self._work.request, config.keys() & Request.model_fields.keys()
+        given, _ = Request.read(planned.model_dump() | config, Document(CONFIG, {}))  # a profile's true is text
+        for key in keys:
+            if getattr(given, key) != getattr(planned, key):
                 raise bad_input(key, "", "reaches Snakemake after the plan is made", f"use --{key}, before the --.")
         return Path("..")
 
