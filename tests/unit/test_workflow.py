@@ -5,12 +5,14 @@ import json
 import os
 import re
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from linux_support import planned
 from mlagents_bench import assets, store
+from mlagents_bench.contract import Budget
 from mlagents_bench.errors import BadInput
 from mlagents_bench.execution.batch import VARIABLE, Batch
 from mlagents_bench.execution.work import work_for
@@ -61,6 +63,8 @@ def test_under_slurm_a_run_asks_for_its_own_share_whatever_this_host_has(tmp_pat
     asked = {run.spec.configuration: slurm.for_run(run.spec) for run in planned(study, slurm=True).to_train}
     assert list(asked["plain"].values()) == [2, "--threads-per-core=1", 2000, 18]
     assert list(asked["wide"].values()) == [1024, "--threads-per-core=2", 3500, 18]
+    spec = planned(rollerball(tmp_path, seeds=1), slurm=True).to_train[0].spec
+    assert [slurm.for_run(replace(spec, cap=cap))["runtime"] for cap in (None, Budget(seconds=60))] == [1440, 9]
     with pytest.raises(BadInput, match="is sized to this host"):
         planned(rollerball(tmp_path, scaling=True, configurations={}), slurm=True)
 

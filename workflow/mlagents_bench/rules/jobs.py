@@ -84,7 +84,8 @@ class Job:
         print("".join(f"{line}\n" for line in lines), end="", flush=True)
 
     def verdict(self) -> None:
-        terminal.conclude(self._work.request.results, self._work.names)
+        """The engine starts Snakemake in another folder, from which the user's path does not lead to the results."""
+        terminal.conclude(self._results if self._work.by_engine else self._work.request.results, self._work.names)
 
     def _do(self) -> str | None:
         began = time.monotonic()
