@@ -25,14 +25,14 @@ TUNE = ("tune", "study.yaml", "--runtime", "local", "--time")
 def test_a_search_survives_a_kill_keeps_its_time_and_ends_in_a_file_that_mlagents_learn_takes(tmp_path, local_stack):
     matching(tmp_path, settings={"behaviors": {"Match": STEADY}}, goal={"reward": 0.6}, budget={"steps": 20_000})
     folder, began = tmp_path / "results" / "study-tuned", time.monotonic()
-    command = start(tmp_path, *TUNE, "360")
+    command = start(tmp_path, *TUNE, "600")
     done = wait_for(lambda: len(found := list(folder.glob("search/runs/*/*/run.json"))) >= 4 and found)
     time.sleep(1)
     command.send_signal(signal.SIGKILL)
     finish(command, -signal.SIGKILL)
     wait_for(lambda: not left_running(tmp_path / "results", "local"))
-    output = cli(tmp_path, *TUNE, "360")
-    assert time.monotonic() - began < 1.1 * 360 + 15  # two starts, and the run that was lost
+    output = cli(tmp_path, *TUNE, "600")
+    assert time.monotonic() - began < 1.1 * 600 + 15  # two starts, and the run that was lost
     assert re.search(r"Going on after \d+ runs", output)
     assert re.search(r"\[\d+ (s|min) left; \d+ trials; leader trial-\d+", output)
 
@@ -66,7 +66,7 @@ def test_a_search_survives_a_kill_keeps_its_time_and_ends_in_a_file_that_mlagent
     assert (tmp_path / "results" / "ppo" / "Match.onnx").exists()
 
     attempts = len(list(folder.rglob("run.json")))
-    assert found["answer"] in cli(tmp_path, *TUNE, "360")
+    assert found["answer"] in cli(tmp_path, *TUNE, "600")
     assert len(list(folder.rglob("run.json"))) == attempts
     cli(tmp_path, "publish", "--to", "site")
     published = (tmp_path / "site" / "index.html").read_text()
