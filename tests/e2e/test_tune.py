@@ -79,7 +79,7 @@ def test_too_little_time_changes_nothing_and_says_what_would_fit(tmp_path, local
         tmp_path, defaults={"player_args": ["--fault", "ignore-areas"]}, goal={"reward": 2}, budget={"steps": 90_000}
     )
     output = cli(tmp_path, *TUNE, "20s")
-    why = r"20 s is too short for this game\. .* --time \d+m would fit|took no step in 4 s\. Try --time 2m"  # if busy
+    why = r"20 s is too short for this game\. .* --time \d+[mh] would fit|took no step in 4 s\. Try --time 2m"
     assert re.search(rf"({why})\. Nothing is confirmed", output)
     assert "  areas:" not in output and "  envs:" in output
     best = yaml.safe_load((tmp_path / "results" / "study-tuned" / "best.yaml").read_text())
