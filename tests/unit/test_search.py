@@ -79,7 +79,7 @@ def test_the_bar_is_the_baselines_return_or_a_lower_goal():
     assert not holding.holds([], -math.inf)
 
 
-@pytest.mark.parametrize("dies_at", [20, 900, 2300])
+@pytest.mark.parametrize("dies_at", [20, 200, 900, 2300])
 def test_after_a_kill_it_goes_on_and_repeats_no_run(dies_at):
     study, paper = optuna.create_study(sampler=race.sampler(0)), Paper(3)
     paper.dies_at = dies_at
