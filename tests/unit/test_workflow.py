@@ -65,6 +65,8 @@ def test_under_slurm_a_run_asks_for_its_own_share_whatever_this_host_has(tmp_pat
     assert list(asked["wide"].values()) == [1024, "--threads-per-core=2", 3500, 18]
     spec = planned(rollerball(tmp_path, seeds=1), slurm=True).to_train[0].spec
     assert [slurm.for_run(replace(spec, cap=cap))["runtime"] for cap in (None, Budget(seconds=60))] == [1440, 9]
+    spec = planned(rollerball(tmp_path, seeds=1, goal={"reward": 1, "hold": 3}), slurm=True).to_train[0].spec
+    assert slurm.for_run(replace(spec, cap=Budget(seconds=60)))["runtime"] == 1440
     with pytest.raises(BadInput, match="is sized to this host"):
         planned(rollerball(tmp_path, scaling=True, configurations={}), slurm=True)
 

@@ -19,7 +19,8 @@ LOST = "its Slurm job was cancelled, ran out of time or memory, or could not sta
 def for_run(spec: Spec) -> dict[str, Any]:
     """Slurm counts hardware threads as CPUs, so the threads of each core are asked for too."""
     factors = spec.factors
-    seconds = min((limit.seconds for limit in (spec.budget, spec.cap) if limit and limit.seconds), default=0)
+    cap = None if spec.goal and spec.goal.hold > 1 else spec.cap  # a run that is holding its goal goes on past its cap
+    seconds = min((limit.seconds for limit in (spec.budget, cap) if limit and limit.seconds), default=0)
     threads = 2 if factors["smt"] else 1
     allowance = START_SECONDS + spec.limits.grace_seconds
     return {
