@@ -9,7 +9,7 @@ import pytest
 
 from mlagents_bench.tuning import holding, race
 from mlagents_bench.tuning.search import TooShort
-from mlagents_bench.tuning.space import BATCH
+from mlagents_bench.tuning.space import BATCH, BUFFER
 from simulation import SPACE, Paper, random_search, search
 
 SMALL = dataclasses.replace(SPACE, outside={}, inside={BATCH: SPACE.inside[BATCH]})
@@ -97,6 +97,34 @@ def test_after_a_kill_it_goes_on_and_repeats_no_run(dies_at):
     paper.blocks.clear()
     longer, _ = search(paper, 9000, study).run()
     assert not set(longer.seeds(12)) & set(asked.seeds(12))
+
+
+def test_with_no_winner_the_baseline_gets_the_time_that_is_left_and_never_too_little_to_start():
+    class Costly(Paper):
+        def play(self, entries, evaluation):
+            self.clock += 150
+            return [1.0] * 10
+
+    asked, _ = search(Costly(0, effect=0, spread=0), 2000, within=SMALL).run()
+    assert not asked.changes
+    assert asked.seconds is None or asked.seconds > 200
+
+
+def test_with_a_goal_more_agents_must_pay_for_themselves_to_make_the_shortlist():
+    found = search(Paper(0, spread=0), 3600)  # 4, 16 and 64 areas have 3.25, 3.81 and 3.95 times the rate
+    found.run()
+    assert found.log.get("shortlist") == [{"areas": 4}]
+
+
+def test_an_opening_that_takes_the_lead_is_made_again():
+    class Slope(Paper):
+        def typical(self, changes):
+            return 100 * (256 / changes.get(BATCH, 256)) ** 0.5
+
+    found = search(Slope(0, spread=0), 3600, within=SMALL)
+    found.run()
+    assert found.log.get("leaders") == [{}, *({BATCH: size, BUFFER: 10 * size} for size in (1024, 4096))]
+    assert all("opening" in trial.user_attrs for trial in found.log.study.trials[1:3])
 
 
 def test_too_little_time_is_said_early_with_what_would_fit():

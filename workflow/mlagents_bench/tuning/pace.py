@@ -1,5 +1,6 @@
 """The settings outside the algorithm, by their rate in short runs. The timers say which to try first."""
 
+import math
 import statistics
 from typing import Any
 
@@ -8,6 +9,11 @@ from mlagents_bench.tuning.space import Changes, Space
 
 SEEDS = [seed(900 + number) for number in range(5)]  # no race comes this far
 GAIN = 1.05  # less than this is within one run's noise
+# With a goal, a rate must pay for what it does to learning: more agents make each update's data older and more alike.
+GAIN_WITH_A_GOAL, COST_OF_AGENTS = (
+    1.1,
+    0.2,
+)  # the second is a power: four times the agents must give 1.32 times the rate
 LEAST_SHARE = 0.05
 SHORTLIST = 3
 ENVIRONMENT, INFERENCE, UPDATE = "environment_seconds", "inference_seconds", "update_seconds"
@@ -29,8 +35,19 @@ def promise(factor: str, entry: Entry, space: Space) -> float:
     return sum(shares[part] for part in SAVES[factor]) + (factor == "graphics")  # it costs nothing else
 
 
+def _pays(entry: Entry, over: Entry, log: Log, space: Space) -> bool:
+    def agents(one: Entry) -> float:
+        return math.prod((space.base | one.changes).get(factor, 1) for factor in ("areas", "envs"))
+
+    needed = max(GAIN_WITH_A_GOAL, (agents(entry) / agents(over)) ** COST_OF_AGENTS)
+    return bool(entry.result.rate >= (GAIN if log.arena.goal is None else needed) * over.result.rate)
+
+
 def shortlist(log: Log, space: Space, seconds: float, until: float) -> list[Changes]:
-    """Moves one factor at a time while the rate rises. Returns the fastest few, the very fastest first."""
+    """Moves one factor at a time while the rate rises. Returns the best few, the very best first.
+
+    With a goal those are the last moves that paid: the highest rates belong to near twins, which learn alike.
+    """
 
     def tried(levels: dict[str, Any]) -> Entry | None:
         changes = space.changes(levels)
@@ -39,6 +56,7 @@ def shortlist(log: Log, space: Space, seconds: float, until: float) -> list[Chan
         return log.train([Ask(changes, SEEDS[0], seconds)])[0]
 
     (best,), left = log.train([Ask({}, SEEDS[0], seconds)]), list(space.outside)
+    moves: list[Entry] = []
     while left:
         left.remove(factor := max(left, key=lambda factor: promise(factor, best, space)))
         if promise(factor, best, space) < LEAST_SHARE:
@@ -49,9 +67,11 @@ def shortlist(log: Log, space: Space, seconds: float, until: float) -> list[Chan
         for way in [[level] for level in levels] if factor in space.asked else ways:
             for level in way if best is start or factor in space.asked else ():
                 entry = tried(start.changes | {factor: level})
-                if not entry or entry.result.rate < GAIN * best.result.rate:
+                if not entry or not _pays(entry, best, log, space):
                     break
-                best = entry
+                moves.append(best := entry)
+    if log.arena.goal is not None:
+        return [entry.changes for entry in reversed(moves[-SHORTLIST:])]
     entries = [entry for entry in log.entries if entry.seed == SEEDS[0] and entry.changes and entry.result.rate]
     entries.sort(key=lambda entry: (entry is not best, -entry.result.rate))
     return [entry.changes for entry in entries[:SHORTLIST]]

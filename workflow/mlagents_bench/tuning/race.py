@@ -22,13 +22,13 @@ MISS = 2  # a miss counts as so many times its seconds
 MOST_REPEATS = 30  # of candidates that were tried before, in a row: then the space is used up
 RANDOM_TRIALS = 10
 LEARNING_ALONE = ("graphics", "torch_threads")  # so their rate settles them
-# Textbook changes, in rungs. The sampler knows nothing yet, so each is first tried on whichever candidate then leads.
-LARGER_BATCHES = {BATCH: 2, RATE: 1}  # with the square-root rule for the learning rate
+# Textbook changes, in rungs. The sampler knows nothing yet, so each is first tried on whichever candidate then leads,
+# and again if it takes the lead.
 OPENINGS = [
-    LARGER_BATCHES,
+    {BATCH: 2, RATE: 1},  # the square-root rule for the learning rate
     {RATE: 2},
     {NORMALIZE: 1},
-    LARGER_BATCHES,
+    {"areas": 1},
     {BATCHES: -1, STEPS_PER_UPDATE: 2},  # PPO's fresher data, and SAC's fewer updates
     {LAMBDA: -2},
     {BATCH: -2},
@@ -81,7 +81,7 @@ class Race:
             for trial, changes in zip(trials, field, strict=True):
                 study.tell(trial, self._score(changes))
             repeats = repeats + 1 if len(self._log.entries) == runs else 0
-            if not repeats and any(trial.number % TRIALS_PER_SEED == 0 for trial in trials):
+            if not repeats and any((trial.number + 1) % TRIALS_PER_SEED == 0 for trial in trials):
                 self._test_the_leader()
 
     def _distribution(self, name: str) -> IntDistribution | CategoricalDistribution:
@@ -102,11 +102,16 @@ class Race:
 
     def _ask(self) -> optuna.Trial:
         study, at = self._log.study, self._log.get("openings", 0)
+        last = study.trials[-1].user_attrs
+        at -= "opening" in last and self._has_just_led(last)
         if at < len(OPENINGS) and not study.get_trials(states=[TrialState.WAITING]):
             start = self.leader or next(iter(self._shortlist), {})
-            study.enqueue_trial(self._rungs(start, OPENINGS[at]))
+            study.enqueue_trial(self._rungs(start, OPENINGS[at]), user_attrs={"opening": start})
             self._log.note(openings=at + 1)
         return study.ask()
+
+    def _has_just_led(self, trial: dict[str, Any]) -> bool:
+        return bool(trial["opening"] != self.leader == trial.get("changes", ...))
 
     def _start(self) -> None:
         for changes in [*self._shortlist, {}]:

@@ -13,11 +13,11 @@ from mlagents_bench.tuning.space import Changes, Space
 from mlagents_bench.wording import duration, number, time_option
 
 # Shares of the whole time.
-SHORT_RUN, LONGEST_RUN, PACE, CONFIRMATION, OVERRUN = 0.003, 0.08, 0.12, 0.55, 1.07
+SHORT_RUN, LONGEST_RUN, PACE, CONFIRMATION, OVERRUN = 0.003, 0.08, 0.12, 0.42, 1.07
 SHORTEST_RUN = 4.0  # seconds, of which a trainer takes one or two to start
 CYCLES = 2
 LEAST_BLOCKS, USUAL_BLOCKS, MOST_BLOCKS = 4, 6, 12  # four give an interval, and ten allow for two misses
-PLANNED_BLOCKS = 10
+PLANNED_BLOCKS = 8
 REPORT_SECONDS = 8
 FIRST_CONFIRMING_SEED = 100_001_000
 
@@ -126,9 +126,9 @@ class Search:
 
     def _own_evaluation(self, baseline: Entry) -> dict[str, int]:
         """As many episodes as a hundredth of the time holds. A model that is stuck must not play for long."""
-        length = baseline.result.episode_length or 1000
-        episodes = self._limit / 100 * baseline.result.rate / length
-        return {"episodes": round(min(max(episodes, 5), 20)), "max_episode_steps": math.ceil(length / 20) * 100}
+        longest = math.ceil((baseline.result.episode_length or 1000) / 20) * 100
+        episodes = self._limit / 100 * baseline.result.rate / (longest / 2)  # a model often outlasts its training
+        return {"episodes": round(min(max(episodes, 5), 20)), "max_episode_steps": longest}
 
     def _returns(self, *entries: Entry) -> list[float]:
         played = self.log.get("played", {})
@@ -179,7 +179,9 @@ class Search:
             seconds = left / blocks - rest - own if self._has_goal else (left / blocks - rest) / 2
             if seconds >= min(usual, 3 * own):
                 break
-        if winner and seconds < min(usual, own if self._has_goal else SHORTEST_RUN):
+        if not winner:  # one run of the baseline, for the tables
+            seconds = max(left - rest if self._has_goal else seconds, self.log.get("short_seconds"))
+        elif seconds < min(usual, own if self._has_goal else SHORTEST_RUN):
             raise TooShort(f"Too little time is left to confirm the leader. {self._what_would_fit()}")
         block = min(usual, seconds) + min(own, seconds) + rest
         seconds = max(seconds, left / 3) if self._has_goal and seconds >= usual else seconds
