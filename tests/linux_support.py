@@ -29,13 +29,17 @@ def left_running(results, runtime):
     return processes.with_variable(base.OWNER, base.mark(results.resolve()))
 
 
-def in_stack(script, *arguments, stack="mlagents"):
-    environment = os.environ | {
-        "PATH": f"{local.prefix(stack)}/bin:{os.defpath}",
-        "PYTHONPATH": str(assets.HARNESS.parent),
+def stack_environment(stack="mlagents"):
+    return os.environ | {
+        "PATH": f"{local.prefix(stack)}/bin:{os.defpath}:/usr/sbin",
+        "PYTHONPATH": os.pathsep.join(str(code.parent) for code in assets.JOB_CODE),
+        "PYTHONDONTWRITEBYTECODE": "1",
     }
-    command = ["python3", "-B", TESTS / "stack" / script, *map(str, arguments)]
-    done = subprocess.run(command, env=environment | {"PYTHONDONTWRITEBYTECODE": "1"}, capture_output=True, text=True)
+
+
+def in_stack(script, *arguments, stack="mlagents"):
+    command = ["python3", TESTS / "stack" / script, *map(str, arguments)]
+    done = subprocess.run(command, env=stack_environment(stack), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout.splitlines()[-1])
 

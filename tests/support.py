@@ -62,9 +62,9 @@ def start(folder, *arguments, env=None, program="mlagents-bench"):
     )
 
 
-def finish(process, status):
+def finish(process, status, seconds=1500):
     try:
-        output = process.communicate(timeout=1500)[0]
+        output = process.communicate(timeout=seconds)[0]
     finally:
         process.kill()
     assert process.returncode == status, output
@@ -72,8 +72,8 @@ def finish(process, status):
     return output
 
 
-def cli(folder, *arguments, status=0, **options):
-    return finish(start(folder, *arguments, **options), status)
+def cli(folder, *arguments, status=0, seconds=1500, **options):
+    return finish(start(folder, *arguments, **options), status, seconds)
 
 
 def portable_cli(folder, *arguments, **options):

@@ -1,8 +1,8 @@
 # For `mlagents-bench tune`.
 title: How fast can Acrobot learn?
 environment: {gymnasium: Acrobot-v1}
-trainer: ../trainers/classic-control.yaml
+trainer: ../trainers/acrobot.yaml
 goal: {reward: -100}
-budget: {steps: 200000}
+budget: {steps: 400000}
 configurations:
-  published: {areas: 4}
+  published: {areas: 16}

@@ -1,4 +1,4 @@
-# The values that CleanRL's ppo.py publishes for CartPole-v1 and Acrobot-v1, where it steps four environments.
+# The values that CleanRL's ppo.py publishes for CartPole-v1, where it steps four environments.
 default_settings:
   trainer_type: ppo
   hyperparameters:

@@ -1,6 +1,6 @@
 """`make perf`: the project's own performance, each figure beside its target. Run it on an idle machine.
 
-Name parts to run only those: training, overhead, bridge, planning, reading, importing, reporting.
+Name parts to run only those: training, overhead, bridge, accelerator, planning, reading, importing, reporting.
 """
 
 import sys
@@ -12,7 +12,11 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from offline import importing, planning, reading, reporting
 from training import bridge, overhead, training
 
-PARTS = {part.__name__: part for part in (training, overhead, bridge, planning, reading, importing, reporting)}
+from accelerator import accelerator
+
+PARTS = {
+    part.__name__: part for part in (training, overhead, bridge, accelerator, planning, reading, importing, reporting)
+}
 
 missed = 0
 for name in sys.argv[1:] or PARTS:

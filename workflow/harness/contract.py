@@ -74,6 +74,7 @@ class Identity:
     trainer: Settings
     framework: str | None = None  # the trainer, unless it is MLAGENTS
     evaluation: Play | None = None  # while training
+    accelerator: str | None = None  # the digest of mlagents-fast's source, if that trains
 
 
 @dataclass(kw_only=True)

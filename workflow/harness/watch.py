@@ -64,6 +64,7 @@ class Watch:
         self._tags: set[str] = set()
         self._reward: float | None = None
         self._error: str | None = None
+        self._others: list[str] = []  # warnings
         self._stopped = False
 
     @property
@@ -114,6 +115,10 @@ class Watch:
             self._reward = values.get(self._goal.tag if self._goal else REWARD_TAG, self._reward)
             if self._goal and step <= (self._budget.steps or step) and seconds <= (self._budget.seconds or seconds):
                 self._goal.observe(step, seconds, values)
+
+    def warn(self, warning: str) -> None:
+        print(warning)
+        self._others.append(warning)
 
     def fail(self, error: str) -> None:
         if self._error is None:
@@ -172,6 +177,7 @@ class Watch:
         record.behaviors = {name: self._measure(name, count, seconds) for name, count in steps.items()}
         record.seconds, record.startup_seconds, record.agents = seconds, self._startup_seconds, agents
         record.warnings = self._warnings or ([] if self._followed(self._episodes) else [NO_EPISODE.format(self._step)])
+        record.warnings += self._others
         record.episodes_at = self._episodes_at
         self._ask("stop", **as_json(record))  # the supervisor takes its last sample before the players are closed
 

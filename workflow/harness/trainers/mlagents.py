@@ -1,7 +1,8 @@
 """Usage: python3 -m harness.trainers.mlagents CHANNEL_FD
 
-Runs `mlagents-learn` as released. It has no stop at a reward and no view of its step count from outside, so a
-subclass of its controller watches the training loop and ends it the way that max_steps does.
+Runs `mlagents-learn` as released, or under `accelerate` with mlagents-fast in it. It has no stop at a reward and no
+view of its step count from outside, so a subclass of its controller watches the training loop and ends it the way that
+max_steps does.
 """
 
 import os
@@ -98,6 +99,13 @@ def located(value: Any, files: dict[str, str]) -> Any:
     return files.get(value, value) if isinstance(value, str) else value
 
 
+def _accelerate(watch: Watch) -> None:
+    from mlagents_fast import command, factory
+
+    command.install()
+    factory.Factory.say_what_falls_back = watch.warn  # type: ignore[method-assign, assignment]
+
+
 def main(channel: int) -> None:
     cue, spec = wait_for_cue(channel), read(SPEC, Spec)
     config = located(spec.trainer, cue.files)
@@ -110,6 +118,8 @@ def main(channel: int) -> None:
     listen_on_loopback()
     watch = WatchedController.watch = Watch(spec, channel, model="trainer/{}.onnx")
     learn.TrainerController = WatchedController
+    if spec.factors.get("accelerate"):
+        _accelerate(watch)
 
     def thread_died(event: threading.ExceptHookArgs) -> None:  # the main loop would wait for it for ever
         threading.__excepthook__(event)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from mlagents_bench.analysis import arms, cautions, learning, quality, scaling, sharpness, stats
+from mlagents_bench.analysis import acceleration, arms, cautions, learning, quality, scaling, sharpness, stats
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.contract import REWARD_TAG, behaviors
 from mlagents_bench.wording import ENGINE_NOTE, bounds, count, duration, estimate, listing, number
@@ -122,6 +122,7 @@ def notes(summary: Summary) -> Iterator[str]:
         yield from learning.notes(summary)
     elif resolution := _resolution(summary):
         yield resolution
+    yield from acceleration.notes(summary)
     yield from sharpness.notes(summary)
     if any(row.get("crosses_batches") for row in summary.rows.values()):
         yield "Some comparisons cross batches, and a machine drifts between commands. --again trains all as one batch."

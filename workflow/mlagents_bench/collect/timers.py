@@ -7,12 +7,17 @@ from typing import Any
 from mlagents_bench import files
 from mlagents_bench.collect.schema import SPLIT
 
+UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
+TRANSPORT_SECONDS = 0.001  # of each exchange, at most: the trainer's own threads and pipes, which its timer includes
 
-def _total(node: dict[str, Any], *endings: str) -> float:
-    """The seconds of the outermost timers with such a name. Before 0.14 the children were a list."""
+
+def _total(node: dict[str, Any], *endings: str, unit: str = "total") -> float:
+    """The seconds, or the count, of the outermost timers with such a name. Before 0.14 the children were a list."""
     children = node.get("children", {})
     named = children.items() if isinstance(children, dict) else ((child["name"], child) for child in children)
-    return float(sum(child["total"] if name.endswith(endings) else _total(child, *endings) for name, child in named))
+    return float(
+        sum(child[unit] if name.endswith(endings) else _total(child, *endings, unit=unit) for name, child in named)
+    )
 
 
 def split(path: Path) -> dict[str, float]:
@@ -25,7 +30,20 @@ def split(path: Path) -> dict[str, float]:
         stepping = _total(root, "env_step")
         inference = _total(root, "SubprocessEnvManager._take_step")
         update = _total(root, "update_policy") or _total(root, "trainer_advance")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
+    except UNREADABLE:
         return {}
     sound = stepping and math.isfinite(stepping + inference + update)
     return dict(zip(SPLIT, (stepping - inference, inference, update), strict=True)) if sound else {}
+
+
+def most_gain(path: Path) -> float | None:
+    """How many times as fast the run would be if its players never waited for the trainer."""
+    try:
+        root = files.read_json(path)
+        workers, exchanges = _total(root, "worker_root"), _total(root, "communicator.exchange", unit="count")
+        playing = _total(root, "communicator.exchange") - TRANSPORT_SECONDS * exchanges
+    except UNREADABLE:
+        return None
+    if not (workers > 0 and exchanges > 0 and math.isfinite(workers + playing)):
+        return None
+    return max(1.0, workers / playing) if playing > 0 else math.inf

@@ -70,6 +70,7 @@ def of(run: Run, settings: Settings, question: Question, results: Path) -> Itera
         path = os.path.relpath(path, results.resolve())
     shared: Row = {"run": run.name, "seed": settings.seed, "path": legible(Path(path).as_posix())}
     shared |= factor_columns(settings.factors) | (timers.split(run.timers_file) if run.timers_file else {})
+    shared["accelerator_gain_at_most"] = run.timers_file and timers.most_gain(run.timers_file)
     pasts = {name: history.of(record, settings, name, run.names_its_game) for name, record in run.records.items()}
     newest = max(past.began for past in pasts.values())
     for behavior, record in run.records.items():

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from mlagents_bench import files
+from mlagents_bench.contract import MLAGENTS
 from mlagents_bench.errors import choose_from
 from mlagents_bench.players.player import Player
 from mlagents_bench.study import trainer_file, trainers
@@ -67,6 +68,8 @@ def _in_trainer(resolved: Resolved) -> Refusals:
     if others:
         cause = f"{' and '.join([kind, *more])} cannot train in one run"
         yield "trainer", cause, "give every behavior the same trainer_type."
+    if factors.get("accelerate") and trainer.name != MLAGENTS:
+        yield "accelerate", f"mlagents-fast cannot train {kind}", "set it to false there."
     if "several players" in trainer.lacks and factors["envs"] > 1:
         yield "envs", f"{kind} trains with one player", "use areas."
     if "editor" in trainer.lacks and factors["mode"] == "editor":

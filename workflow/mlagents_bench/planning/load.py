@@ -2,9 +2,10 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
-from mlagents_bench import store
+from mlagents_bench import assets, files, store
 from mlagents_bench.contract import MLAGENTS, Budget, Identity, Play, Settings, behaviors
 from mlagents_bench.planning import effects, notices, schedule
 from mlagents_bench.planning.request import Request
@@ -56,6 +57,11 @@ def checked(document: Document, slurm: bool) -> Study:
     unset = {name: value for name, value in SLURM_DEFAULTS.items() if slurm and getattr(study.defaults, name) is None}
     study.defaults = study.defaults.model_copy(update=unset)
     return study
+
+
+@cache
+def _accelerator() -> str:
+    return files.digest_files(dict(files.walk(assets.ACCELERATOR)))
 
 
 class Loader:
@@ -137,11 +143,13 @@ class Loader:
             trainer=settings,
             framework=None if trainer.name == MLAGENTS else trainer.name,
             evaluation=replace(play, every=every) if play and every else None,
+            accelerator=_accelerator() if "accelerate" in resolved.factors else None,
         )
 
     def manifest(self, configurations: list[store.Configuration]) -> store.Manifest:
         study, document = self._study, self._document
         options = {"runtime": self._request.runtime, "engine": self._request.engine}
+        baseline = next(configuration for configuration in configurations if configuration.name == self._baseline)
         return store.Manifest(
             name=self._name,
             title=study.title or self._name,
@@ -154,6 +162,6 @@ class Loader:
             scaling=study.scaling,
             source={"study": document.data, "trainer": self.trainer.settings, **options},
             published_source=study.published.source if study.published else "",
-            notes=notices.on_goal(study, configurations, document),
+            notes=[*notices.on_goal(study, configurations, document), *notices.on_baseline(baseline)],
             max_seeds=study.max_seeds if study.seeds == "auto" else None,
         )

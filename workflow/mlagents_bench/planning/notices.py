@@ -36,6 +36,11 @@ def on_goal(study: Study, configurations: list[store.Configuration], document: y
     return notes
 
 
+def on_baseline(baseline: store.Configuration) -> list[str]:
+    said = f"The baseline, {baseline.name}, trains with mlagents-fast, so no speed-up here is over mlagents-learn."
+    return [said] * bool(baseline.factors.get("accelerate"))
+
+
 def on_design(study: Study, entries: list[Entry], configurations: list[store.Configuration]) -> list[str]:
     notices = []
     seeds, players = sorted(study.seed_list), max(configuration.factors["envs"] for configuration in configurations)

@@ -17,7 +17,12 @@ from mlagents_bench.study.factors import NUMBERS
 
 IN_YAML = ("default_settings", "behaviors", "environment_parameters")
 FLAGGED = {"no_graphics", *(effect.key for effect in NUMBERS.values())}
-WITH_THREADS = "from mlagents.trainers import learn; import torch; torch.set_num_threads({}); learn.main()"
+WITH_THREADS = {
+    "mlagents-learn": "from mlagents.trainers import learn; import torch; torch.set_num_threads({}); learn.main()",
+    "mlagents-fast": "from mlagents.torch_utils import torch; torch.set_num_threads({}); import mlagents_fast.__main__",
+}
+FOR_A_STUDY = ("graphics", "cpus", "torch_threads", "accelerate")
+INSTALL = "mlagents-fast installs beside ML-Agents, from a clone of mlagents-bench: pip install ./workflow/accelerator"
 DOING = {
     "environment_seconds": "on the players and its exchanges with them",
     "inference_seconds": "choosing actions",
@@ -41,25 +46,21 @@ def recipe(
         name: factors[name] for name, effect in NUMBERS.items() if factors.get(name) not in (None, effect.default)
     }
     if obstacle := _beyond_mlagents_learn(configuration):
-        changed |= {name: factors[name] for name in ("graphics", "cpus", "torch_threads") if factors.get(name)}
+        changed |= {name: factors[name] for name in FOR_A_STUDY if factors.get(name)}
         changed |= {"smt": False} if factors.get("smt") is False else {}
         changed |= {"player_args": factors["player_args"]} if factors.get("player_args") else {}
         defaults = f", and the line defaults: {json.dumps(changed, ensure_ascii=False)}" if changed else "."
         return Recipe(None, yaml, [f"{obstacle} Give a study this trainer file{defaults}"])
-    words = (
-        ["python", "-c", WITH_THREADS.format(factors["torch_threads"])]
-        if "torch_threads" in factors
-        else ["mlagents-learn"]
-    )
+    program, threads = "mlagents-fast" if factors.get("accelerate") else "mlagents-learn", factors.get("torch_threads")
+    words = ["python", "-c", WITH_THREADS[program].format(threads)] if threads else [program]
     words += [file, *([] if factors.get("mode") == "editor" else [f"--env={build}"])]
     words += [f"--{NUMBERS[name].key.replace('_', '-')}={value:g}" for name, value in changed.items()]
     words += ["--no-graphics"] if factors.get("graphics") is False and factors.get("mode") != "editor" else []
     words += ["--env-args", *factors["player_args"]] if factors.get("player_args") else []
     if ("cpus" in factors or factors.get("smt") is False) and arm.runs:
         words = ["taskset", "--cpu-list", arm.runs[0]["cpu_set"].replace(" ", ","), *words]
-    remarks = ["mlagents-learn has no flag for torch_threads, so this starts it from Python."] * (
-        "torch_threads" in factors
-    )
+    remarks = [f"{program} has no flag for torch_threads, so this starts it from Python."] * bool(threads)
+    remarks += [INSTALL] * (program == "mlagents-fast")
     return Recipe(shlex.join(words), yaml, remarks)
 
 

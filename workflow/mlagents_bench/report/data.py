@@ -8,6 +8,7 @@ import pandas as pd
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.report.canvas import PALETTE, wrap
 from mlagents_bench.store.search import Account
+from mlagents_bench.wording import listing
 
 MOST_ROWS = 60
 NAME_COLUMNS = 24
@@ -49,6 +50,10 @@ class Data:
         lines = max(wrap(self.label(name), NAME_COLUMNS).count("\n") + 1 for name in self.names)
         return 1.7 + len(self.names) * max(0.3, 0.19 * lines)
 
+    @property
+    def accelerated(self) -> list[str]:
+        return [one.name for one in self.summary.manifest.configurations if one.factors.get("accelerate")]
+
     def labels(self, shown: int | None = None) -> list[str]:
         shown, total = shown or len(self.names), len(self.order)
         possible = {
@@ -57,6 +62,7 @@ class Data:
             "Graphics were drawn in software, with no GPU.": (
                 self.runs["graphics"] & self.runs["runtime"].notna()
             ).any(),
+            f"Trained with mlagents-fast: {listing(self.accelerated)}.": bool(self.accelerated),
             "Some comparisons cross batches.": any(row.get("crosses_batches") for row in self.summary.rows.values()),
             f"Shows {shown} of {total} configurations: the fastest, and the baseline.": shown < total,
         }

@@ -183,6 +183,7 @@ class Section:
             "Runtime": column("runtime"),
             "Engine": column("engine").replace("builtin", "the built-in player (not Unity)"),
             "Trainer": listing([trainers.named(name).title for name in sorted(runs["framework"].dropna().unique())]),
+            "With mlagents-fast": listing([c.name for c in manifest.configurations if c.factors.get("accelerate")]),
             "Environment": column("environment"),
             "Renderer": all_of("renderer"),
             "Goal": manifest.goal and goal_words(manifest.goal),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mlagents_bench import assets
 from mlagents_bench.runtimes import Unreachable, licence, recipe
-from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mount, run_logged
+from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mount, mount_code, run_logged
 from mlagents_bench.system import locks
 
 BASE = "MLAGENTS_BENCH_APPTAINER_BASE"
@@ -53,7 +53,7 @@ class Apptainer(Runtime):
     def command(self, job: Job) -> Command:
         options = ["--containall", "--no-eval", "--no-privs", "--net", "--network", "none", "--hostname", "bench"]
         options += ["--pwd", f"{INSIDE}/run", *mount(job.folder, f"{INSIDE}/run", writable=True)]
-        options += mount(assets.HARNESS, f"{INSIDE}/code/harness")
+        options += mount_code()
         for variable, value in {"PYTHONPATH": f"{INSIDE}/code", "USER": "bench", **job.marks}.items():
             options += ["--env", f"{variable}={value}"]
 

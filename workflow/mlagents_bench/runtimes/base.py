@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from mlagents_bench import files
+from mlagents_bench import assets, files
 from mlagents_bench.contract import Launch, Record, as_json
 from mlagents_bench.errors import Stop, quoted_log
 from mlagents_bench.system import processes
@@ -106,6 +106,11 @@ def mount(source: Path, target: str, writable: bool = False) -> list[str]:
         ["type=bind", f"source={source}", f"target={target}", *([] if writable else ["readonly"])]
     )
     return ["--mount", text.getvalue().removesuffix("\r\n")]
+
+
+def mount_code() -> list[str]:
+    """Under the job's PYTHONPATH."""
+    return [part for code in assets.JOB_CODE for part in mount(code, f"{INSIDE}/code/{code.name}")]
 
 
 def run_logged(arguments: Sequence[str | Path], log: Path, failure: str) -> None:

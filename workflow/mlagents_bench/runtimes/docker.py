@@ -11,7 +11,7 @@ from typing import Any
 
 from mlagents_bench import assets, files
 from mlagents_bench.runtimes import Unreachable, gameci, licence, recipe, stack
-from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mark, mount, run_logged
+from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mark, mount, mount_code, run_logged
 from mlagents_bench.system import host
 
 LABEL = "mlagents-bench"
@@ -156,7 +156,7 @@ class Docker(Runtime):
 
     def command(self, job: Job) -> Command:
         options = [*container(job.owner, job.folder), "--workdir", f"{INSIDE}/run"]
-        options += mount(job.folder, f"{INSIDE}/run", writable=True) + mount(assets.HARNESS, f"{INSIDE}/code/harness")
+        options += mount(job.folder, f"{INSIDE}/run", writable=True) + mount_code()
         options += ["--env", f"PYTHONPATH={INSIDE}/code"]
         if job.cpus and engine().get("CPUSet"):  # the harness pins itself too, which is all that a rootless engine has
             options += ["--cpuset-cpus", ",".join(map(str, job.cpus))]

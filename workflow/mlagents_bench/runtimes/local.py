@@ -43,7 +43,7 @@ class Local(Runtime):
         }
         environment |= {
             "PATH": f"{prefix(job.stack) / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
-            "PYTHONPATH": str(assets.HARNESS.parent),
+            "PYTHONPATH": os.pathsep.join(str(code.parent) for code in assets.JOB_CODE),
             "PYTHONNOUSERSITE": "1",
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONUTF8": "1",

@@ -67,6 +67,8 @@ class Factors(Model):
     """Another environment, to compare two builds of a game; or only some keys, which change the study's."""
     heatup_steps: Steps | None = None
     """The steps before the first update, for the algorithms that have a replay buffer."""
+    accelerate: Annotated[bool | None, JOB] = None
+    """Whether mlagents-fast trains, in place of mlagents-learn."""
 
 
 def _kind(annotation: Any) -> type:

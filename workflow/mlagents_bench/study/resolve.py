@@ -38,6 +38,8 @@ def resolve(entry: Entry, study: Study, trainer: Checked, document: Document) ->
         given.pop("heatup_steps", None)  # the configuration's own setting outranks `defaults`
     given["environment"] = _environment(study, [defaults, own], entry, document)
     factors: dict[str, Any] = {"mode": "player", "graphics": False} | given
+    if not factors.get("accelerate"):  # false is the same run as one that does not say
+        factors.pop("accelerate", None)
 
     ours = {"env_settings": {"max_lifetime_restarts": 0}, "torch_settings": {"device": "cpu"}}
     config = merge(trainer.settings, ours | {"engine_settings": {"no_graphics": not factors["graphics"]}})

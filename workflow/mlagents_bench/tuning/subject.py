@@ -52,7 +52,7 @@ class Subject:
 
     def _check_keep(self) -> None:
         ladders = (name.partition(" ")[0] for ladders in space.LADDERS.values() for name in ladders)
-        known = [*Factors.model_fields, "accelerate", *dict.fromkeys(ladders), space.NORMALIZE]
+        known = [*Factors.model_fields, *dict.fromkeys(ladders), space.NORMALIZE]
         for kept in self.study.tune.keep:
             if not any(space.is_kept(name, [kept]) for name in (*known, *flat({"trainer": self._settings[0]}))):
                 fix = choose_from(kept, [name for name in known if name.endswith(f".{kept}")] or known)
@@ -67,6 +67,8 @@ class Subject:
                 )
             if space.is_kept(name, list(THE_GOALS_MEANING)):
                 raise self.document.error(keys, "would change what the goal means", "compare those with `run`.")
+            if name == "accelerate":
+                raise self.document.error(keys, "would change the trainer", "compare the two with `run`.")
             if space.is_kept(name, self.study.tune.keep):
                 raise self.document.error(keys, "is also under keep", "remove one of the two.")
             yield from ((name, level) for level in levels)

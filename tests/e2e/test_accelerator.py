@@ -1,0 +1,184 @@
+"""mlagents-fast as users meet it: as a command, and as a factor."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from linux_support import in_stack, stack_environment
+from mlagents_bench import assets
+from mlagents_bench.runtimes import local
+from mlagents_bench.study.dotted import merge
+from mlagents_bench.system import processes
+from support import MATCH, MATCHING, TESTS, cli, matching, table, wait_for, write
+
+MARK = "MLAGENTS_FAST_TEST"
+SAC = MATCH | {"trainer_type": "sac", "hyperparameters": {"batch_size": 16, "steps_per_update": 20}}
+SAC["hyperparameters"] |= {"save_replay_buffer": True}
+
+
+def begin(folder, side, *arguments, settings=MATCH, steps=10**6, wrapper=()):
+    write(folder / "trainer.yaml", {"behaviors": {"Match": settings | {"max_steps": steps}}})
+    with (folder / "log").open("w") as log:
+        return subprocess.Popen(
+            [*wrapper, "python3", TESTS / "stack" / "learn.py", side, "trainer.yaml", "--run-id=run", *arguments],
+            cwd=folder,
+            env=stack_environment() | {MARK: str(folder), "PYTHONUNBUFFERED": "1"},
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+
+
+def end(process, folder):
+    """Its status, its log, and whether it left a model, and any process."""
+    try:
+        process.wait(300)
+    finally:
+        left = processes.with_variable(MARK, str(folder))
+        processes.end(lambda: processes.with_variable(MARK, str(folder)))
+    return process.returncode, (folder / "log").read_text(), (folder / "results/run/Match.onnx").exists(), bool(left)
+
+
+def learn(folder, side, *arguments, **options):
+    return end(begin(folder, side, f"--env={MATCHING}/player", *arguments, **options), folder)
+
+
+def summaries(log):
+    return {int(step): float(reward) for step, reward in re.findall(r"Step: (\d+)\. .*? Reward: ([\d.]+\d)", log)}
+
+
+@pytest.mark.parametrize("runtime", ["docker", pytest.param("local", marks=pytest.mark.slow)], indirect=True)
+def test_a_study_trains_with_it_and_says_so(tmp_path, runtime):
+    configurations = {
+        "stock": {"accelerate": False, "areas": 4},
+        "fast": {"accelerate": True, "areas": 2, "envs": 3},
+        "curious": {"accelerate": True, "areas": 4, "trainer.reward_signals.curiosity.strength": 0.001},
+    }
+    settings = {"behaviors": {"Match": MATCH | {"reward_signals": {"extrinsic": {}}}}}
+    matching(tmp_path, settings=settings, configurations=configurations, goal={"reward": 0.9}, budget={"steps": 20_000})
+    cli(tmp_path, "run", "study.yaml", "--runtime", runtime)
+    runs = table(tmp_path).set_index("configuration").fillna({"warnings": ""})
+    assert runs["outcome"].tolist() == ["reached"] * 3
+    assert (runs["accelerate"].tolist(), runs["agents"].tolist()) == ([False, True, True], [4, 6, 4])
+    assert (runs[["environment_seconds", "inference_seconds", "update_seconds", "players_cpu_seconds"]] > 0).all(
+        axis=None
+    )
+    logs = {name: (tmp_path / "results" / path / "trainer.log").read_text() for name, path in runs["path"].items()}
+    assert "mlagents-fast" not in logs["stock"]
+    assert "Match takes the fast path" in logs["fast"]
+    assert "through stock code, since it has curiosity" in runs.loc["curious", "warnings"]
+    assert "stock code" not in runs.loc["fast", "warnings"]
+    assert "Trained with mlagents-fast: fast and curious." in (tmp_path / "results/report/index.html").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", [MATCH, SAC], ids=["ppo", "sac"])
+def test_each_resumes_what_the_other_began(tmp_path, local_stack, settings):
+    logs = []
+    for number, side in enumerate(("fast", "stock", "fast"), 1):
+        arguments = ["--num-areas=4", "--seed=1", *["--resume"] * (number > 1)]
+        status, log, saved, left = learn(tmp_path, side, *arguments, settings=settings, steps=1200 * number)
+        assert (status, saved, left) == (0, True, False), log
+        assert "WARNING" not in log
+        logs.append(summaries(log))
+    assert [(min(one), max(one)) for one in logs] == [(200, 1200), (1400, 2400), (2600, 3600)]
+    if settings is MATCH:
+        assert logs[0][200] < 0.5 < 0.8 < min(logs[1][1400], logs[2][2600])
+    else:
+        assert "Loading Experience Replay Buffer" in log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fault", "status", "words"),
+    [
+        ("crash", 1, "Environment shut down with return code -11 (SIGSEGV)"),
+        ("quit", 0, "Learning was interrupted"),
+        ("hang", 1, "The Unity environment took too long to respond"),
+        ("not-a-number", 1, "The rewards provided had NaN values"),
+    ],
+)
+def test_a_player_that_fails_ends_it_as_it_ends_the_stock_trainer(tmp_path, local_stack, fault, status, words):
+    for side in ("stock", "fast"):
+        arguments = ["--timeout-wait=10", "--max-lifetime-restarts=0", "--env-args", f"--fault={fault}"]
+        ended, log, saved, left = learn(tmp_path / side, side, *arguments)
+        assert (ended, saved, words in log) == (status, True, True), log
+    assert not left
+
+
+@pytest.mark.slow
+def test_a_player_that_crashes_is_restarted_while_the_quota_lasts(tmp_path, local_stack):
+    arguments = ["--num-envs=2", "--max-lifetime-restarts=2", "--restarts-rate-limit-n=-1", "--env-args"]
+    status, log, saved, left = learn(tmp_path, "fast", *arguments, "--fault=crash", "--after=300")
+    assert (status, saved, left) == (1, True, False), log
+    assert max(log.count(f"Restarting worker[{number}]") for number in (0, 1)) == 2
+    assert "exceeded the allowed number of restarts" in log
+    assert max(summaries(log)) >= 800
+
+
+def test_ctrl_c_saves_the_model_and_ends_the_players(tmp_path, local_stack):
+    process = begin(tmp_path, "fast", f"--env={MATCHING}/player", "--num-envs=2", settings=MATCH | {"threaded": True})
+    wait_for(lambda: summaries((tmp_path / "log").read_text()) or process.poll() is not None)
+    process.send_signal(signal.SIGINT)
+    status, log, saved, left = end(process, tmp_path)
+    assert (status, saved, left, "Killing" in log) == (0, True, False, False), log
+    timers = json.loads((tmp_path / "results/run/run_logs/timers.json").read_text())
+    assert "env_step" in json.dumps(timers["children"]["TrainerController.start_learning"])
+
+
+@pytest.mark.slow
+def test_it_waits_for_an_editor_on_the_editors_port(tmp_path, local_stack):
+    """In a network namespace of its own, since it then listens on every interface, as mlagents-learn does."""
+    editor = f"until grep -q 'Listening on port 5004' log; do sleep 0.1; done; {MATCHING}/player --mlagents-port 5004"
+    script = f'ip link set lo up; ({editor}) & "$@"; ended=$?; wait; exit $ended'
+    wrapper = ["unshare", "--net", "--map-root-user", "sh", "-c", script, "-"]
+    status, log, saved, left = end(begin(tmp_path, "fast", steps=400, wrapper=wrapper), tmp_path)
+    assert (status, saved, left, list(summaries(log))) == (0, True, False, [200, 400]), log
+
+
+@pytest.mark.slow
+def test_self_play_trains_through_stock_code_and_one_line_says_so(tmp_path, local_stack):
+    settings = merge(MATCH, {"self_play": {"save_steps": 200, "swap_steps": 100, "team_change": 300}})
+    status, log, saved, _ = learn(tmp_path, "fast", "--env-args", "--teams=2", settings=settings, steps=800)
+    assert (status, saved, "ELO" in log) == (0, True, True), log
+    assert re.findall("mlagents-fast: (.*)", log) == ["Match learns through stock code, since it has self-play"]
+
+
+@pytest.mark.slow
+def test_each_file_that_the_stock_trainer_accepts_is_covered_or_names_what_is_not(tmp_path, local_stack, corpus):
+    demonstration = {"demo_path": "a.demo"}
+    own = {
+        "behavioral cloning": {"behavioral_cloning": demonstration},
+        "GAIL": {"reward_signals": {"gail": demonstration}},
+        "RND": {"reward_signals": {"extrinsic": {}, "rnd": {}}},
+        "memory": {"network_settings": {"memory": {}}},
+    }
+    paths = {name: str(write(tmp_path / f"{name}.yaml", {"default_settings": one})) for name, one in own.items()}
+    found = in_stack("not_covered.py", *paths.values(), *sorted((corpus / "configs").glob("modern-*.yaml")))
+    assert {name: found[path] for name, path in paths.items()} == {name: [name] for name in own}
+    assert found[str(corpus / "configs" / "modern-rollerball-sac.yaml")] == []
+    assert "POCA" in found[str(corpus / "configs" / "modern-poca-curriculum.yaml")]
+
+
+@pytest.mark.slow
+def test_its_wheel_installs_beside_mlagents_and_refuses_any_other(tmp_path, local_stack):
+    def run(*command):
+        environment = {name: value for name, value in stack_environment().items() if name != "PYTHONPATH"}
+        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+
+    assert not run(sys.executable, "-m", "build", "--wheel", "--outdir", ".", assets.ACCELERATOR.parent).returncode
+    for name, beside in {"with": ["--system-site-packages"], "without": []}.items():
+        run(local.prefix() / "bin" / "python3", "-m", "venv", *beside, name)
+        assert not run(f"{name}/bin/pip", "install", "--no-index", *tmp_path.glob("*.whl")).returncode
+    assert "has no mlagents.\nFix: " in run("without/bin/mlagents-fast").stderr
+    write(next(tmp_path.glob("without/lib/*/site-packages")) / "mlagents-1.0.0.dist-info/METADATA", "Version: 1.0.0\n")
+    assert "works with mlagents 1.1.0" in (refused := run("without/bin/mlagents-fast")).stderr
+    assert (refused.returncode, "has mlagents 1.0.0" in refused.stderr) == (1, True)
+    write(tmp_path / "trainer.yaml", {"behaviors": {"Match": MATCH | {"max_steps": 400}}})
+    done = run("with/bin/mlagents-fast", "trainer.yaml", f"--env={MATCHING}/player", "--base-port=15905")
+    assert (done.returncode, (tmp_path / "results/ppo/Match.onnx").exists()) == (0, True), done.stderr

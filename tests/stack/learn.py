@@ -1,0 +1,16 @@
+"""Usage: learn.py stock|fast ARGUMENTS. Either command as users run it, but on a free port of loopback."""
+
+import sys
+
+from harness.loopback import listen_on_loopback
+from harness.system.ports import free_ports
+
+with free_ports(4) as port:
+    side, sys.argv[1:] = sys.argv[1], [f"--base-port={port}", *sys.argv[2:]]
+    if side == "fast":
+        from mlagents_fast.command import main
+    else:
+        from mlagents.trainers.learn import main
+
+        listen_on_loopback()
+    main()

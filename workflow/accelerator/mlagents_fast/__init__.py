@@ -1,0 +1,1 @@
+"""ML-Agents' own trainer, with another path for the data. It imports nothing from mlagents-bench."""

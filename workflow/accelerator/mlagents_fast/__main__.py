@@ -1,0 +1,3 @@
+from mlagents_fast.command import main
+
+main()
