@@ -41,6 +41,7 @@ class Paper:
             200
             * (1 + self._effect * 3 * (1 - 1 / changes.get("areas", 1)))
             * changes.get("envs", 1) ** (-0.1 * self._effect)
+            * (1 + 2 * self._effect * changes.get("accelerate", False))
         )
 
     def _penalty(self, changes):
@@ -80,16 +81,16 @@ class Paper:
         deadline = self.clock + within
         for seed in asked.seeds(blocks)[len(self.blocks) :]:
             pair = []
-            for changes in ({}, asked.changes):
+            for changes in ({}, asked.changes, *filter(None, [asked.fast])):
                 pair.append(self.run(changes, seed, min(asked.seconds or BUDGET, max(0.1, deadline - self.clock - 5))))
                 if self.clock >= deadline - 5:
                     return False
-            self.clock += 2 * OVERHEAD
+            self.clock += len(pair) * OVERHEAD
             self.blocks.append(pair)
         return True
 
-    def speedup(self):
-        sides = zip(*self.blocks, strict=True)
+    def speedup(self, rival=1):
+        sides = ([block[side] for block in self.blocks] for side in (0, rival))
         return stats.ratio_of_all_pairs(
             *(
                 stats.Sample(np.array([r.seconds for r in side]), np.array([r.outcome == "reached" for r in side]))

@@ -1,6 +1,6 @@
 title: How many more steps a second does mlagents-fast take?
 environment: {example: rollerball}
-trainer: ../trainers/rollerball.yaml
+trainer: ../trainers/rollerball-any.yaml
 seeds: 6
 # Five workloads, each with both trainers. Each max_steps holds a warm-up and at least three whole update cycles.
 configurations:

@@ -46,6 +46,8 @@ RARER = {
         for settings in (PPO, SAC)
         for actions in ACTIONS
     },
+    "ppo-large-batch": case(PPO, "continuous", hyperparameters={"batch_size": 100, "buffer_size": 100})
+    | {"game": {"A?team=0": game("continuous") | {"continuous": 700}}},
     "ppo-grid": case(PPO, "continuous", "grid"),
     "ppo-entities-and-goal": case(PPO, "hybrid", "vector", "entities", "goal"),
     "ppo-shared-critic": case(PPO, "hybrid", hyperparameters={"shared_critic": True}),

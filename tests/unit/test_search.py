@@ -12,6 +12,7 @@ from mlagents_bench.tuning.search import TooShort
 from mlagents_bench.tuning.space import BATCH, BUFFER
 from simulation import SPACE, Paper, random_search, search
 
+FAST = dataclasses.replace(SPACE, base=SPACE.base | {"accelerate": False})
 SMALL = dataclasses.replace(SPACE, outside={}, inside={BATCH: SPACE.inside[BATCH]})
 
 
@@ -42,18 +43,29 @@ def test_on_the_same_time_it_beats_random_search_without_capping(games):
     assert (np.exp(np.log(gains).mean(axis=0)) > 1.1).all()
 
 
-@pytest.mark.parametrize(("searches", "within"), [(100, SMALL), pytest.param(400, SPACE, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("searches", "within"), [(100, SMALL), pytest.param(400, FAST, marks=pytest.mark.slow)])
 def test_where_nothing_differs_it_seldom_claims_a_gain(searches, within):
     claims = confirmed = 0
     for seed in range(searches):
         paper = Paper(seed, effect=0, spread=0.4)
-        if search(paper, 5400, within=within).run()[0].changes:
-            confirmed += 1
-            claims += paper.speedup().verdict == "faster"
+        asked = search(paper, 5400, within=within).run()[0]
+        confirmed += bool(asked.changes)
+        rivals = [side for side, changes in enumerate((asked.changes, asked.fast), 1) if changes]
+        claims += any(paper.speedup(side).verdict == "faster" for side in rivals)
         assert paper.clock <= 5400 * 1.1
     print(f"{claims} claims and {confirmed} leaders in {searches} searches")
     assert confirmed > searches / 2  # the search itself is mostly fooled
     assert claims <= 0.07 * searches
+
+
+def test_the_race_is_for_the_stock_trainer_and_its_winner_is_confirmed_with_the_accelerator_too():
+    found = search(paper := Paper(0), 3600, within=FAST)
+    asked, blocks = found.run()
+    assert asked.fast == asked.changes | {"accelerate": True} != asked.changes
+    assert [entry.changes for entry in found.log.entries if "accelerate" in entry.changes] == [asked.fast]
+    assert blocks >= 6 and paper.clock <= 3600 * 1.1
+    assert paper.speedup(2).value > 2 * paper.speedup(1).value
+    assert not search(Paper(0, effect=0, spread=0), 3600, within=FAST).run()[0].fast
 
 
 def test_a_stopped_run_is_never_a_failure_and_stops_before_the_leaders_total():
@@ -138,7 +150,7 @@ def test_a_short_search_keeps_its_time_and_says_when_only_a_bound_can_follow(lim
     for seed in range(3):
         paper = Paper(seed)
         try:
-            search(paper, limit).run()
+            search(paper, limit, within=FAST if seed else SPACE).run()
         except TooShort as short:
             assert "would fit" in str(short)
         assert paper.clock <= 1.1 * limit

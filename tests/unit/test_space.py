@@ -72,6 +72,8 @@ def test_keep_and_space(tmp_path):
     found = ladders(study)
     assert (found["time_scale"], found[RATE]) == ([20, 50, 100], [0.0003, 0.01])
     assert not [name for name in found if name in ("envs", BATCHES) or "network" in name]
+    assert not subject(study).space(True, False).can_accelerate
+    assert subject(rollerball(tmp_path, "free")).space(True, False).can_accelerate
     assert subject(study).space(True, False).changes({BATCH: 160}) == {BATCH: 100}
 
 
@@ -109,7 +111,8 @@ def test_the_best_file_and_the_best_study_give_the_winners_identity(tmp_path):
     )
     changes, folder = {"areas": 8, "envs": 2, "threaded": True, RATE: 3e-05}, tmp_path / "results" / "study-tuned"
     setup = tuned.configure(changes)[1]
-    outputs.write_trainer_file(folder, tuned, setup)
+    outputs.write_trainer_file(folder / "best.yaml", tuned, setup)
+    outputs.write_diff(folder, tuned, setup)
     best = yaml.safe_load((folder / "best.yaml").read_text())  # as mlagents-learn reads it
     assert best["env_settings"] == {"num_envs": 2, "num_areas": 8, "env_args": ["on", "020"]}
     assert best["behaviors"]["Match"]["hyperparameters"]["learning_rate"] == 3e-05
@@ -120,7 +123,7 @@ def test_the_best_file_and_the_best_study_give_the_winners_identity(tmp_path):
         planned(matching(tmp_path / "other", trainer=str(folder / "best.yaml"), **GOAL)).loaded.setups["plain"].digest
         == setup.digest
     )
-    outputs.write_study(folder, tuned, tuned.factors(changes), "tuned")
+    outputs.write_study(folder / "best.yaml", tuned, tuned.factors(changes), "tuned")
     assert planned(folder / "study-best.yaml").loaded.setups["tuned"].digest == setup.digest
 
 

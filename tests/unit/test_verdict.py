@@ -15,17 +15,18 @@ from mlagents_bench.tuning import holding
 from mlagents_bench.tuning.log import Confirmation
 from mlagents_bench.tuning.seeds import summarised
 from mlagents_bench.tuning.subject import Subject
-from mlagents_bench.tuning.verdict import judge
+from mlagents_bench.tuning.verdict import judge, judge_fast, together
 from support import rollerball
 
+AREAS = {"areas": 9}
 MISS = {"outcome": "budget", "steps": 8000, "rate": 100}
 
 
-def judged(folder, outcome, tuned_return=1.0, seconds=None, blocks=6):
+def judged(folder, outcome, tuned_return=1.0, seconds=None, blocks=6, changes=AREAS, fast=None):
     """With a relative results folder, as users have it."""
     study = rollerball(folder, goal={"reward": 1}, budget={"steps": 8000})
     request = Request(studies=[study], results=Path("results"), runtime="docker")
-    asked = Confirmation({"areas": 9}, 1000, seconds, {"episodes": 2}, blocks, 0, 1800)
+    asked = Confirmation(changes, 1000, seconds, {"episodes": 2}, blocks, 0, 1800, fast)
     plan = plan_study(Subject(yamlfile.read(study), request).loaded(asked, blocks), request)
     store_runs(study, outcome, made=plan)
     for play in plan.to_evaluate:
@@ -35,7 +36,8 @@ def judged(folder, outcome, tuned_return=1.0, seconds=None, blocks=6):
         path = play.attempt.evaluation_folder(files.digest(as_json(play.asked))) / store.EVALUATION
         files.write_json(path, {"format": 1, "behaviors": {"RollerBall": played}})
     search = SimpleNamespace(bar=lambda baseline: holding.bar(baseline, 1, 0))
-    return judge(summarised(folder / "results", plan.manifest), search)
+    stock, ours = (one(summarised(folder / "results", plan.manifest), search) for one in (judge, judge_fast))
+    return ours.recommended if fast else stock.recommended, together(stock, ours)
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +57,7 @@ def test_a_clear_gain_is_recommended(tmp_path):
 @pytest.mark.parametrize(
     ("gain", "tuned_return", "blocks", "said"),
     [
-        (1, 1, 6, "Nothing is clearly faster"),
+        (1, 1, 6, "which is not clearly faster"),
         (4, 0.5, 6, "its models' return is 0.50, where 0.85 is asked"),
         (4, 1, 3, "3 seeds that the search never saw are too few"),
     ],
@@ -79,3 +81,22 @@ def test_a_baseline_that_misses_gives_a_lower_bound_and_what_would_close_it(tmp_
     recommended, answer = judged(tmp_path, outcome, seconds=seconds)
     assert recommended and "tuned is at least 8.00× as fast as plain, with 95% confidence" in answer
     assert answer.endswith(f"because plain missed the goal in 6 of 6 runs. To close it, {fix}")
+
+
+@pytest.mark.parametrize(
+    ("changes", "gain", "said"),
+    [
+        (AREAS, 8, "evaluation. With mlagents-fast, tuned-fast is 8.00× as fast as plain"),
+        ({}, 3, "nothing faster than plain. Change no setting. With mlagents-fast, tuned-fast is 3.00× as fast"),
+        ({}, 1, "which is not clearly faster. Stay with mlagents-learn."),
+    ],
+)
+def test_the_accelerator_has_a_verdict_of_its_own(tmp_path, changes, gain, said):
+    def outcome(spec):
+        return {
+            "rate": 100 * (gain if spec.accelerator else 4 if spec.configuration == "tuned" else 1),
+            "steps": 4000 + spec.seed // 10,
+        }
+
+    recommended, answer = judged(tmp_path, outcome, changes=changes, fast=changes | {"accelerate": True})
+    assert (recommended, said in answer) == (gain > 1, True), answer

@@ -3,12 +3,19 @@
 PyTorch's own fused Adam needs 2.4 on a CPU, and would mark the checkpoint as fused for the trainer that resumes it.
 """
 
+import inspect
 import math
 from typing import Any
 
 from mlagents.torch_utils import torch
 
 ALIGNMENT = 16  # floats
+
+
+def without_the_compiler() -> None:
+    """These import PyTorch's compiler, only to tell it to keep out. That takes a second or two."""
+    for name in ("add_param_group", "state_dict", "load_state_dict"):
+        setattr(torch.optim.Optimizer, name, inspect.unwrap(getattr(torch.optim.Optimizer, name)))
 
 
 class FlatAdam:

@@ -28,7 +28,7 @@ class Chooser:
     def decide(self, groups: list[wire.Agents]) -> list[ActionInfo]:
         """For each player's agents. `action` holds their rows."""
         layout, sizes = self.layout, [len(group.agent_id) for group in groups]
-        rows = np.zeros((sum(sizes), layout.width), np.float32)
+        rows: Array = np.zeros((sum(sizes), layout.width), np.float32)
         np.concatenate([group.observations for group in groups], out=rows[:, layout.observation])
         if layout.branches:
             infos = [info for group in groups for info in group.infos]
@@ -39,7 +39,7 @@ class Chooser:
         if math.isnan(total(continuous, None)):
             raise RuntimeError("Continuous NaN action detected.")
         if self.actor.action_model.clip_action:
-            continuous = np.minimum(np.maximum(continuous, -3), 3) / np.float32(3)
+            continuous = np.minimum(np.maximum(continuous, -3), 3) / 3
         for group, size in zip(groups, sizes, strict=True):
             own = slice(start, start := start + size)
             actions = Actions(continuous[own], discrete[own])

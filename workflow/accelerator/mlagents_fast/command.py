@@ -23,10 +23,12 @@ def install() -> None:
     check_version()
     from mlagents.trainers import learn
 
+    from mlagents_fast.adam import without_the_compiler
     from mlagents_fast.factory import Factory
     from mlagents_fast.player import Launch
     from mlagents_fast.players import Players
 
+    without_the_compiler()
     # ML-Agents' plugins can replace a trainer, but not what steps the players.
     learn.create_environment_factory, learn.SubprocessEnvManager, learn.TrainerFactory = Launch, Players, Factory
 

@@ -1,6 +1,7 @@
 """TorchPPOOptimizer.update for dense networks, with the gradients by hand. A test holds them against autograd.
 
-The loss is the policy's, plus half the critic's, less beta times the entropy.
+The loss is the policy's, plus half the critic's, less beta times the entropy. Counts are made float32, since
+dividing by a large Python int would make an array float64.
 """
 
 from typing import Any
@@ -34,7 +35,7 @@ def _critic(critic: Dense, chooser: DenseChooser, rows: Array) -> float:
     layout, tape = chooser.layout, Tape()
     (errors,) = critic.forward(rows[:, layout.observation], tape)
     errors -= rows[:, layout.target, None]
-    critic.backward(tape, [errors / len(rows)])
+    critic.backward(tape, [errors / np.float32(len(rows))])
     return float(total(errors * errors, None)) / len(rows)
 
 
@@ -42,7 +43,7 @@ def _actor(chooser: DenseChooser, rows: Array, epsilon: float, beta: float) -> f
     layout, tape, gradients, loss = chooser.layout, Tape(), [], 0.0
     outputs = iter(chooser.network.forward(rows[:, layout.observation], tape))
     # Each action has a ratio of its own, and the loss is the mean over all of them.
-    weights = rows[:, layout.advantage, None] / (len(rows) * (layout.log_probs.stop - layout.log_probs.start))
+    weights = rows[:, layout.advantage, None] / np.float32(len(rows) * (layout.log_probs.stop - layout.log_probs.start))
 
     def pull(log_probs: Array, old: Array) -> Array:
         """The loss's gradient for those, negated."""

@@ -38,7 +38,7 @@ def tune(request: Request, limit: float, dry_run: bool, arguments: list[str]) ->
     subject = Subject(yamlfile.read(request.studies[0]), request)
     folder = request.results / subject.name
     store.check_room(request.results, [subject.name])
-    ownership.check_search_room(folder, f"{subject.document.path.stem}-best.yaml")
+    ownership.check_search_room(folder, subject.document.path.stem)
     print(
         "".join(f"{line}\n" for line in [*filter(None, [notice]), *(f"Note: {n}" for n in subject.loader.notices)]),
         end="",
@@ -80,6 +80,8 @@ def _plan(subject: Subject, space: Space, limit: float) -> Iterator[str]:
     yield f"Tuning {subject.baseline} for {aim}. Search and confirmation have {duration(limit)}."
     for name, levels in (space.outside | space.inside).items():
         yield f"  {name}: {', '.join(f'[{level}]' if level == space.base[name] else str(level) for level in levels)}"
+    if space.can_accelerate:
+        yield "  Last, the winner is tried with mlagents-fast."
 
 
 def _status(log: Log, limit: float, confirming: bool) -> str:

@@ -103,7 +103,7 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
     replace(site / study.name, Tables(manifest, tables[0], tables[1]))
 
     if found := search.read_account(study, original):  # its commands hold the user's paths
-        clean = scrubber.data(found.model_dump(exclude={"commands"})) | {
+        clean = scrubber.data(found.model_dump(exclude={"commands", "fast_commands"})) | {
             "commands": [],
             "runs": search.digest(manifest),
         }

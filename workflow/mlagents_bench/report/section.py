@@ -19,7 +19,7 @@ from mlagents_bench.report import advice
 from mlagents_bench.report.data import Data
 from mlagents_bench.report.figures import FIGURES
 from mlagents_bench.report.search import short
-from mlagents_bench.store.search import BEST, read_account
+from mlagents_bench.store.search import BEST, BEST_FAST, FAST, read_account
 from mlagents_bench.study import trainers
 from mlagents_bench.wording import count, listing, number
 
@@ -68,6 +68,17 @@ class Section:
         if not self.leader:
             return None
         return advice.recipe(self.configurations[self.leader], self.summary.arms[self.leader], self.trainer_file)
+
+    @cached_property
+    def fast_recipe(self) -> advice.Recipe | None:
+        """Of a search, beside that for the stock trainer."""
+        if not (self.search and self.search.fast_recommended):
+            return None
+        return advice.recipe(self.configurations[FAST], self.summary.arms[FAST], BEST_FAST)
+
+    @property
+    def shows_changes_first(self) -> bool:
+        return bool(self.search and (self.leader != self.manifest.baseline or self.search.fast_recommended))
 
     @property
     def next_steps(self) -> list[str]:

@@ -84,12 +84,13 @@ def check_room(results: Path, names: Iterable[str]) -> None:
     check_report_room(results, results / REPORT.parent, figures)
 
 
-def check_search_room(study: Path, study_file: str) -> None:
+def check_search_room(study: Path, stem: str) -> None:
     """A search takes over no study that was run or imported under its name."""
     if not (study / "search" / search.STORAGE).exists() and not (study / search.ACCOUNT).exists():
         if is_study(study) and not (study / "search" / "runs").is_dir():
             raise bad_input(study, "", "holds a study that no search made", "rename the study file, or use --results.")
-        _refuse([study / name for name in (*search.FILES, study_file) if not (study / "search" / "runs").is_dir()])
+        names = (*search.FILES, f"{stem}-{search.BEST}", f"{stem}-{search.BEST_FAST}")
+        _refuse([study / name for name in names if not (study / "search" / "runs").is_dir()])
 
 
 def _refuse(paths: list[Path]) -> None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from mlagents_bench import files
 from mlagents_bench.contract import FORMAT
@@ -10,7 +10,8 @@ from mlagents_bench.store.manifest import Manifest
 from mlagents_bench.store.versioned import Shape, read
 
 ACCOUNT, TRIALS, BEST, DIFF, STORAGE = "search.json", "trials.csv", "best.yaml", "best.diff", "optuna.db"
-FILES = (ACCOUNT, TRIALS, BEST, DIFF)
+BEST_FAST, FAST = "best-fast.yaml", "tuned-fast"
+FILES = (ACCOUNT, TRIALS, BEST, BEST_FAST, DIFF)
 
 
 class Point(Shape):
@@ -23,7 +24,7 @@ class Account(Shape):
     format: int = FORMAT
     runs: str  # the digest of the runs that it speaks of
     answer: str
-    recommended: str  # the configuration to use
+    recommended: str  # the configuration to use with the stock trainer
     changes: dict[str, list[JsonValue]]  # of the search's leader: each factor's level before and after
     commands: list[str]
     seconds: float
@@ -31,6 +32,8 @@ class Account(Shape):
     points: list[Point]
     leaders: list[Point]
     importances: dict[str, float]
+    fast_recommended: bool = False
+    fast_commands: list[str] = Field(default_factory=list)
 
 
 def digest(manifest: Manifest) -> str:

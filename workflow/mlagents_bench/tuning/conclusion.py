@@ -17,7 +17,7 @@ from mlagents_bench.tuning.search import FIRST_CONFIRMING_SEED, Search, TooShort
 from mlagents_bench.tuning.seeds import summarised
 from mlagents_bench.tuning.space import Changes, Space
 from mlagents_bench.tuning.subject import WINNER, Subject
-from mlagents_bench.tuning.verdict import NO_CHANGE, Verdict, judge
+from mlagents_bench.tuning.verdict import NO_CHANGE, Verdict, judge, judge_fast, together
 from mlagents_bench.wording import count, duration
 
 
@@ -32,13 +32,20 @@ def conclude(subject: Subject, search: Search, space: Space, request: Request) -
         outputs.write_trials(folder, log, space)
     summary = summarised(results, plan_study(subject.loaded(asked, blocks), request).manifest)
     verdict = verdict or judge(summary, search)
-    name, changes = (WINNER, asked.changes) if verdict.recommended else (subject.baseline, {})
+    fast, unchanged = judge_fast(summary, search), (subject.baseline, Changes())
+    name, changes = (WINNER, asked.changes) if verdict.recommended else unchanged
+    fast_name, fast_changes = (account.FAST, asked.fast) if asked.fast and fast.recommended else unchanged
+    outputs.write_diff(folder, subject, subject.configure(changes)[1])
     found = account.Account(
         runs=account.digest(summary.manifest),
-        answer=verdict.answer,
+        answer=together(verdict, fast),
         recommended=name,
         changes={factor: [space.base.get(factor), level] for factor, level in asked.changes.items()},
-        commands=_write_best(folder, subject, changes, name, summary.arms[name]),
+        commands=_write_best(folder / account.BEST, subject, changes, name, summary.arms[name]),
+        fast_commands=_write_best(
+            folder / account.BEST_FAST, subject, fast_changes, fast_name, summary.arms[fast_name]
+        ),
+        fast_recommended=fast.recommended,
         seconds=log.spent,
         trials=len({entry.trial for entry in log.entries}),
         points=outputs.points(log, bool(subject.study.goal)),
@@ -56,13 +63,13 @@ def conclude(subject: Subject, search: Search, space: Space, request: Request) -
         raise Stop(" ".join([*lines, "The same command tries only those again."]))
 
 
-def _write_best(folder: Path, subject: Subject, changes: Changes, name: str, arm: Arm) -> list[str]:
+def _write_best(path: Path, subject: Subject, changes: Changes, name: str, arm: Arm) -> list[str]:
     """Returns the commands that train so: mlagents-learn's where it can, and ours."""
     configuration, setup = subject.configure(changes)
-    outputs.write_trainer_file(folder, subject, setup)
+    outputs.write_trainer_file(path, subject, setup)
     own = str(setup.player.folder / setup.player.executable) if setup.player.signature else "YOUR_BUILD"
-    recipe = advice.recipe(configuration, arm, str(folder / account.BEST), own)
-    ours = outputs.write_study(folder, subject, subject.factors(changes), name)
+    recipe = advice.recipe(configuration, arm, str(path), own)
+    ours = outputs.write_study(path, subject, subject.factors(changes), name)
     return [*filter(None, [recipe and recipe.command]), ours]
 
 
@@ -72,9 +79,13 @@ def _say(found: account.Account, folder: Path, recommended: bool, seconds: float
         f"\nTried {count(found.trials, 'trial')} in {duration(seconds)}: {folder / account.TRIALS}", soft_wrap=True
     )
     out.print(found.answer, style="bold", soft_wrap=True)
-    if recommended:
+    if found.changes and (recommended or found.fast_recommended):
         rows = [[factor, *map(str, levels)] for factor, levels in found.changes.items()]
         out.print("", terminal.table(["Change", "From", "To"], rows))
     holds = "" if recommended else ", with the baseline's settings"
     out.print(f"\nTrainer file: {folder / account.BEST}{holds}\nAgainst yours: {folder / account.DIFF}", soft_wrap=True)
     out.print("To train so:\n  " + "\nor\n  ".join(found.commands), soft_wrap=True)
+    if found.fast_recommended:
+        out.print("With mlagents-fast:\n  " + "\nor\n  ".join(found.fast_commands), soft_wrap=True)
+        if found.fast_commands[1:]:  # a study needs no install
+            out.print(advice.INSTALL, soft_wrap=True)

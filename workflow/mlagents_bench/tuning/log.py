@@ -67,13 +67,18 @@ class Arena(Protocol):
 
 @dataclass(frozen=True)
 class Confirmation:
-    changes: Changes  # of the winner; with none, only the baseline runs
+    changes: Changes  # of the winner, if there is one
     first_seed: int
     seconds: float | None  # the budget of each run, where that of the study would not fit
     evaluation: dict[str, int] | None
     least_blocks: int
     block_seconds: float  # as expected
     limit: float  # the --time that it was planned for
+    fast: Changes | None = None  # the winner's or the baseline's settings with mlagents-fast, if that gains
+
+    @property
+    def has_rivals(self) -> bool:
+        return bool(self.changes or self.fast)
 
     def seeds(self, blocks: int) -> list[int]:
         return [self.first_seed + SEED_SPACING * block for block in range(blocks)]

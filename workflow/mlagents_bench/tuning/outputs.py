@@ -46,12 +46,19 @@ def trainer_file(setup: Setup, theirs: dict[str, Any]) -> dict[str, Any]:
     return dict(tidy(setup.identity.trainer, theirs, ""))
 
 
-def write_trainer_file(folder: Path, subject: Subject, setup: Setup) -> None:
-    """Both sides of the diff are written alike, so that it shows settings and not layout."""
+def _text(subject: Subject, setup: Setup | None) -> str:
+    """Of that trainer file, or else of the user's. Both are written alike, so that a diff shows no layout."""
     theirs = subject.loader.trainer
-    best = trainer_file(setup, theirs.settings)
-    before, after = (yamlfile.dump(_in_order(settings, theirs.document.data)) for settings in (theirs.settings, best))
-    files.write_text(folder / account.BEST, after)
+    settings = trainer_file(setup, theirs.settings) if setup else theirs.settings
+    return yamlfile.dump(_in_order(settings, theirs.document.data))
+
+
+def write_trainer_file(path: Path, subject: Subject, setup: Setup) -> None:
+    files.write_text(path, _text(subject, setup))
+
+
+def write_diff(folder: Path, subject: Subject, setup: Setup) -> None:
+    theirs, before, after = subject.loader.trainer, _text(subject, None), _text(subject, setup)
     lines = difflib.unified_diff(
         before.splitlines(True), after.splitlines(True), theirs.document.path.name, account.BEST
     )
@@ -64,9 +71,9 @@ def _in_order(settings: dict[str, Any], like: Any) -> dict[str, Any]:
     return {k: _in_order(settings[k], like.get(k)) if isinstance(settings[k], dict) else settings[k] for k in keys}
 
 
-def write_study(folder: Path, subject: Subject, factors: dict[str, Any], name: str) -> str:
+def write_study(best: Path, subject: Subject, factors: dict[str, Any], name: str) -> str:
     """A study of that one configuration, for what mlagents-learn alone cannot do. Returns its command."""
-    beside = subject.document.path.parent
+    folder, beside = best.parent, subject.document.path.parent
 
     def moved(path: str) -> str:
         return os.path.relpath((beside / Path(path).expanduser()).resolve(), folder.resolve())
@@ -83,7 +90,7 @@ def write_study(folder: Path, subject: Subject, factors: dict[str, Any], name: s
     study = relocated(study) | {"trainer": moved(subject.study.trainer), "seeds": 1}
     study |= {"working_folder": moved(subject.study.working_folder or ".")}
     study |= {"defaults": relocated(defaults)} if defaults else {}
-    path = folder / f"{subject.document.path.stem}-best.yaml"
+    path = folder / f"{subject.document.path.stem}-{best.name}"
     files.write_text(path, yamlfile.dump(study | {"configurations": {name: relocated(factors)}}))
     return shlex.join(["mlagents-bench", "run", str(path), "--runtime", subject.setup.identity.runtime])
 

@@ -77,6 +77,13 @@ def shortlist(log: Log, space: Space, seconds: float, until: float) -> list[Chan
     return [entry.changes for entry in entries[:SHORTLIST]]
 
 
+def accelerated(log: Log, changes: Changes, seconds: float) -> Changes | None:
+    """Those with mlagents-fast, unless the game is all the cost. It learns the same, so its rate settles that."""
+    fast = dict(sorted((changes | {"accelerate": True}).items()))
+    stock, ours = (entry.result.rate for entry in log.train([Ask(one, SEEDS[-1], seconds) for one in (changes, fast)]))
+    return fast if ours and ours >= GAIN * stock else None
+
+
 def median_rate(log: Log, changes: Changes) -> float:
     return statistics.median(entry.result.rate for entry in log.of(changes) if entry.seed in SEEDS)
 

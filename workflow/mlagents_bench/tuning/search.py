@@ -13,11 +13,12 @@ from mlagents_bench.tuning.space import Changes, Space
 from mlagents_bench.wording import duration, number, time_option
 
 # Shares of the whole time.
-SHORT_RUN, LONGEST_RUN, PACE, CONFIRMATION, OVERRUN = 0.003, 0.08, 0.12, 0.42, 1.07
+SHORT_RUN, PLAY, LONGEST_RUN, PACE, CONFIRMATION, OVERRUN = 0.003, 0.004, 0.08, 0.12, 0.42, 1.07
 SHORTEST_RUN = 4.0  # seconds, of which a trainer takes one or two to start
 CYCLES = 2
 LEAST_BLOCKS, USUAL_BLOCKS, MOST_BLOCKS = 4, 6, 12  # four give an interval, and ten allow for two misses
 PLANNED_BLOCKS = 8
+FAST_SHARE = 0.6  # of the stock time, as planned for: much of a short run is start-up
 REPORT_SECONDS = 8
 FIRST_CONFIRMING_SEED = 100_001_000
 
@@ -43,7 +44,9 @@ class Search:
         )
         if again or not asked:
             self.log.note(confirmation=None, blocks=0)
-            asked = self._plan(self._search())
+            winner = self._search()
+            fast = self._space.can_accelerate and pace.accelerated(self.log, winner, self.log.get("short_seconds"))
+            asked = self._plan(winner, fast or None)
             self.log.note(confirmation=asdict(asked), confirming_from=self.log.spent)
         return asked, self._confirm(asked)
 
@@ -125,9 +128,9 @@ class Search:
             )
 
     def _own_evaluation(self, baseline: Entry) -> dict[str, int]:
-        """As many episodes as a hundredth of the time holds. A model that is stuck must not play for long."""
+        """As many episodes as a small share of the time holds. A model that is stuck must not play for long."""
         longest = math.ceil((baseline.result.episode_length or 1000) / 20) * 100
-        episodes = self._limit / 100 * baseline.result.rate / (longest / 2)  # a model often outlasts its training
+        episodes = PLAY * self._limit * baseline.result.rate / (longest / 2)  # a model often outlasts its training
         return {"episodes": round(min(max(episodes, 5), 20)), "max_episode_steps": longest}
 
     def _returns(self, *entries: Entry) -> list[float]:
@@ -155,51 +158,52 @@ class Search:
             )
         return sound
 
-    def _besides_the_baseline(self) -> tuple[float, float]:
-        """The seconds of the leader's run, and all else that a block of the confirmation takes."""
+    def _besides_the_baseline(self, stock: bool, fast: bool) -> tuple[float, float]:
+        """With those rivals: the seconds of their runs, and all else that a block of the confirmation takes."""
         leader = self._race.leader if self._race else None
         own = statistics.median(self._race.times(leader)) if self._race and leader is not None else self._worst
         evaluated = self._has_goal or self._evaluation
         playing = statistics.median(self.log.get("play_seconds") or [self.log.overhead]) if evaluated else 0
-        return 1.3 * own, 2 * (self.log.overhead + playing)
+        return 1.3 * own * (stock + fast * FAST_SHARE), (1 + stock + fast) * (self.log.overhead + playing)
 
     def _reserve(self) -> float:
         """The baseline's time is known from few runs, and varies severalfold."""
-        block = min(2 * self._baseline_seconds, self._worst) + sum(self._besides_the_baseline())
-        return min(CONFIRMATION * self._limit, PLANNED_BLOCKS * block) + REPORT_SECONDS
+        fast = self._space.can_accelerate
+        block = min(2 * self._baseline_seconds, self._worst) + sum(self._besides_the_baseline(True, fast))
+        trying = 2 * fast * (self.log.get("short_seconds") + self.log.overhead)
+        return float(min(CONFIRMATION * self._limit, PLANNED_BLOCKS * block) + trying + REPORT_SECONDS)
 
-    def _plan(self, winner: Changes) -> Confirmation:
+    def _plan(self, winner: Changes, fast: Changes | None) -> Confirmation:
         """Its seeds have chosen nothing: each winner, and each --time, has its own."""
-        left, (own, rest), usual = (
-            self._limit - self.log.spent - REPORT_SECONDS,
-            self._besides_the_baseline(),
-            self._baseline_seconds,
-        )
+        left, usual = self._limit - self.log.spent - REPORT_SECONDS, self._baseline_seconds
+        (own, rest), rivals = self._besides_the_baseline(bool(winner), bool(fast)), bool(winner) + bool(fast)
         for blocks in range(USUAL_BLOCKS, LEAST_BLOCKS - 1, -1) if self._has_goal else [USUAL_BLOCKS]:
-            seconds = left / blocks - rest - own if self._has_goal else (left / blocks - rest) / 2
+            seconds = left / blocks - rest - own if self._has_goal else (left / blocks - rest) / (1 + rivals)
             if seconds >= min(usual, 3 * own):
                 break
-        if not winner:  # one run of the baseline, for the tables
+        if not rivals:  # one run of the baseline, for the tables
             seconds = max(left - rest if self._has_goal else seconds, self.log.get("short_seconds"))
-        elif seconds < min(usual, own if self._has_goal else SHORTEST_RUN):
+        elif seconds < min(usual, own / rivals if self._has_goal else SHORTEST_RUN):
+            if fast:
+                return self._plan(winner, None)
             raise TooShort(f"Too little time is left to confirm the leader. {self._what_would_fit()}")
-        block = min(usual, seconds) + min(own, seconds) + rest
+        block = min(usual, seconds) + min(own, rivals * seconds) + rest
         seconds = max(seconds, left / 3) if self._has_goal and seconds >= usual else seconds
         first_seed = FIRST_CONFIRMING_SEED + 100_000 * (int(files.digest([winner, self._limit]), 16) % 10_000)
         budget = float(math.ceil(max(seconds, SHORTEST_RUN))) if seconds < self._worst else None
         evaluation = self.log.get("evaluation", self._evaluation)
-        return Confirmation(winner, first_seed, budget, evaluation, blocks if winner else 1, block, self._limit)
+        return Confirmation(winner, first_seed, budget, evaluation, blocks if rivals else 1, block, self._limit, fast)
 
     def _confirm(self, asked: Confirmation) -> int:
         """Only the clock ends it, and never a look at the results."""
         log, blocks, end = self.log, int(self.log.get("blocks")), asked.limit - REPORT_SECONDS
         deadline = OVERRUN * asked.limit - REPORT_SECONDS
         log.arena.confirm(asked, blocks, math.inf)  # runs that failed are tried again
-        while blocks < (self._most_blocks if asked.changes else 1):
+        while blocks < (self._most_blocks if asked.has_rivals else 1):
             usual = (log.spent - log.get("confirming_from")) / blocks if blocks else asked.block_seconds
             if log.spent + usual > end and (blocks >= asked.least_blocks or log.spent + usual / 2 > deadline):
                 break
-            more = min(blocks + log.arena.width, self._most_blocks if asked.changes else 1)
+            more = min(blocks + log.arena.width, self._most_blocks if asked.has_rivals else 1)
             if not log.arena.confirm(asked, more, deadline - log.spent):
                 break
             log.note(blocks=(blocks := more))

@@ -63,6 +63,11 @@ class Space:
     inside: dict[str, list[Any]]
     asked: tuple[str, ...] = ()  # by the user
 
+    @property
+    def can_accelerate(self) -> bool:
+        """That is no ladder: the search is for the stock trainer, and its winner is then tried with mlagents-fast."""
+        return "accelerate" in self.base
+
     def changes(self, levels: Mapping[str, Any]) -> Changes:
         chosen = self.base | dict(levels)
         ratio = chosen.pop(BATCHES, None)

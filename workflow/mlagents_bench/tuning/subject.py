@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from mlagents_bench import files, store
-from mlagents_bench.contract import behaviors
+from mlagents_bench.contract import MLAGENTS, behaviors
 from mlagents_bench.errors import choose_from
 from mlagents_bench.planning.load import Loaded, Loader, checked, load
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.store.manifest import Tune
+from mlagents_bench.store.search import FAST
 from mlagents_bench.study import checks, trainers
 from mlagents_bench.study.configurations import Entry, expand, player_counts
 from mlagents_bench.study.dotted import flat, merge, nest
@@ -33,7 +34,7 @@ class Subject:
         self.study = checked(document, request.slurm)
         entries = expand(self.study, document, host.cores())
         self._entry = next(entry for entry in entries if entry.name == (self.study.baseline or entries[0].name))
-        self.baseline = "baseline" if self._entry.name == WINNER else self._entry.name
+        self.baseline = "baseline" if self._entry.name in (WINNER, FAST) else self._entry.name
         self.loader = Loader(self.study, document, request, [self._entry], f"{self.name}/{SEARCH}")
         self.configuration, self.setup = self.loader.configure(self._entry)
         if reason := self.configuration.not_run:
@@ -68,7 +69,7 @@ class Subject:
             if space.is_kept(name, list(THE_GOALS_MEANING)):
                 raise self.document.error(keys, "would change what the goal means", "compare those with `run`.")
             if name == "accelerate":
-                raise self.document.error(keys, "would change the trainer", "compare the two with `run`.")
+                raise self.document.error(keys, "is tried anyway, on the winner", "remove it.")
             if space.is_kept(name, self.study.tune.keep):
                 raise self.document.error(keys, "is also under keep", "remove one of the two.")
             yield from ((name, level) for level in levels)
@@ -104,17 +105,20 @@ class Subject:
             "threaded": [False, True] * (not trainers.ALGORITHMS[self._settings[0]["trainer_type"]].only),
         }
         made = space.space(factors, self._settings, self.study.tune, can, goal=bool(self.study.goal))
+        stock = self.setup.trainer == MLAGENTS and not self.setup.identity.accelerator
+        if stock and "accelerate" not in self.study.tune.keep:
+            made = replace(made, base=made.base | {"accelerate": False})
         return replace(made, outside={k: v for k, v in made.outside.items() if k != "graphics" or not has_camera})
 
     def confirming(self, asked: Confirmation, blocks: int) -> dict[str, Any]:
         """The content of a study file."""
         data = {key: value for key, value in self.document.data.items() if key not in OF_OTHER_QUESTIONS}
-        winner = {WINNER: self.factors(asked.changes)} if asked.changes else {}
+        rivals = {name: self.factors(own) for name, own in ((WINNER, asked.changes), (FAST, asked.fast)) if own}
         data |= {
             "title": f"{self.study.title or self.document.path.stem} (tuned)",
             "seeds": asked.seeds(max(blocks, 1)),
         }
-        data |= {"configurations": {self.baseline: self.factors({}), **winner}}
+        data |= {"configurations": {self.baseline: self.factors({}), **rivals}}
         data |= {"evaluation": asked.evaluation} if asked.evaluation else {}
         return data | ({"budget": (data.get("budget") or {}) | {"seconds": asked.seconds}} if asked.seconds else {})
 
