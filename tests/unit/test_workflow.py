@@ -52,7 +52,8 @@ def test_the_built_in_player_imports_nothing_from_the_driver():
 
 
 def test_the_layers_hold():
-    done = subprocess.run([BIN / "lint-imports", "--no-cache"], cwd=assets.ROOT, capture_output=True, text=True)
+    command, path = [BIN / "lint-imports", "--no-cache"], {"PYTHONPATH": str(assets.ACCELERATOR.parent)}
+    done = subprocess.run(command, cwd=assets.ROOT, env=os.environ | path, capture_output=True, text=True)
     assert " 0 broken" in done.stdout, done.stdout
     assert len(list(Path(assets.__file__).parent.glob("*.py"))) <= 8
 
