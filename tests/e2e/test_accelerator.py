@@ -16,11 +16,12 @@ from mlagents_bench.system import processes
 from support import MATCH, MATCHING, TESTS, cli, matching, table, wait_for, write
 
 MARK = "MLAGENTS_FAST_TEST"
+PPO = MATCH | {"trainer_type": "ppo"}
 SAC = MATCH | {"trainer_type": "sac", "hyperparameters": {"batch_size": 16, "steps_per_update": 20}}
 SAC["hyperparameters"] |= {"save_replay_buffer": True}
 
 
-def begin(folder, side, *arguments, settings=MATCH, steps=10**6, wrapper=()):
+def begin(folder, side, *arguments, settings=PPO, steps=10**6, wrapper=()):
     write(folder / "trainer.yaml", {"behaviors": {"Match": settings | {"max_steps": steps}}})
     with (folder / "log").open("w") as log:
         return subprocess.Popen(
@@ -59,7 +60,7 @@ def test_a_study_trains_with_it_and_says_so(tmp_path, runtime):
         "fast": {"accelerate": True, "areas": 2, "envs": 3},
         "curious": {"accelerate": True, "areas": 4, "trainer.reward_signals.curiosity.strength": 0.001},
     }
-    settings = {"behaviors": {"Match": MATCH | {"reward_signals": {"extrinsic": {}}}}}
+    settings = {"behaviors": {"Match": PPO | {"reward_signals": {"extrinsic": {}}}}}
     matching(tmp_path, settings=settings, configurations=configurations, goal={"reward": 0.9}, budget={"steps": 20_000})
     cli(tmp_path, "run", "study.yaml", "--runtime", runtime)
     runs = table(tmp_path).set_index("configuration").fillna({"warnings": ""})
@@ -77,7 +78,7 @@ def test_a_study_trains_with_it_and_says_so(tmp_path, runtime):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("settings", [MATCH, SAC], ids=["ppo", "sac"])
+@pytest.mark.parametrize("settings", [PPO, SAC], ids=["ppo", "sac"])
 def test_each_resumes_what_the_other_began(tmp_path, local_stack, settings):
     logs = []
     for number, side in enumerate(("fast", "stock", "fast"), 1):
@@ -87,7 +88,7 @@ def test_each_resumes_what_the_other_began(tmp_path, local_stack, settings):
         assert "WARNING" not in log
         logs.append(summaries(log))
     assert [(min(one), max(one)) for one in logs] == [(200, 1200), (1400, 2400), (2600, 3600)]
-    if settings is MATCH:
+    if settings is PPO:
         assert logs[0][200] < 0.5 < 0.8 < min(logs[1][1400], logs[2][2600])
     else:
         assert "Loading Experience Replay Buffer" in log
@@ -122,7 +123,7 @@ def test_a_player_that_crashes_is_restarted_while_the_quota_lasts(tmp_path, loca
 
 
 def test_ctrl_c_saves_the_model_and_ends_the_players(tmp_path, local_stack):
-    process = begin(tmp_path, "fast", f"--env={MATCHING}/player", "--num-envs=2", settings=MATCH | {"threaded": True})
+    process = begin(tmp_path, "fast", f"--env={MATCHING}/player", "--num-envs=2", settings=PPO | {"threaded": True})
     wait_for(lambda: summaries((tmp_path / "log").read_text()) or process.poll() is not None)
     process.send_signal(signal.SIGINT)
     status, log, saved, left = end(process, tmp_path)
@@ -143,7 +144,7 @@ def test_it_waits_for_an_editor_on_the_editors_port(tmp_path, local_stack):
 
 @pytest.mark.slow
 def test_self_play_trains_through_stock_code_and_one_line_says_so(tmp_path, local_stack):
-    settings = merge(MATCH, {"self_play": {"save_steps": 200, "swap_steps": 100, "team_change": 300}})
+    settings = merge(PPO, {"self_play": {"save_steps": 200, "swap_steps": 100, "team_change": 300}})
     status, log, saved, _ = learn(tmp_path, "fast", "--env-args", "--teams=2", settings=settings, steps=800)
     assert (status, saved, "ELO" in log) == (0, True, True), log
     assert re.findall("mlagents-fast: (.*)", log) == ["Match learns through stock code, since it has self-play"]
@@ -179,6 +180,6 @@ def test_its_wheel_installs_beside_mlagents_and_refuses_any_other(tmp_path, loca
     write(next(tmp_path.glob("without/lib/*/site-packages")) / "mlagents-1.0.0.dist-info/METADATA", "Version: 1.0.0\n")
     assert "works with mlagents 1.1.0" in (refused := run("without/bin/mlagents-fast")).stderr
     assert (refused.returncode, "has mlagents 1.0.0" in refused.stderr) == (1, True)
-    write(tmp_path / "trainer.yaml", {"behaviors": {"Match": MATCH | {"max_steps": 400}}})
+    write(tmp_path / "trainer.yaml", {"behaviors": {"Match": PPO | {"max_steps": 400}}})
     done = run("with/bin/mlagents-fast", "trainer.yaml", f"--env={MATCHING}/player", "--base-port=15905")
     assert (done.returncode, (tmp_path / "results/ppo/Match.onnx").exists()) == (0, True), done.stderr
