@@ -16,7 +16,7 @@ from mlagents_bench.system import processes
 from support import MATCH, MATCHING, TESTS, cli, matching, table, wait_for, write
 
 MARK = "MLAGENTS_FAST_TEST"
-PPO = MATCH | {"trainer_type": "ppo"}
+PPO = merge(MATCH, {"trainer_type": "ppo", "hyperparameters": {"num_epoch": 5}})  # it learns in 1,200 steps
 SAC = MATCH | {"trainer_type": "sac", "hyperparameters": {"batch_size": 16, "steps_per_update": 20}}
 SAC["hyperparameters"] |= {"save_replay_buffer": True}
 
