@@ -17,9 +17,10 @@ NO_LIMIT = 20  # a bound beyond this says only that the game is light
 def twins(summary: Summary) -> dict[str, str]:
     """The stock configuration of each accelerated one that has one. Both have finished runs."""
     trained = [one for one in summary.manifest.configurations if summary.arms[one.name].runs]
+    if not (fast := [one.name for one in trained if one.factors.get("accelerate")]):
+        return {}
     settings = {one.name: files.digest([one.factors | {"accelerate": None}, one.trainer]) for one in trained}
-    fast = [one.name for one in trained if one.factors.get("accelerate")]
-    stock = {alike: name for name, alike in reversed(settings.items()) if name not in fast} if fast else {}
+    stock = {alike: name for name, alike in reversed(settings.items()) if name not in fast}
     return {name: stock[settings[name]] for name in fast if settings[name] in stock}
 
 

@@ -10,10 +10,8 @@ from mlagents_bench.tuning.space import Changes, Space
 SEEDS = [seed(900 + number) for number in range(5)]  # no race comes this far
 GAIN = 1.05  # less than this is within one run's noise
 # With a goal, a rate must pay for what it does to learning: more agents make each update's data older and more alike.
-GAIN_WITH_A_GOAL, COST_OF_AGENTS = (
-    1.1,
-    0.2,
-)  # the second is a power: four times the agents must give 1.32 times the rate
+GAIN_WITH_A_GOAL = 1.1
+COST_OF_AGENTS = 0.2  # a power: four times the agents must give 1.32 times the rate
 LEAST_SHARE = 0.05
 SHORTLIST = 3
 ENVIRONMENT, INFERENCE, UPDATE = "environment_seconds", "inference_seconds", "update_seconds"
