@@ -28,7 +28,7 @@ class Paper:
         generator = random.Random(seed)
         self._best = {name: generator.uniform(0, 1) for name in SPACE.inside}
         self._weights = {name: generator.choice([0.1, 0.1, 0.5, 3]) for name in SPACE.inside}
-        self.clock, self.blocks, self.seeds_searched, self.dies_at = 0.0, [], set(), math.inf
+        self.clock, self.confirmed, self.seeds_searched, self.dies_at = 0.0, [[], [], []], set(), math.inf
 
     def now(self):
         return self.clock
@@ -77,20 +77,21 @@ class Paper:
         self.clock += OVERHEAD * len(entries)
         return [0.3 if self._collapses(entries[0].changes) else 1.0] * 10
 
-    def confirm(self, asked, blocks, within):
-        deadline = self.clock + within
-        for seed in asked.seeds(blocks)[len(self.blocks) :]:
-            pair = []
-            for changes in ({}, asked.changes, *filter(None, [asked.fast])):
-                pair.append(self.run(changes, seed, min(asked.seconds or BUDGET, max(0.1, deadline - self.clock - 5))))
-                if self.clock >= deadline - 5:
-                    return False
-            self.clock += len(pair) * OVERHEAD
-            self.blocks.append(pair)
+    def confirm(self, asked, extent, within):
+        deadline, sides = self.clock + within, [list(side) for side in self.confirmed]
+        for number, seed in enumerate(asked.seeds(extent.seeds)):
+            for side, changes in enumerate(({}, asked.changes, *filter(None, [asked.fast]))):
+                if len(sides[side]) <= number < (extent.seeds if side else extent.blocks):
+                    cap = min(asked.seconds or BUDGET, max(0.1, deadline - self.clock - 5))
+                    sides[side].append(self.run(changes, seed, cap))
+                    if self.clock >= deadline - 5:
+                        return False
+        self.clock += OVERHEAD * (sum(map(len, sides)) - sum(map(len, self.confirmed)))
+        self.confirmed = sides
         return True
 
     def speedup(self, rival=1):
-        sides = ([block[side] for block in self.blocks] for side in (0, rival))
+        sides = (self.confirmed[side] for side in (0, rival))
         return stats.ratio_of_all_pairs(
             *(
                 stats.Sample(np.array([r.seconds for r in side]), np.array([r.outcome == "reached" for r in side]))

@@ -8,7 +8,8 @@ import optuna
 import pytest
 
 from mlagents_bench.tuning import holding, race
-from mlagents_bench.tuning.search import TooShort
+from mlagents_bench.tuning.log import Result
+from mlagents_bench.tuning.search import FIRST_CONFIRMING_SEED, TooShort
 from mlagents_bench.tuning.space import BATCH, BUFFER
 from simulation import SPACE, Paper, random_search, search
 
@@ -19,10 +20,10 @@ SMALL = dataclasses.replace(SPACE, outside={}, inside={BATCH: SPACE.inside[BATCH
 def test_it_finds_a_gain_on_time_and_confirms_it_on_seeds_that_chose_nothing():
     for seed in range(4):
         paper = Paper(seed)
-        asked, blocks = search(paper, 3600).run()
+        asked, extent = search(paper, 3600).run()
         assert paper.clock <= 3600 * 1.1
-        assert blocks == len(paper.blocks) >= 6
-        assert not paper.seeds_searched & set(asked.seeds(blocks))
+        assert extent == tuple(map(len, paper.confirmed[:2])) and extent.blocks >= 6
+        assert not paper.seeds_searched & set(asked.seeds(extent.seeds))
         assert paper.speedup().low > 2
         assert paper.typical(asked.changes) < 100 / 3.5
 
@@ -60,12 +61,28 @@ def test_where_nothing_differs_it_seldom_claims_a_gain(searches, within):
 
 def test_the_race_is_for_the_stock_trainer_and_its_winner_is_confirmed_with_the_accelerator_too():
     found = search(paper := Paper(0), 3600, within=FAST)
-    asked, blocks = found.run()
+    asked, (blocks, _) = found.run()
     assert asked.fast == asked.changes | {"accelerate": True} != asked.changes
     assert [entry.changes for entry in found.log.entries if "accelerate" in entry.changes] == [asked.fast]
     assert blocks >= 6 and paper.clock <= 3600 * 1.1
     assert paper.speedup(2).value > 2 * paper.speedup(1).value
     assert not search(Paper(0, effect=0, spread=0), 3600, within=FAST).run()[0].fast
+
+
+def test_a_quick_winners_own_seeds_keep_the_interval_finite_when_the_baseline_misses_once():
+    class Stuck(Paper):
+        def run(self, changes, seed, cap):
+            if changes or seed < FIRST_CONFIRMING_SEED or self.confirmed[0]:
+                return super().run(changes, seed, cap)
+            self.clock += cap
+            return Result("budget", cap)
+
+    _, extent = search(paper := Stuck(0), 2700).run()
+    assert 6 <= extent.blocks < extent.seeds == 8 and paper.clock <= 2700 * 1.1
+    del paper.confirmed[0][6:]
+    assert paper.speedup().low > 1 and not paper.speedup().is_open
+    del paper.confirmed[1][6:]
+    assert paper.speedup().is_open
 
 
 def test_a_stopped_run_is_never_a_failure_and_stops_before_the_leaders_total():
@@ -100,13 +117,13 @@ def test_after_a_kill_it_goes_on_and_repeats_no_run(dies_at):
     paper.dies_at = math.inf
     second = search(paper, 3600, study)
     assert second.log.entries == first.log.entries
-    asked, blocks = second.run()
+    asked, extent = second.run()
     assert second.log.entries[: len(first.log.entries)] == first.log.entries
     assert paper.clock <= 3600 * 1.1 and paper.speedup().verdict == "faster"
     ended = paper.clock
-    assert search(paper, 3600, study).run() == (asked, blocks)
+    assert search(paper, 3600, study).run() == (asked, extent)
     assert paper.clock == ended
-    paper.blocks.clear()
+    paper.confirmed = [[], [], []]
     longer, _ = search(paper, 9000, study).run()
     assert not set(longer.seeds(12)) & set(asked.seeds(12))
 

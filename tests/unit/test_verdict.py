@@ -12,22 +12,22 @@ from mlagents_bench.planning.plan import plan_study
 from mlagents_bench.planning.request import Request
 from mlagents_bench.study import yamlfile
 from mlagents_bench.tuning import holding
-from mlagents_bench.tuning.log import Confirmation
+from mlagents_bench.tuning.log import Confirmation, Extent
 from mlagents_bench.tuning.seeds import summarised
 from mlagents_bench.tuning.subject import Subject
 from mlagents_bench.tuning.verdict import judge, judge_fast, together
-from support import rollerball
+from support import rollerball, table
 
 AREAS = {"areas": 9}
 MISS = {"outcome": "budget", "steps": 8000, "rate": 100}
 
 
-def judged(folder, outcome, tuned_return=1.0, seconds=None, blocks=6, changes=AREAS, fast=None):
+def judged(folder, outcome, tuned_return=1.0, seconds=None, blocks=6, changes=AREAS, fast=None, seeds=None):
     """With a relative results folder, as users have it."""
     study = rollerball(folder, goal={"reward": 1}, budget={"steps": 8000})
     request = Request(studies=[study], results=Path("results"), runtime="docker")
     asked = Confirmation(changes, 1000, seconds, {"episodes": 2}, blocks, 0, 1800, fast)
-    plan = plan_study(Subject(yamlfile.read(study), request).loaded(asked, blocks), request)
+    plan = plan_study(Subject(yamlfile.read(study), request).loaded(asked, Extent(blocks, seeds or blocks)), request)
     store_runs(study, outcome, made=plan)
     for play in plan.to_evaluate:
         assert play.attempt.folder.is_absolute()  # or a job, in its own folder, would not find the model
@@ -52,6 +52,16 @@ def faster_by(gain):
 def test_a_clear_gain_is_recommended(tmp_path):
     recommended, answer = judged(tmp_path, faster_by(4))
     assert recommended and "On 6 seeds that the search never saw, tuned is 4.00× as fast as plain" in answer
+
+
+def test_the_winner_may_have_more_seeds_than_the_baseline(tmp_path):
+    def outcome(spec):
+        return MISS if (spec.configuration, spec.seed) == ("plain", 1000) else faster_by(4)(spec)
+
+    recommended, answer = judged(tmp_path, outcome, seeds=8)
+    assert recommended and "On 8 seeds that the search never saw (6 of them for plain), tuned is" in answer
+    assert "open" not in answer and "at least" not in answer
+    assert table(tmp_path, "summary", "study-tuned")[["runs", "reached"]].to_numpy().tolist() == [[6, 5], [8, 8]]
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ def _plan(subject: Subject, space: Space, limit: float) -> Iterator[str]:
 def _status(log: Log, limit: float, confirming: bool) -> str:
     left = f"{duration(max(0, limit - log.spent))} left"
     if confirming:
-        return f"[{left}; confirming, block {log.get('blocks') + 1}]"
+        return f"[{left}; confirming, {count(log.get('blocks'), 'block')} done]"
     trials = count(len({entry.trial for entry in log.entries}), "trial")
     if leaders := log.get("leaders"):
         leader = f"trial-{log.of(leaders[-1])[0].trial}, {number(log.get('progress')[-1][1])} s"

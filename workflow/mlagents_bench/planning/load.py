@@ -1,7 +1,7 @@
 """Loads a study: checks it, and works out each of its configurations."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -34,6 +34,7 @@ class Loaded:
     seeds: list[int]
     setups: dict[str, Setup]
     notices: list[str]
+    fewer_seeds: dict[str, int] = field(default_factory=dict)  # configurations that have only so many, the first
 
 
 def load(document: Document, request: Request, name: str = "", finder: Finder | None = None) -> Loaded:

@@ -88,7 +88,12 @@ def plan(request: Request) -> list[StudyPlan]:
 def plan_study(study: Loaded, request: Request, seeds: Mapping[str, int] | None = None) -> StudyPlan:
     """Under `seeds: auto`, `seeds` says how many each configuration is to have at least."""
     stored, since, before = _stored(study, request)
-    slots = [_slot(setup, seed) for seed in study.seeds for setup in study.setups.values()]
+    slots = [
+        _slot(setup, seed)
+        for number, seed in enumerate(study.seeds)
+        for name, setup in study.setups.items()
+        if number < study.fewer_seeds.get(name, len(study.seeds))
+    ]
     reuse.mark(slots, study.setups, stored, since, before.runs if before else [])
     if study.manifest.max_seeds:
         slots = _so_far(study, slots, store.match(slots, stored, since), seeds or {})

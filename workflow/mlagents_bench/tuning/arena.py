@@ -19,7 +19,7 @@ from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import seeded
 from mlagents_bench.store.series import NO_SCALARS
 from mlagents_bench.study.model import Evaluation
-from mlagents_bench.tuning.log import Ask, Confirmation, Entry, Result
+from mlagents_bench.tuning.log import Ask, Confirmation, Entry, Extent, Result
 from mlagents_bench.tuning.seeds import untried
 from mlagents_bench.tuning.subject import Subject
 
@@ -122,9 +122,9 @@ class Engine:
             returns += (followed or next(iter(played.behaviors.values()))).returns
         return returns if all(map(math.isfinite, returns)) else []
 
-    def confirm(self, asked: Confirmation, blocks: int, within: float) -> bool:
+    def confirm(self, asked: Confirmation, extent: Extent, within: float) -> bool:
         deadline, results = self.now() + within, self._batch.results
-        plan = untried(plan_study(self._subject.loaded(asked, blocks), self._request), results)
+        plan = untried(plan_study(self._subject.loaded(asked, extent), self._request), results)
         store.write_manifest(results, plan.manifest)
         for runs in [plan.to_train] if self._request.slurm else [[run] for run in plan.to_train]:
             if (left := deadline - self.now() - STOPPING_SECONDS) <= 0:
@@ -133,10 +133,7 @@ class Engine:
             self._execute(capped := [replace(run, spec=replace(run.spec, cap=cap)) for run in runs], confirming=True)
             if any(self._result(run.spec).outcome == "stopped" for run in capped):
                 return False
-        untested = [
-            due
-            for due in plan.to_evaluate
-            if within == math.inf or due.attempt.spec.seed in asked.seeds(blocks)[-self.width :]
-        ]
+        newest = {seed for count in extent for seed in asked.seeds(count)[-self.width :]}
+        untested = [due for due in plan.to_evaluate if within == math.inf or due.attempt.spec.seed in newest]
         self._execute([], untested, confirming=True)
         return True

@@ -12,7 +12,7 @@ from mlagents_bench.report import advice, write_report
 from mlagents_bench.store import search as account
 from mlagents_bench.system import locks
 from mlagents_bench.tuning import outputs
-from mlagents_bench.tuning.log import Confirmation
+from mlagents_bench.tuning.log import Confirmation, Extent
 from mlagents_bench.tuning.search import FIRST_CONFIRMING_SEED, Search, TooShort
 from mlagents_bench.tuning.seeds import summarised
 from mlagents_bench.tuning.space import Changes, Space
@@ -24,13 +24,13 @@ from mlagents_bench.wording import count, duration
 def conclude(subject: Subject, search: Search, space: Space, request: Request) -> None:
     log, results, folder, verdict = search.log, request.results, request.results / subject.name, None
     try:
-        asked, blocks = search.run()
+        asked, extent = search.run()
     except TooShort as short:
-        asked, blocks = Confirmation({}, FIRST_CONFIRMING_SEED, None, None, 0, 0, 0), 0
+        asked, extent = Confirmation({}, FIRST_CONFIRMING_SEED, None, None, 0, 0, 0), Extent(0, 0)
         verdict = Verdict(False, f"{short} Nothing is confirmed. {NO_CHANGE}")
     finally:
         outputs.write_trials(folder, log, space)
-    summary = summarised(results, plan_study(subject.loaded(asked, blocks), request).manifest)
+    summary = summarised(results, plan_study(subject.loaded(asked, extent), request).manifest)
     verdict = verdict or judge(summary, search)
     fast, unchanged = judge_fast(summary, search), (subject.baseline, Changes())
     name, changes = (WINNER, asked.changes) if verdict.recommended else unchanged
@@ -56,7 +56,7 @@ def conclude(subject: Subject, search: Search, space: Space, request: Request) -
     with locks.no_timed_run():
         tables.refresh(results)
         write_report(results)
-    failed = terminal.show(results, [subject.name]) if blocks else 0
+    failed = terminal.show(results, [subject.name]) if extent.blocks else 0
     _say(found, folder, verdict.recommended, log.spent)
     lines = [*quality.shortfalls(summary), *[f"{count(failed, 'run')} of the confirmation failed."] * bool(failed)]
     if lines:

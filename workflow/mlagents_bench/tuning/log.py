@@ -61,8 +61,15 @@ class Arena(Protocol):
     def play(self, entries: Sequence[Entry], evaluation: dict[str, int]) -> list[float]:
         """The returns of their models' episodes. Empty if an evaluation failed."""
 
-    def confirm(self, asked: "Confirmation", blocks: int, within: float) -> bool:
-        """Trains what is missing of the first blocks. False if `within` seconds were not enough."""
+    def confirm(self, asked: "Confirmation", extent: "Extent", within: float) -> bool:
+        """Trains what is missing of that much. False if `within` seconds were not enough."""
+
+
+class Extent(NamedTuple):
+    """Of a confirmation."""
+
+    blocks: int  # the seeds that all have run
+    seeds: int  # those that the baseline's rivals have, which may be more
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,9 @@ class Confirmation:
     block_seconds: float  # as expected
     limit: float  # the --time that it was planned for
     fast: Changes | None = None  # the winner's or the baseline's settings with mlagents-fast, if that gains
+    rivals_seconds: float | None = (
+        None  # what one more seed of theirs takes, if they are much quicker than the baseline
+    )
 
     @property
     def has_rivals(self) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from mlagents_bench import files
 from mlagents_bench.errors import Stop
 from mlagents_bench.tuning import holding, pace
-from mlagents_bench.tuning.log import Ask, Confirmation, Entry, Log, seed
+from mlagents_bench.tuning.log import Ask, Confirmation, Entry, Extent, Log, seed
 from mlagents_bench.tuning.race import Race
 from mlagents_bench.tuning.space import Changes, Space
 from mlagents_bench.wording import duration, number, time_option
@@ -18,6 +18,7 @@ SHORTEST_RUN = 4.0  # seconds, of which a trainer takes one or two to start
 CYCLES = 2
 LEAST_BLOCKS, USUAL_BLOCKS, MOST_BLOCKS = 4, 6, 12  # four give an interval, and ten allow for two misses
 PLANNED_BLOCKS = 8
+RIVALS_SEEDS = 8  # against so many, six runs of the baseline give a finite interval even if one misses
 FAST_SHARE = 0.6  # of the stock time, as planned for: much of a short run is start-up
 REPORT_SECONDS = 8
 FIRST_CONFIRMING_SEED = 100_001_000
@@ -34,8 +35,8 @@ class Search:
         self._most_blocks, self._has_goal = min(most_blocks, MOST_BLOCKS), log.arena.goal is not None
         self._race: Race | None = None
 
-    def run(self) -> tuple[Confirmation, int]:
-        """Returns the confirmation, and how many of its blocks are whole."""
+    def run(self) -> tuple[Confirmation, Extent]:
+        """Returns the confirmation, and how much of it is whole."""
         asked = Confirmation(**stored) if (stored := self.log.get("confirmation")) else None
         again = (
             asked
@@ -43,7 +44,7 @@ class Search:
             and self._limit - self.log.spent > asked.block_seconds * 2 * USUAL_BLOCKS
         )
         if again or not asked:
-            self.log.note(confirmation=None, blocks=0)
+            self.log.note(confirmation=None, blocks=0, seeds=0)
             winner = self._search()
             fast = self._space.can_accelerate and pace.accelerated(self.log, winner, self.log.get("short_seconds"))
             asked = self._plan(winner, fast or None)
@@ -192,20 +193,28 @@ class Search:
         first_seed = FIRST_CONFIRMING_SEED + 100_000 * (int(files.digest([winner, self._limit]), 16) % 10_000)
         budget = float(math.ceil(max(seconds, SHORTEST_RUN))) if seconds < self._worst else None
         evaluation = self.log.get("evaluation", self._evaluation)
-        return Confirmation(winner, first_seed, budget, evaluation, blocks if rivals else 1, block, self._limit, fast)
+        alone = own + rest if self._has_goal and rivals and own < usual else None
+        least = blocks if rivals else 1
+        return Confirmation(winner, first_seed, budget, evaluation, least, block, self._limit, fast, alone)
 
-    def _confirm(self, asked: Confirmation) -> int:
+    def _confirm(self, asked: Confirmation) -> Extent:
         """Only the clock ends it, and never a look at the results."""
-        log, blocks, end = self.log, int(self.log.get("blocks")), asked.limit - REPORT_SECONDS
-        deadline = OVERRUN * asked.limit - REPORT_SECONDS
-        log.arena.confirm(asked, blocks, math.inf)  # runs that failed are tried again
-        while blocks < (self._most_blocks if asked.has_rivals else 1):
-            usual = (log.spent - log.get("confirming_from")) / blocks if blocks else asked.block_seconds
-            if log.spent + usual > end and (blocks >= asked.least_blocks or log.spent + usual / 2 > deadline):
-                break
-            more = min(blocks + log.arena.width, self._most_blocks if asked.has_rivals else 1)
-            if not log.arena.confirm(asked, more, deadline - log.spent):
-                break
-            log.note(blocks=(blocks := more))
+        log, deadline = self.log, OVERRUN * asked.limit - REPORT_SECONDS
+        done = Extent(log.get("blocks"), log.get("seeds", log.get("blocks")))
+        log.arena.confirm(asked, done, math.inf)  # runs that failed are tried again
+        while (more := self._further(asked, done, deadline)) and log.arena.confirm(asked, more, deadline - log.spent):
+            log.note(**(done := more)._asdict())
         log.note()
-        return blocks
+        return done
+
+    def _further(self, asked: Confirmation, done: Extent, deadline: float) -> Extent | None:
+        """The blocks that were planned come first, then the quick rivals' own seeds, and then more blocks."""
+        spent, width, most = self.log.spent, self.log.arena.width, self._most_blocks if asked.has_rivals else 1
+        usual = (spent - self.log.get("confirming_from")) / done.blocks if done.blocks else asked.block_seconds
+        needed = done.blocks < asked.least_blocks and spent + usual / 2 <= deadline
+        seeds = min(done.seeds + width, RIVALS_SEEDS, most)
+        if not needed and asked.rivals_seconds and done.blocks and seeds > done.seeds:
+            return Extent(done.blocks, seeds) if spent + asked.rivals_seconds <= deadline else None
+        if done.blocks < most and (needed or spent + usual <= asked.limit - REPORT_SECONDS):
+            return Extent(blocks := min(done.blocks + width, most), max(blocks, done.seeds))
+        return None

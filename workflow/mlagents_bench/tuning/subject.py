@@ -19,7 +19,7 @@ from mlagents_bench.study.factors import Factors
 from mlagents_bench.study.yamlfile import Document
 from mlagents_bench.system import host
 from mlagents_bench.tuning import space
-from mlagents_bench.tuning.log import Confirmation
+from mlagents_bench.tuning.log import Confirmation, Extent
 from mlagents_bench.tuning.space import Changes, Space
 
 WINNER, SEARCH = "tuned", "search"
@@ -122,8 +122,8 @@ class Subject:
         data |= {"evaluation": asked.evaluation} if asked.evaluation else {}
         return data | ({"budget": (data.get("budget") or {}) | {"seconds": asked.seconds}} if asked.seconds else {})
 
-    def loaded(self, asked: Confirmation, blocks: int) -> Loaded:
-        document = replace(self.document, data=self.confirming(asked, blocks))
+    def loaded(self, asked: Confirmation, extent: Extent) -> Loaded:
+        document = replace(self.document, data=self.confirming(asked, extent.seeds))
         loaded = load(document, self._request, self.name, self.loader.finder)
         loaded.manifest.tune = Tune(seconds=asked.limit, shortened=bool(asked.seconds))
-        return replace(loaded, seeds=asked.seeds(blocks))
+        return replace(loaded, seeds=asked.seeds(extent.seeds), fewer_seeds={self.baseline: extent.blocks})

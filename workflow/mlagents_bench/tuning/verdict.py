@@ -42,6 +42,8 @@ def _judge(summary: Summary, search: Search, name: str, it: str, otherwise: str)
     baseline, has_goal = summary.manifest.baseline, bool(summary.manifest.goal)
     speedup, arm = summary.speedup(name, baseline), summary.arms[name]
     seeds = f"{count(len(arm.runs), 'seed')} that the search never saw"
+    if (fewer := len(summary.arms[baseline].runs)) < len(arm.runs):
+        seeds += f" ({fewer} of them for {baseline})"
     if math.isnan(speedup.low):
         return Verdict(False, f"{seeds} are too few for an interval, so {it} is unconfirmed. {otherwise}")
     fast = f"as fast as {baseline}{' in steps per second' * (not has_goal)}"
