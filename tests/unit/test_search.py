@@ -85,6 +85,12 @@ def test_a_quick_winners_own_seeds_keep_the_interval_finite_when_the_baseline_mi
     assert paper.speedup().is_open
 
 
+def test_four_whole_runs_of_the_baseline_are_preferred_to_six_that_are_cut_short():
+    asked, extent = search(paper := Paper(0, spread=0), 1600).run()
+    assert 4 <= asked.least_blocks <= extent.blocks < 7 and asked.least_blocks < 6
+    assert not paper.speedup().is_open and paper.clock <= 1600 * 1.1
+
+
 def test_a_stopped_run_is_never_a_failure_and_stops_before_the_leaders_total():
     found = search(Paper(1), 3600)
     found.run()

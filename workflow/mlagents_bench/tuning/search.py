@@ -178,10 +178,12 @@ class Search:
         """Its seeds have chosen nothing: each winner, and each --time, has its own."""
         left, usual = self._limit - self.log.spent - REPORT_SECONDS, self._baseline_seconds
         (own, rest), rivals = self._besides_the_baseline(bool(winner), bool(fast)), bool(winner) + bool(fast)
-        for blocks in range(USUAL_BLOCKS, LEAST_BLOCKS - 1, -1) if self._has_goal else [USUAL_BLOCKS]:
-            seconds = left / blocks - rest - own if self._has_goal else (left / blocks - rest) / (1 + rivals)
-            if seconds >= min(usual, 3 * own):
-                break
+        blocks, seconds = USUAL_BLOCKS, (left / USUAL_BLOCKS - rest) / (1 + rivals)
+        if self._has_goal:  # fewer whole runs of the baseline say more than six that are cut short
+            plans = [(number, left / number - rest - own) for number in range(USUAL_BLOCKS, LEAST_BLOCKS - 1, -1)]
+            blocks, seconds = next(
+                (plan for least in (usual, 3 * own) for plan in plans if plan[1] >= least), plans[-1]
+            )
         if not rivals:  # one run of the baseline, for the tables
             seconds = max(left - rest if self._has_goal else seconds, self.log.get("short_seconds"))
         elif seconds < min(usual, own / rivals if self._has_goal else SHORTEST_RUN):
