@@ -17,6 +17,7 @@ COMMON |= {
 }
 PPO = COMMON | {"trainer_type": "ppo", "hyperparameters": {"batch_size": 32, "buffer_size": 70, "beta": 0.05}}
 SAC = COMMON | {"trainer_type": "sac", "hyperparameters": {"batch_size": 16, "buffer_size": 150, "steps_per_update": 9}}
+ONE_LATE_UPDATE = {"batch_size": 400, "buffer_size": 1200}
 SAMPLER = {"sampler_type": "uniform", "sampler_parameters": {"min_value": 1, "max_value": 2}}
 CRITERIA = {"measure": "progress", "behavior": "A", "threshold": 0.4, "require_reset": True, "signal_smoothing": False}
 LESSONS = [{"name": "easy", "value": 1, "completion_criteria": CRITERIA}, {"name": "hard", "value": SAMPLER}]
@@ -48,6 +49,13 @@ RARER = {
     },
     "ppo-large-batch": case(PPO, "continuous", hyperparameters={"batch_size": 100, "buffer_size": 100})
     | {"game": {"A?team=0": game("continuous") | {"continuous": 700}}},
+    "ppo-large-network": case(
+        PPO,
+        "continuous",
+        hyperparameters={"batch_size": 80, "buffer_size": 200, "num_epoch": 1, "learning_rate": 1e-5},
+        network_settings={"hidden_units": 512},
+    ),
+    "ppo-long-cycle": case(PPO, "hybrid", max_steps=1500, summary_freq=700, hyperparameters=ONE_LATE_UPDATE),
     "ppo-grid": case(PPO, "continuous", "grid"),
     "ppo-entities-and-goal": case(PPO, "hybrid", "vector", "entities", "goal"),
     "ppo-shared-critic": case(PPO, "hybrid", hyperparameters={"shared_critic": True}),

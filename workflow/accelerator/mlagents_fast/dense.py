@@ -41,6 +41,7 @@ class Dense:
         body = network.network_body
         self._layers = [Layer(module) for module in body._body_endoder.layers if isinstance(module, torch.nn.Linear)]
         self._heads = [Layer(head) for head in heads]
+        self.weights = sum(layer.weight.numel() for layer in self._layers)
         self._normalizers = [processor.normalizer for processor in body.processors] if body.normalize else []
         self._scale: tuple[Array, Array] | None = None
         self.rescale()
@@ -54,10 +55,16 @@ class Dense:
 
     def forward(self, observations: Array, tape: Tape | None = None) -> list[Array]:
         """Each head's output. Give an empty tape if `backward` is to follow."""
+        return self.from_normalized(self.normalized(observations), tape)
+
+    def normalized(self, observations: Array) -> Array:
         if scale := self._scale:
             observations = observations - scale[0]
             observations /= scale[1]
             np.minimum(np.maximum(observations, -5, out=observations), 5, out=observations)
+        return observations
+
+    def from_normalized(self, observations: Array, tape: Tape | None = None) -> list[Array]:
         hidden = torch.from_numpy(observations)
         for layer in self._layers:
             linear = addmm(layer.bias, hidden, layer.transposed)

@@ -14,11 +14,15 @@ from mlagents_fast.layout import Array
 from mlagents_fast.recorder import Trajectory
 from mlagents_fast.trainer import SIGNAL, Experience, OnRows
 
+VALUED_AT_ONCE = 512  # rows. For a short trajectory alone, most of the critic's time goes into reading its weights.
+
 
 class FastPPO(OnRows, PPOTrainer):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._clear_update_buffer()
+        self._unvalued: list[tuple[Trajectory, Array, Array]] = []  # with its rewards and normalized observations
+        self._unvalued_rows = 0
 
     def _clear_update_buffer(self) -> None:
         self.update_buffer, self._advantages = Experience(), list[Array]()
@@ -28,15 +32,42 @@ class FastPPO(OnRows, PPOTrainer):
         self.take_over(["optimizer"])
 
     def _process_trajectory(self, trajectory: Trajectory) -> None:
-        (rewards, values), steps = self.take_in(trajectory), trajectory.steps
+        rewards, rows = self.take_in(trajectory), trajectory.rows
+        if self.should_still_train:
+            self.update_buffer.extend(trajectory.steps)
+            self._advantages.append(trajectory.steps[:, self.layout.advantage])
+        if not self.critic:
+            self._estimate(trajectory, rewards, self.values(rows))
+            return
+        # The normalizer changes with every trajectory, and the critic's weights only in an update.
+        self._unvalued.append((trajectory, rewards, self.critic.normalized(rows[:, self.layout.observation])))
+        self._unvalued_rows += len(rows)
+        if self._unvalued_rows >= VALUED_AT_ONCE:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        if self.critic and self._unvalued:
+            (values,), end = self.critic.from_normalized(np.concatenate([own for *_, own in self._unvalued])), 0
+            for trajectory, rewards, own in self._unvalued:
+                self._estimate(trajectory, rewards, values[end : (end := end + len(own)), 0])
+            self._unvalued, self._unvalued_rows = [], 0
+
+    def _estimate(self, trajectory: Trajectory, rewards: Array, values: Array) -> None:
+        steps = trajectory.steps
         values, after = values[:-1], 0.0 if trajectory.done and not trajectory.interrupted else values[-1:]
         self.stats_reporter.add_stat("Policy/Extrinsic Value Estimate", values.sum() / np.float32(len(values)))
         gamma = self.optimizer.reward_signals[SIGNAL].gamma
         advantages = get_gae(rewards, values, after, gamma, self.hyperparameters.lambd)
         steps[:, self.layout.advantage], steps[:, self.layout.target] = advantages, advantages + values
-        if self.should_still_train:
-            self.update_buffer.extend(steps)
-            self._advantages.append(steps[:, self.layout.advantage])
+
+    def _write_summary(self, step: int) -> None:
+        self._catch_up()
+        super()._write_summary(step)
+
+    def _is_ready_update(self) -> bool:
+        if ready := bool(super()._is_ready_update()):
+            self._catch_up()
+        return ready
 
     def _update_policy(self) -> bool:
         self.cumulative_returns_since_policy_update.clear()

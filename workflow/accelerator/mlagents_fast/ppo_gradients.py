@@ -4,9 +4,13 @@ The loss is the policy's, plus half the critic's, less beta times the entropy. C
 dividing by a large Python int would make an array float64.
 """
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
+from mlagents.torch_utils import torch
 
 from mlagents_fast import distributions
 from mlagents_fast.choosing import DenseChooser
@@ -14,11 +18,24 @@ from mlagents_fast.dense import Dense, Tape
 from mlagents_fast.distributions import EPSILON, TWO_PI_E, total
 from mlagents_fast.layout import Array
 
+WORTH_A_THREAD = 20_000_000  # rows times weights: a few milliseconds
+
+
+@cache
+def _helper() -> ThreadPoolExecutor | None:
+    """PyTorch is usually given half the CPUs, and the players on the other half stand still during an update."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1  # noqa: TID251
+    threads = torch.get_num_threads()
+    return ThreadPoolExecutor(1, "critic", torch.set_num_threads, (threads,)) if 2 * threads <= cpus else None
+
 
 def update(stock: Any, chooser: DenseChooser, critic: Dense, rows: Array, step: int) -> dict[str, float]:
     schedules = stock.decay_learning_rate, stock.decay_epsilon, stock.decay_beta
     rate, epsilon, beta = (schedule.get_value(step) for schedule in schedules)
-    policy_loss, value_loss = _actor(chooser, rows, epsilon, beta), _critic(critic, chooser, rows)
+    helper = _helper() if len(rows) * critic.weights >= WORTH_A_THREAD else None
+    aside = helper.submit(_critic, critic, chooser, rows) if helper else None
+    policy_loss = _actor(chooser, rows, epsilon, beta)
+    value_loss = aside.result() if aside else _critic(critic, chooser, rows)
     stock.optimizer.param_groups[0]["lr"] = rate
     stock.optimizer.step()
     return {

@@ -59,8 +59,8 @@ class FastSAC(OnRows, SACTrainer):
         self.take_over(["policy_optimizer", "value_optimizer", "entropy_optimizer"])
 
     def _process_trajectory(self, trajectory: Trajectory) -> None:
-        (_, values), rows = self.take_in(trajectory), trajectory.rows
-        self.stats_reporter.add_stat("Policy/Extrinsic Value", values[:-1].mean())
+        self.take_in(trajectory)
+        self.stats_reporter.add_stat("Policy/Extrinsic Value", self.values(rows := trajectory.rows)[:-1].mean())
         if trajectory.interrupted:  # ML-Agents then goes on from the last step's own observation
             rows[-1], rows[-2, self.layout.done] = rows[-2], False
         if self.should_still_train:

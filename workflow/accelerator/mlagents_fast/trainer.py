@@ -37,20 +37,20 @@ class OnRows(RLTrainer):
         self.policy.chooser = (DenseChooser if is_dense(actor) else Chooser)(actor, self.layout)
         self.critic = Dense(critic, [critic.value_heads.value_heads[SIGNAL]]) if is_dense(critic) else None
 
-    def take_in(self, trajectory: Trajectory) -> tuple[Array, Array]:
-        """Counts and reports it. Returns its rewards, and the critic's value for each of its rows."""
+    def take_in(self, trajectory: Trajectory) -> Array:
+        """Counts and reports it, and returns its rewards."""
         RLTrainer._process_trajectory(self, trajectory)
         steps, layout = trajectory.steps, self.layout
         own, group = steps[:, layout.reward], steps[:, layout.group_reward]
         self._warn_if_group_reward({BufferKey.GROUP_REWARD: group})
         if self.is_training and self.policy.normalize:
             self._normalize(steps)
-        rewards = (own + group) * self.optimizer.reward_signals[SIGNAL].strength
+        rewards: Array = (own + group) * self.optimizer.reward_signals[SIGNAL].strength
         self.collected_rewards["environment"][trajectory.agent_id] += own.sum()
         self.collected_rewards[SIGNAL][trajectory.agent_id] += rewards.sum()
         if trajectory.done:
             self._update_end_episode_stats(trajectory.agent_id, self.optimizer)
-        return rewards, self._values(trajectory.rows)
+        return rewards
 
     def _normalize(self, steps: Array) -> None:
         """A shared critic is the actor, which so counts each step twice, as it does in ML-Agents."""
@@ -63,7 +63,7 @@ class OnRows(RLTrainer):
         if self.critic:
             self.critic.rescale()
 
-    def _values(self, rows: Array) -> Array:
+    def values(self, rows: Array) -> Array:
         if self.critic:
             return self.critic.forward(rows[:, self.layout.observation])[0][:, 0]
         with torch.no_grad():
