@@ -2,12 +2,13 @@ title: How many more steps a second does mlagents-fast take?
 environment: {example: rollerball}
 trainer: ../trainers/rollerball-any.yaml
 seeds: 6
+ceiling: true
 # Five workloads, each with both trainers. Each max_steps holds a warm-up and at least three whole update cycles.
 configurations:
-  one-area: &one {trainer.max_steps: 3000}
+  one-area: &one {trainer.max_steps: 1500}
   one-area-fast: {<<: *one, accelerate: true}
 
-  nine-areas: &nine {areas: 9, trainer.max_steps: 9000}
+  nine-areas: &nine {areas: 9, trainer.max_steps: 5000}
   nine-areas-fast: {<<: *nine, accelerate: true}
 
   3dball: &ball # the settings of ML-Agents' 3DBall
@@ -41,5 +42,5 @@ configurations:
         {batch_size: 64, buffer_size: 200000, steps_per_update: 10, init_entcoef: 0.5, learning_rate_schedule: constant}
       network_settings: {normalize: true, hidden_units: 64}
       time_horizon: 1000
-      max_steps: 6000
+      max_steps: 4000
   sac-fast: {<<: *sac, accelerate: true}

@@ -5,12 +5,15 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from linux_support import in_stack, stack_environment
 from mlagents_bench import assets
+from mlagents_bench.analysis.acceleration import is_covered
 from mlagents_bench.runtimes import local
+from mlagents_bench.study import yamlfile
 from mlagents_bench.study.dotted import merge
 from mlagents_bench.system import processes
 from support import MATCH, MATCHING, TESTS, cli, matching, table, wait_for, write
@@ -61,7 +64,8 @@ def test_a_study_trains_with_it_and_says_so(tmp_path, runtime):
         "curious": {"accelerate": True, "areas": 4, "trainer.reward_signals.curiosity.strength": 0.001},
     }
     settings = {"behaviors": {"Match": PPO | {"reward_signals": {"extrinsic": {}}}}}
-    matching(tmp_path, settings=settings, configurations=configurations, goal={"reward": 0.9}, budget={"steps": 20_000})
+    study = {"configurations": configurations, "goal": {"reward": 0.9}, "budget": {"steps": 20_000}, "ceiling": True}
+    matching(tmp_path, settings=settings, **study)
     cli(tmp_path, "run", "study.yaml", "--runtime", runtime)
     runs = table(tmp_path).set_index("configuration").fillna({"warnings": ""})
     assert runs["outcome"].tolist() == ["reached"] * 3
@@ -69,6 +73,7 @@ def test_a_study_trains_with_it_and_says_so(tmp_path, runtime):
     assert (runs[["environment_seconds", "inference_seconds", "update_seconds", "players_cpu_seconds"]] > 0).all(
         axis=None
     )
+    assert (runs["ceiling_steps_per_second"] > 0).tolist() == [False, True, True]
     logs = {name: (tmp_path / "results" / path / "trainer.log").read_text() for name, path in runs["path"].items()}
     assert "mlagents-fast" not in logs["stock"]
     assert "Match takes the fast path" in logs["fast"]
@@ -161,6 +166,13 @@ def test_each_file_that_the_stock_trainer_accepts_is_covered_or_names_what_is_no
     }
     paths = {name: str(write(tmp_path / f"{name}.yaml", {"default_settings": one})) for name, one in own.items()}
     found = in_stack("not_covered.py", *paths.values(), *sorted((corpus / "configs").glob("modern-*.yaml")))
+    for path, parts in found.items():
+        settings = yamlfile.read(Path(path), repeats=True).data
+        every = [
+            merge(settings.get("default_settings") or {}, own)
+            for own in (settings.get("behaviors") or {"": {}}).values()
+        ]
+        assert all(map(is_covered, every)) == (not parts), path
     assert {name: found[path] for name, path in paths.items()} == {name: [name] for name in own}
     assert found[str(corpus / "configs" / "modern-rollerball-sac.yaml")] == []
     assert "POCA" in found[str(corpus / "configs" / "modern-poca-curriculum.yaml")]

@@ -1,46 +1,52 @@
-"""mlagents-fast against the stock trainer, on the shipped study's five workloads."""
+"""mlagents-fast against the stock trainer: its rate in the shipped study's five workloads, and its steps to a goal."""
 
-import statistics
-
-from linux_support import in_stack, planned
 from mlagents_bench import assets, store
 from mlagents_bench.analysis import acceleration, arms
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import stored
 from mlagents_bench.wording import estimate
-from support import cli
+from support import cli, write
 
 STUDY = assets.CONFIG / "studies" / "accelerator.yaml"
-CEILINGS, CEILING_SECONDS = 3, 4
+# The logarithm of steps to the goal has a deviation of 0.15 to 0.17 in the reference results of these two set-ups.
+# At 0.25, and if the trainers are alike, 16 seeds give an upper bound under 1.35 nine times in ten.
+SEEDS = list(range(201_000, 217_000, 1000))
+QUICK_ROLLERBALL = {
+    "areas": 32,
+    "trainer.hyperparameters": {"batch_size": 128, "buffer_size": 512, "learning_rate": 3.0e-3, "lambd": 0.9},
+    "trainer.network_settings": {"normalize": True, "hidden_units": 64},
+}
+GAMES = {
+    "rollerball": {"environment": {"example": "rollerball"}, "goal": {"reward": 1.0}, "defaults": QUICK_ROLLERBALL},
+    "cartpole": {"environment": {"gymnasium": "CartPole-v1"}, "goal": {"reward": 195}, "defaults": {"areas": 8}},
+}
 
 
-def ceiling(setup):
-    env, player = setup.identity.trainer["env_settings"], setup.player.folder / setup.player.executable
-    arguments = player, env["num_envs"], env["num_areas"], CEILING_SECONDS
-    return statistics.median(in_stack("ceiling.py", *arguments) for _ in range(CEILINGS))
+def summary_of(study):
+    return Summary(store.read_manifest(study), stored.read_runs(study))
 
 
 def accelerator(folder):
     cli(folder, "run", STUDY, "--runtime", "local", seconds=7200)
-    yield from figures(folder / "results" / STUDY.stem)
-
-
-def figures(study):
-    summary, gains = Summary(store.read_manifest(study), stored.read_runs(study)), []
-    setups = planned(STUDY, results=study.parent, runtime="local").loaded.setups
-    for fast, stock in acceleration.twins(summary).items():
-        gains.append(gain := arms.rate_ratio(summary.arms[fast], summary.arms[stock]))
-        least = 1.2 if stock == "sac" else 2.5
-        yield f"{stock}: steps per second over stock", estimate(*gain), f"at least {least}", bool(gain.value >= least)
-        (ours, theirs), most = (summary.rows[name] for name in (fast, stock)), ceiling(setups[stock])
-        rates = f"{theirs['steps_per_second']:.0f}, {ours['steps_per_second']:.0f} and {most:.0f}"
-        yield "  stock, fast and the ceiling", f"{rates} ({ours['steps_per_second'] / most:.0%} of it)", "", None
-        memory = ours["peak_memory_mb"], theirs["peak_memory_mb"]
-        yield (
-            "  peak memory in MB",
-            f"{memory[0]:.0f}",
-            f"at most stock's {memory[1]:.0f}",
-            bool(memory[0] <= memory[1]),
-        )
-    mean = statistics.geometric_mean(gain.value for gain in gains)
+    pairs = acceleration.pairs(summary_of(folder / "results" / STUDY.stem))
+    for pair in pairs:
+        least, (theirs, ours) = 1.2 if pair.stock == "sac" else 2.5, pair.memory
+        gain = estimate(*pair.gain)
+        yield f"{pair.stock}: steps per second over stock", gain, f"at least {least}", bool(pair.gain.value >= least)
+        rates = f"{pair.stock_rate:.0f}, {pair.fast_rate:.0f} and {pair.ceiling:.0f} ({pair.share:.0%} of it)"
+        yield "  stock, fast and the ceiling", rates, "", None
+        yield "  peak memory in MB", f"{ours:.0f}", f"at most stock's {theirs:.0f}", bool(ours <= theirs)
+    mean = acceleration.mean_gain(pairs)
     yield "The geometric mean of those gains", f"{mean:.2f}", "at least 3", mean >= 3
+
+
+def learning(folder):
+    for name, game in GAMES.items():
+        study = game | {"trainer": str(assets.CONFIG / "trainers" / f"{name}.yaml"), "budget": {"steps": 60_000}}
+        study |= {"seeds": SEEDS, "configurations": {"stock": {}, "fast": {"accelerate": True}}}
+        cli(folder, "run", write(folder / f"{name}.yaml", study), "--runtime", "local", seconds=7200)
+        summary = summary_of(folder / "results" / name)
+        ratio = arms.goal_ratio(summary.arms["stock"], summary.arms["fast"], "steps")
+        medians = " and ".join(f"{summary.rows[side]['median_steps']:,.0f}" for side in ("fast", "stock"))
+        figure = f"{name}: mlagents-fast's steps to the goal over stock's"
+        yield figure, f"{estimate(*ratio)}; medians {medians}", "an upper bound under 1.35", bool(ratio.high < 1.35)

@@ -8,6 +8,7 @@ from mlagents_bench import assets, store
 from mlagents_bench.analysis import tables
 from mlagents_bench.errors import BadInput
 from mlagents_bench.planning import load
+from mlagents_bench.report.section import Section
 from support import DQN, gymnasium, rollerball, table, write
 
 
@@ -35,6 +36,27 @@ def test_each_accelerated_configuration_is_compared_with_the_stock_one_that_has_
         "The geometric mean of those 2 gains is 4.00×.",
     ]
     assert table(tmp_path).groupby("configuration")["accelerate"].all().sum() == 3
+
+
+def test_a_study_of_nothing_but_pairs_gives_each_gain_and_ceiling_and_ranks_no_workload(tmp_path):
+    rates = {"a": 100, "a-fast": 800, "b": 300, "b-fast": 600}
+    fast = {"accelerate": True}
+    configurations = {"a": {}, "a-fast": fast, "b": {"areas": 9}, "b-fast": fast | {"areas": 9}}
+
+    def outcome(spec):
+        assert spec.factors.get("ceiling") == spec.factors.get("accelerate")
+        return {"rate": rates[spec.configuration], "ceiling_steps_per_second": spec.accelerator and 1000}
+
+    store_runs(rollerball(tmp_path, configurations=configurations, ceiling=True), outcome)
+    tables.refresh(tmp_path / "results")
+    found = store.read_analysis(tmp_path / "results" / "study")
+    assert found.answer.startswith("mlagents-fast takes 4.00× as many steps a second as the stock trainer")
+    assert [row[:6] for row in found.ranking[1:]] == [
+        ["a", "100", "800", "8.00× (8.00 to 8.00)", "1,000", "80.0%"],
+        ["b", "300", "600", "2.00× (2.00 to 2.00)", "1,000", "60.0%"],
+    ]
+    section = Section(tmp_path / "results" / "study")
+    assert "gains" in section.figures and "speedups" not in section.figures and not section.recipe
 
 
 def test_the_shipped_study_has_five_pairs_that_differ_in_the_trainer_alone(tmp_path):

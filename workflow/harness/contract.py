@@ -160,6 +160,7 @@ class Record:
     job_seconds: float | None = None
     import_seconds: float | None = None
     launch_seconds: float | None = None
+    ceiling_steps_per_second: Amount | None = None
 
     @property
     def finished(self) -> bool:

@@ -102,6 +102,9 @@ class Supervisor:
             self._accountant.resume()
             self._hard_stop = time.monotonic() + self._time_left
             self._channel.send(b".")
+        elif event == "stop" and self._stopped:
+            vars(self._record).update(message)
+            self._channel.send(b".")
         elif event == "stop":
             self._close_accounts()
             ended, self._stopped = from_json(Record, message), True

@@ -120,6 +120,14 @@ class Watch:
         print(warning)
         self._others.append(warning)
 
+    @property
+    def went_well(self) -> bool:
+        return self._stopped and self._error is None
+
+    def add_to_record(self, **fields: object) -> None:
+        """After the run has stopped."""
+        self._ask("stop", **fields)
+
     def fail(self, error: str) -> None:
         if self._error is None:
             self._error = error

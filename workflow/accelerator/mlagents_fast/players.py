@@ -96,6 +96,19 @@ class Players(SubprocessEnvManager):
             self._process_step_infos(self.first_step_infos)
             self.first_step_infos: list[EnvironmentStep] = []
 
+    def step_with(self, choose: Callable[[str, int], tuple[Array, Array]]) -> int:
+        """With no policy and no trainer. Returns the number of decisions."""
+        decisions = 0
+        for player in (player for player in self._players if player.waited is None):
+            asking = {name: len(step[0].agent_id) for name, step in player.last.current_all_step_result.items()}
+            player.ask_to_step({name: choose(name, agents) for name, agents in asking.items() if agents})
+            decisions += sum(asking.values())
+            for name in asking.keys() - self._layouts.keys():
+                self._layouts[name] = Layout(player.behavior_specs[name])
+        for player in self._wait(any):
+            player.receive()
+        return decisions
+
     def _receive(
         self, enough: Callable[[Iterable[bool]], bool]
     ) -> tuple[list[EnvironmentStep], dict[int, UnityException]]:

@@ -9,7 +9,9 @@ import os
 import sys
 import threading
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
@@ -19,16 +21,19 @@ from mlagents.trainers import learn
 from mlagents.trainers.settings import RunOptions, TrainerSettings
 from mlagents.trainers.stats import ConsoleWriter, StatsReporter, StatsWriter
 from mlagents.trainers.trainer_controller import TrainerController
+from mlagents_envs.exception import UnityException
 
 from harness.contract import SPEC, Spec
 from harness.cue import wait_for_cue
 from harness.job import read
 from harness.loopback import listen_on_loopback
+from harness.system.ports import free_ports
 from harness.system.processes import die_on_interrupt, threads
 from harness.watch import Watch
 
 UPDATE_STAT = "Losses/Policy Loss"  # PPO, SAC and POCA report it once at the end of each update
 EPISODE_STAT = "Environment/Episode Length"  # reported once as each episode ends
+CEILING_SECONDS = 2.5
 CENSUS_STEPS = 20  # agents are counted over each player's first steps, since they need not all decide at once
 
 
@@ -106,6 +111,14 @@ def _accelerate(watch: Watch) -> None:
     factory.Factory.say_what_falls_back = watch.warn  # type: ignore[method-assign, assignment]
 
 
+def _measure_ceiling(watch: Watch, options: RunOptions) -> None:
+    """With new players, on the run's cores. The run stands whatever becomes of this."""
+    from mlagents_fast import ceiling
+
+    with suppress(UnityException), free_ports(options.env_settings.num_envs) as port, TemporaryDirectory() as logs:
+        watch.add_to_record(ceiling_steps_per_second=ceiling.steps_per_second(options, port, logs, CEILING_SECONDS))
+
+
 def main(channel: int) -> None:
     cue, spec = wait_for_cue(channel), read(SPEC, Spec)
     config = located(spec.trainer, cue.files)
@@ -126,10 +139,12 @@ def main(channel: int) -> None:
         watch.fail(f"{event.exc_type.__name__}: {event.exc_value}")
 
     threading.excepthook = thread_died
-    learn.run_cli(learn.parse_command_line(["trainer.yaml"]))
+    learn.run_cli(options := learn.parse_command_line(["trainer.yaml"]))
     for writer in StatsReporter.writers:
         for events in getattr(writer, "summary_writers", {}).values():
             events.close()
+    if spec.factors.get("ceiling") and watch.went_well:
+        _measure_ceiling(watch, options)
     os._exit(0)  # everything is written, and taking PyTorch down in order would cost each run a second
 
 

@@ -1,10 +1,12 @@
 """What mlagents-fast gained, wherever a study has the same settings with both trainers; or what it could gain."""
 
+import math
 import statistics
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mlagents_bench import files
-from mlagents_bench.analysis import arms
+from mlagents_bench.analysis import arms, stats
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.contract import Settings, behaviors
 from mlagents_bench.study.dotted import flat
@@ -14,18 +16,82 @@ BEYOND = ("self_play", "behavioral_cloning", "network_settings.memory", "reward_
 NO_LIMIT = 20  # a bound beyond this says only that the game is light
 
 
-def twins(summary: Summary) -> dict[str, str]:
-    """The stock configuration of each accelerated one that has one. Both have finished runs."""
+class Pair(NamedTuple):
+    """Two configurations that differ in the trainer alone."""
+
+    stock: str
+    fast: str
+    gain: stats.Estimate
+    stock_rate: float
+    fast_rate: float
+    ceiling: float  # NaN unless it was measured
+    memory: tuple[float, float]  # stock's first
+
+    @property
+    def share(self) -> float:
+        return self.fast_rate / self.ceiling if self.ceiling else math.nan
+
+
+def pairs(summary: Summary) -> list[Pair]:
+    """Of those that have finished runs."""
+    if not (accelerated := summary.manifest.accelerated):
+        return []
     trained = [one for one in summary.manifest.configurations if summary.arms[one.name].runs]
-    if not (fast := [one.name for one in trained if one.factors.get("accelerate")]):
-        return {}
     settings = {one.name: files.digest([one.factors | {"accelerate": None}, one.trainer]) for one in trained}
-    stock = {alike: name for name, alike in reversed(settings.items()) if name not in fast}
-    return {name: stock[settings[name]] for name in fast if settings[name] in stock}
+    stock = {alike: name for name, alike in reversed(settings.items()) if name not in accelerated}
+    return [_pair(summary, stock[settings[name]], name) for name in accelerated if settings.get(name) in stock]
 
 
-def _is_covered(settings: Settings) -> bool:
-    """By its fast path. mlagents_fast/factory.py has the rule."""
+def _pair(summary: Summary, stock: str, fast: str) -> Pair:
+    theirs, ours = summary.rows[stock], summary.rows[fast]
+    gain = arms.rate_ratio(summary.arms[fast], summary.arms[stock])
+    ceiling = stats.median(summary.arms[fast].known("ceiling_steps_per_second")).value
+    memory = theirs["peak_memory_mb"], ours["peak_memory_mb"]
+    return Pair(stock, fast, gain, theirs["steps_per_second"], ours["steps_per_second"], ceiling, memory)
+
+
+def is_all_pairs(summary: Summary) -> bool:
+    """Whether it is a study of the two trainers on several workloads, which it would be idle to rank."""
+    every = [] if summary.manifest.goal else pairs(summary)
+    in_pairs = {name for pair in every for name in (pair.stock, pair.fast)}
+    return len(every) > 1 and in_pairs == summary.rows.keys() and all(pair.gain.value > 0 for pair in every)
+
+
+def mean_gain(every: list[Pair]) -> float:
+    return statistics.geometric_mean(pair.gain.value for pair in every)
+
+
+def answer(summary: Summary) -> str:
+    least, *_, most = every = sorted(pairs(summary), key=lambda pair: pair.gain.value)
+    return (
+        f"mlagents-fast takes {number(mean_gain(every))}× as many steps a second as the stock trainer, in the "
+        f"geometric mean of {len(every)} workloads: from {estimate(*least.gain, '×')} in {least.stock} to "
+        f"{estimate(*most.gain, '×')} in {most.stock}."
+    )
+
+
+def table(summary: Summary) -> list[list[str]]:
+    header = [
+        "Workload",
+        "Stock steps/s",
+        "mlagents-fast",
+        "Gain (95%)",
+        "Ceiling",
+        "Share of it",
+        "MB, stock and fast",
+    ]
+    rows = [
+        [
+            *(pair.stock, number(pair.stock_rate), number(pair.fast_rate), estimate(*pair.gain, "×")),
+            *(number(pair.ceiling), number(100 * pair.share, "%"), " and ".join(map(number, pair.memory))),
+        ]
+        for pair in pairs(summary)
+    ]
+    return [header, *rows]
+
+
+def is_covered(settings: Settings) -> bool:
+    """By its fast path. mlagents_fast/factory.py has the rule, and a test holds the two together."""
     uses = (key for key in flat(settings) if key.startswith(BEYOND) and not key.startswith("reward_signals.extrinsic"))
     return settings.get("trainer_type", "ppo") in ("ppo", "sac") and not any(uses)
 
@@ -34,7 +100,7 @@ def _prospects(summary: Summary) -> Iterator[str]:
     bounds = []
     for one in summary.manifest.configurations:
         most = summary.arms[one.name].known("accelerator_gain_at_most").max(initial=0)
-        if most and all(map(_is_covered, behaviors(one.trainer))):
+        if most and all(map(is_covered, behaviors(one.trainer))):
             bounds.append(
                 f"at most {number(most)}× in {one.name}" if most < NO_LIMIT else f"an unknown gain in {one.name}"
             )
@@ -47,14 +113,14 @@ def _prospects(summary: Summary) -> Iterator[str]:
 
 def notes(summary: Summary) -> Iterator[str]:
     yield from _prospects(summary)
-    gains = []
-    for fast, stock in twins(summary).items():
-        gains.append(gain := arms.rate_ratio(summary.arms[fast], summary.arms[stock]))
-        ours, theirs = (number(summary.rows[name]["peak_memory_mb"]) for name in (fast, stock))
+    every, tabled = pairs(summary), is_all_pairs(summary)
+    for pair in () if tabled else every:
+        share = f" That is {pair.share:.0%} of the ceiling." * (pair.ceiling > 0)
         yield (
-            f"With mlagents-fast, {stock} takes {estimate(*gain, '×')} as many steps a second ({fast}), "
-            f"in {ours} MB against {theirs}."
+            f"With mlagents-fast, {pair.stock} takes {estimate(*pair.gain, '×')} as many steps a second ({pair.fast}), "
+            f"in {number(pair.memory[1])} MB against {number(pair.memory[0])}.{share}"
         )
-    if len(gains) > 1 and all(gain.value > 0 for gain in gains):
-        mean = statistics.geometric_mean(gain.value for gain in gains)
-        yield f"The geometric mean of those {len(gains)} gains is {number(mean)}×."
+    if len(every) > 1 and not tabled and all(pair.gain.value > 0 for pair in every):
+        yield f"The geometric mean of those {len(every)} gains is {number(mean_gain(every))}×."
+    if any(pair.ceiling > 0 for pair in every):
+        yield "The ceiling is the rate of the same players with a trainer that answers at once, and learns nothing."

@@ -21,10 +21,12 @@ def findings(summary: Summary, losses: list[str]) -> dict[str, Any]:
         sentences = [learning.answer(summary), *on_scaling[:1], learning.on_rate(summary)]
     elif summary.reward_tells:
         sentences.append(learning.answer(summary))
+    of_trainers = acceleration.is_all_pairs(summary)
+    sentences = [acceleration.answer(summary)] if of_trainers else [*sentences, quality.plays_as_well(summary)]
     return {
         "title": summary.manifest.title,
-        "answer": " ".join(filter(None, [*sentences, quality.plays_as_well(summary)])),
-        "ranking": ranking(summary),
+        "answer": " ".join(filter(None, sentences)),
+        "ranking": acceleration.table(summary) if of_trainers else ranking(summary),
         "notes": [*on_scaling[1:], *notes(summary)],
         "warnings": [*cautions.of_losses(losses), *cautions.warnings(summary)],
         "failed": len(summary.failed),
@@ -118,9 +120,9 @@ def _ratio(row: dict[str, Any], name: str) -> str:
 
 def notes(summary: Summary) -> Iterator[str]:
     manifest, counted = summary.manifest, summary.counted
-    if not manifest.goal:
+    if not (manifest.goal or acceleration.is_all_pairs(summary)):
         yield from learning.notes(summary)
-    elif resolution := _resolution(summary):
+    elif manifest.goal and (resolution := _resolution(summary)):
         yield resolution
     yield from acceleration.notes(summary)
     yield from sharpness.notes(summary)

@@ -14,7 +14,7 @@ from mlagents_bench.store import events
 from mlagents_bench.store.series import Series, joined
 
 MEASURED = ("outcome", "reason", "seconds", "startup_seconds", "agents", "torch_threads")
-OF_THE_JOB = ("launch_seconds", "import_seconds", "node")
+OF_THE_JOB = ("launch_seconds", "import_seconds", "node", "ceiling_steps_per_second")
 TIMERS = Path("trainer", "run_logs", "timers.json")
 
 

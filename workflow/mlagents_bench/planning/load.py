@@ -132,6 +132,9 @@ class Loader:
         self, resolved: Resolved, settings: Settings, player: Player, trainer: trainers.Trainer, play: Play | None
     ) -> Identity:
         every = self._study.evaluation.every if self._study.evaluation and trainer.can_pause else None
+        factors = {name: resolved.factors[name] for name in FOR_JOB if name in resolved.factors}
+        if self._study.ceiling and "accelerate" in factors and factors["mode"] == "player":
+            factors["ceiling"] = True
         return Identity(
             method=METHOD,
             runtime=self._request.runtime,
@@ -140,7 +143,7 @@ class Loader:
             player=player.digest,
             goal=resolve_goal(self._study.goal, settings, self._document) if self._study.goal else None,
             budget=Budget(**self._budget),
-            factors={name: resolved.factors[name] for name in FOR_JOB if name in resolved.factors},
+            factors=factors,
             trainer=settings,
             framework=None if trainer.name == MLAGENTS else trainer.name,
             evaluation=replace(play, every=every) if play and every else None,

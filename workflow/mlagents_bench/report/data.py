@@ -50,19 +50,16 @@ class Data:
         lines = max(wrap(self.label(name), NAME_COLUMNS).count("\n") + 1 for name in self.names)
         return 1.7 + len(self.names) * max(0.3, 0.19 * lines)
 
-    @property
-    def accelerated(self) -> list[str]:
-        return [one.name for one in self.summary.manifest.configurations if one.factors.get("accelerate")]
-
     def labels(self, shown: int | None = None) -> list[str]:
         shown, total = shown or len(self.names), len(self.order)
+        accelerated = self.summary.manifest.accelerated
         possible = {
             "Built-in player, not Unity.": (self.runs["engine"] == "builtin").any()
             or bool(self.search and self.summary.manifest.configurations[0].engine == "builtin"),
             "Graphics were drawn in software, with no GPU.": (
                 self.runs["graphics"] & self.runs["runtime"].notna()
             ).any(),
-            f"Trained with mlagents-fast: {listing(self.accelerated)}.": bool(self.accelerated),
+            f"Trained with mlagents-fast: {listing(accelerated)}.": bool(accelerated),
             "Some comparisons cross batches.": any(row.get("crosses_batches") for row in self.summary.rows.values()),
             f"Shows {shown} of {total} configurations: the fastest, and the baseline.": shown < total,
         }

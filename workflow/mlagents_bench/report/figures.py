@@ -11,11 +11,11 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mlagents_bench.analysis import scaling, stats
+from mlagents_bench.analysis import acceleration, scaling, stats
 from mlagents_bench.analysis.findings import goal_words
 from mlagents_bench.analysis.learning import reward_words
 from mlagents_bench.collect.schema import SPLIT
-from mlagents_bench.report import search
+from mlagents_bench.report import gains, search
 from mlagents_bench.report.actions import actions
 from mlagents_bench.report.canvas import INK, MUTED, Picture, Plain, picture, wrap
 from mlagents_bench.report.data import NAME_COLUMNS, Data
@@ -64,7 +64,7 @@ def ranking(data: Data) -> Picture | None:
 
 
 def common_reward(data: Data) -> Picture | None:
-    if not (data.summary.reward_leads or data.summary.reward_tells):
+    if not (data.summary.reward_leads or data.summary.reward_tells) or acceleration.is_all_pairs(data.summary):
         return None
     title, column = f"Time to {reward_words(data.summary)}, the best that all reached", "seconds_to_common_reward"
     return _medians(data.only(data.summary.by_reward), "common-reward", title, column, column)
@@ -101,7 +101,7 @@ def speedups(data: Data) -> Picture | None:
     rows, baseline = [data.summary.rows[name] for name in data.names], data.summary.manifest.baseline
     ends = np.array([[row.get(column + end, np.nan) for end in ("", "_low", "_high")] for row in rows], float)
     finite = ends[np.isfinite(ends) & (ends > 0)]
-    if not (finite != 1).any():
+    if not (finite != 1).any() or acceleration.is_all_pairs(data.summary):
         return None
 
     def draw(figure: Figure) -> None:
@@ -231,6 +231,7 @@ def scaling_curves(data: Data) -> Picture | None:
 
 FIGURES: list[Callable[[Data], Picture | None]] = [
     scaling_curves,
+    gains.gains,
     common_reward,
     ranking,
     speedups,

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from mlagents_bench import store
-from mlagents_bench.analysis import stats
+from mlagents_bench.analysis import acceleration, stats
 from mlagents_bench.analysis.findings import cell, goal_words, host_of
 from mlagents_bench.analysis.quality import average_return
 from mlagents_bench.analysis.summary import Summary
@@ -38,6 +38,8 @@ class Section:
         self.configurations = {configuration.name: configuration for configuration in manifest.configurations}
         self.search = read_account(study, manifest)
         self.leader = self.search.recommended if self.search else self.summary.recommended
+        self.of_trainers = acceleration.is_all_pairs(self.summary)
+        self.leader = None if self.of_trainers else self.leader
         self.trainer_file = BEST if self.search else "trainer.yaml"
         self.builtin = bool((self.summary.runs["engine"] == "builtin").any())
         first = self.summary.by_reward * self.summary.reward_leads
@@ -61,7 +63,16 @@ class Section:
     @property
     def leading_figures(self) -> list[str]:
         names = ["common-reward", "speedups", "ranking"]
+        if self.of_trainers:
+            return ["gains", "ranking"]
         return names if self.summary.reward_leads else names[::-1]
+
+    @property
+    def ranking_caption(self) -> str:
+        if self.of_trainers:
+            return "Medians over the runs. Each gain is the median over its pairs, with a 95% interval."
+        caption = f"Medians over the runs, with 95% intervals. The speed-up is over {self.manifest.baseline}."
+        return caption + " A miss counts as infinite (∞)." * bool(self.manifest.goal)
 
     @cached_property
     def recipe(self) -> advice.Recipe | None:
@@ -82,6 +93,8 @@ class Section:
 
     @property
     def next_steps(self) -> list[str]:
+        if self.of_trainers:
+            return []
         names = dict.fromkeys([*([self.leader] if self.leader else self.summary.ranked[:1]), self.manifest.baseline])
         found = (advice.bottleneck(self.configurations[name], self.summary.arms[name]) for name in names)
         return list(filter(None, found))
@@ -194,7 +207,7 @@ class Section:
             "Runtime": column("runtime"),
             "Engine": column("engine").replace("builtin", "the built-in player (not Unity)"),
             "Trainer": listing([trainers.named(name).title for name in sorted(runs["framework"].dropna().unique())]),
-            "With mlagents-fast": listing([c.name for c in manifest.configurations if c.factors.get("accelerate")]),
+            "With mlagents-fast": listing(manifest.accelerated),
             "Environment": column("environment"),
             "Renderer": all_of("renderer"),
             "Goal": manifest.goal and goal_words(manifest.goal),

@@ -74,6 +74,10 @@ class Manifest(BaseModel):
     max_seeds: int | None = None  # under `seeds: auto`
     tune: Tune | None = None  # of a study that confirms a search
 
+    @property
+    def accelerated(self) -> list[str]:
+        return [one.name for one in self.configurations if one.factors.get("accelerate")]
+
 
 def _read(study: Path, name: str) -> Manifest:
     read(path := together.path(study, name), manifest_shape.Manifest, FIX)

@@ -136,6 +136,8 @@ class Study(Model):
     """Factors with lists of levels, such as {envs: [1, 2, 4]}. Each combination is one more configuration."""
     scaling: bool = False
     """Adds configurations over numbers of players, cores and SMT, sized to this host, and looks for the knee."""
+    ceiling: bool = False
+    """After each run with `accelerate`, measures its players' steps per second with a trainer that answers at once."""
     defaults: NestedFactors = Field(default_factory=Factors)
     """Factors for every configuration that does not set them itself."""
     published: Published | None = None

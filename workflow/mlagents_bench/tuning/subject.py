@@ -24,7 +24,7 @@ from mlagents_bench.tuning.space import Changes, Space
 
 WINNER, SEARCH = "tuned", "search"
 THE_GOALS_MEANING = ("environment", "environment_parameters", "trainer.reward_signals", "trainer.summary_freq")
-OF_OTHER_QUESTIONS = ("matrix", "scaling", "require", "published", "tune", "max_seeds", "seeds", "baseline")
+OF_OTHER_QUESTIONS = ("matrix", "scaling", "require", "published", "tune", "max_seeds", "seeds", "baseline", "ceiling")
 
 
 class Subject:

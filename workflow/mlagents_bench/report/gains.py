@@ -1,0 +1,30 @@
+"""The figure of what mlagents-fast gained."""
+
+from matplotlib.figure import Figure
+
+from mlagents_bench.analysis import acceleration
+from mlagents_bench.report.canvas import INK, MUTED, PALETTE, Picture, picture, wrap
+from mlagents_bench.report.data import MOST_ROWS, NAME_COLUMNS, Data
+
+
+def gains(data: Data) -> Picture | None:
+    if not acceleration.is_all_pairs(data.summary):
+        return None
+    pairs = acceleration.pairs(data.summary)[:MOST_ROWS]
+    ceilings = [pair.ceiling / pair.stock_rate for pair in pairs]
+
+    def draw(figure: Figure) -> None:
+        axes, rows = figure.subplots(), range(len(pairs))
+        axes.barh(rows, [pair.gain.value for pair in pairs], 0.55, color=PALETTE[0], label="mlagents-fast")
+        axes.hlines(rows, [pair.gain.low for pair in pairs], [pair.gain.high for pair in pairs], color=INK)
+        if any(ceiling > 0 for ceiling in ceilings):
+            axes.plot(ceilings, rows, "D", color=PALETTE[1], markeredgecolor=INK, label="the ceiling")
+        axes.axvline(1, color=MUTED, linestyle="--", linewidth=1, label="the stock trainer")
+        axes.set_yticks(rows, [wrap(pair.stock, NAME_COLUMNS) for pair in pairs])
+        axes.set(ylim=(len(pairs) - 0.5, -0.5), xlim=(0, None), xlabel="steps per second, over the stock trainer's")
+        axes.xaxis.set_major_formatter("{x:g}×")
+        axes.grid(False, axis="y")
+        axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
+
+    caption = "Each bar is the median gain over the pairs, and its line the 95% interval."
+    return picture("gains", "What mlagents-fast gains", caption, data.labels(), 2 + 0.36 * len(pairs), draw)
