@@ -22,10 +22,10 @@ def findings(summary: Summary, losses: list[str]) -> dict[str, Any]:
     elif summary.reward_tells:
         sentences.append(learning.answer(summary))
     of_trainers = acceleration.is_all_pairs(summary)
-    sentences = [acceleration.answer(summary)] if of_trainers else [*sentences, quality.plays_as_well(summary)]
+    said = [acceleration.answer(summary)] if of_trainers else [*sentences, quality.plays_as_well(summary)]
     return {
         "title": summary.manifest.title,
-        "answer": " ".join(filter(None, sentences)),
+        "answer": " ".join(filter(None, said)),
         "ranking": acceleration.table(summary) if of_trainers else ranking(summary),
         "notes": [*on_scaling[1:], *notes(summary)],
         "warnings": [*cautions.of_losses(losses), *cautions.warnings(summary)],
