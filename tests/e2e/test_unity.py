@@ -225,6 +225,25 @@ def test_engine_unity_builds_and_trains_a_player_and_the_editor(tmp_path, unity,
 
 @pytest.mark.slow
 @pytest.mark.parametrize("unity", ["local"], indirect=True)
+def test_the_editor_against_a_build_is_one_init_and_one_run_under_the_hubs_licence(
+    tmp_path, unity, editor, monkeypatch
+):
+    for name in ("UNITY_EDITOR", *LICENCES["serial"]):
+        monkeypatch.delenv(name)
+    shutil.copytree(editor, tmp_path / "Unity" / "Hub" / "Editor" / "6000.0.41f1" / "Editor")
+    game(tmp_path)
+    write(tmp_path / "My Game" / "Temp" / "UnityLockfile", "")  # it is open
+    cli(tmp_path, "init", "--build", "My Game", "--trainer", assets.CONFIG / "trainers" / "rollerball.yaml")
+    study = tmp_path / "config" / "studies" / "players-my-game.yaml"
+    write(study, study.read_text().replace("seeds: 6", "seeds: 1").replace("steps: 2000", "steps: 200"))
+    cli(tmp_path, "run")
+    runs = table(tmp_path, study=study.stem)
+    assert runs["mode"].tolist()[:2] == ["editor", "player"] and set(runs["outcome"]) == {"budget"}
+    assert unity() == ["built"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("unity", ["local"], indirect=True)
 @pytest.mark.parametrize(
     ("act", "reason"),
     [

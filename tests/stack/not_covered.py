@@ -12,7 +12,7 @@ found = {}
 for path in sys.argv[1:]:
     TrainerSettings.default_override = None
     try:
-        options = learn.parse_command_line([path])
+        options = learn.parse_command_line([path, "--env=player"])
     except Exception:
         continue
     every = [*options.behaviors.values(), *filter(None, [options.default_settings])]

@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from harness import watch
-from harness.contract import REWARD_TAG, Budget, Goal, GoalRule
+from harness.contract import REWARD_TAG, Budget, Goal, GoalRule, as_json
 from harness.system import accounting
 from harness.system.ports import free_ports
 from linux_support import planned
@@ -49,7 +49,7 @@ def watched(monkeypatch, tmp_path):
     monkeypatch.setattr(watch.time, "time", lambda: now[0])
     with ours, theirs:
         yield (
-            lambda **asked: watch.Watch(dataclasses.replace(spec, **asked), theirs.fileno(), "{}.onnx"),
+            lambda **asked: watch.Watch(as_json(dataclasses.replace(spec, **asked)), theirs.fileno(), "{}.onnx"),
             now,
             lambda: list(map(json.loads, ours.recv(9999).splitlines())),
         )

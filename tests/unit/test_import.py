@@ -230,8 +230,6 @@ def test_corpus_logs(tmp_path, corpus):
 def test_corpus_configs_are_accepted_or_refused_with_their_true_cause(corpus):
     refused = {
         "legacy-curriculum-not-a-trainer-config": "is a curriculum",
-        "modern-default-settings-only": "'cuda' cannot take effect",
-        "modern-bare-exponent": "'cuda:0' cannot take effect",
         "legacy-typo": "time_horizon.*'3w'",
         "modern-default-settings-junk": "reward_signal_num_update: unknown key",
     }

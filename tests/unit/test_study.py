@@ -177,8 +177,8 @@ def test_changing_the_algorithm_drops_the_other_ones_hyperparameters(tmp_path):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("torch_settings: {device: cuda}", "CPU PyTorch"),
-        ("checkpoint_settings: {initialize_from: old}", "init_path"),
+        ("torch_settings: {device: 'cuda:1'}", "CUDA_VISIBLE_DEVICES"),
+        ("checkpoint_settings: {initialize_from: old}", "'results/old/RollerBall/checkpoint.pt' does not exist"),
         ("default_settings: {hyperparameters: {batchsize: 1}}", "did you mean 'batch_size'"),
         ("default_settings: {init_path: gone.pt}", "does not exist"),
     ],

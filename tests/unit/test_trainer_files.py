@@ -6,7 +6,7 @@ from linux_support import planned
 from mlagents_bench.commands.init import init
 from mlagents_bench.errors import BadInput
 from mlagents_bench.study import trainer_file
-from support import MATCHING, cli, rollerball, write
+from support import MATCHING, cli, matching, rollerball, write
 
 DEMO = "behaviors:\n  Bot:\n    trainer_type: ppo\n    behavioral_cloning: {demo_path: Demos/lap.demo}\n"
 
@@ -87,6 +87,35 @@ def test_init_refuses_what_run_would_and_writes_nothing(tmp_path, text, words):
 def test_init_gives_one_player_to_a_trainer_that_takes_no_more(tmp_path):
     study = init(tmp_path, MATCHING, write(tmp_path / "t.yaml", "default_settings: {trainer_type: tf_agents_dqn}"))[0]
     assert [configuration.name for configuration in planned(study).manifest.configurations] == ["envs=1"]
+
+
+def test_initialize_from_loads_each_named_behaviors_checkpoint_and_its_content_is_in_the_identity(tmp_path):
+    own = {"A": {}, "B": {"init_path": "B-500.pt"}, "C": {"init_path": "other/c.pt"}}
+    write(
+        tmp_path / "t.yaml",
+        {"behaviors": own, "checkpoint_settings": {"initialize_from": "1.10", "results_dir": "out"}},
+    )
+    models = [
+        write(tmp_path / name, name) for name in ("out/1.10/A/checkpoint.pt", "out/1.10/B/B-500.pt", "other/c.pt")
+    ]
+    study = rollerball(tmp_path, trainer="t.yaml")
+    assert named(study) == models
+    before = planned(study).manifest.runs[0].key
+    write(models[0], "trained further")
+    assert planned(study).manifest.runs[0].key != before
+
+
+def test_what_mlagents_learn_writes_when_it_had_no_trainer_file_trains_with_its_defaults(tmp_path):
+    write(tmp_path / "t.yaml", "default_settings: null\nbehaviors: {}\ntorch_settings: {device: null}\ndebug: false")
+    (configuration,) = planned(rollerball(tmp_path, trainer="t.yaml")).manifest.configurations
+    assert configuration.trainer["default_settings"]["trainer_type"] == "ppo"
+
+
+def test_each_configuration_yaml_of_the_corpus_plans(tmp_path, corpus):
+    paths = sorted(corpus.glob("runs/*/configuration.yaml"))
+    assert len(paths) >= 10
+    for path in paths:
+        assert planned(matching(tmp_path, trainer=str(path))).to_train, path
 
 
 def test_a_repeated_key_takes_its_last_value_whole(tmp_path):

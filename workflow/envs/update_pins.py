@@ -1,5 +1,7 @@
 """Writes the *.txt pins beside this file from the *.in files and pyproject.toml (`make pins`).
 
+With stacks as its arguments, it writes only theirs.
+
 Pins hold names, versions, builds and hashes, and no address, so they work behind any mirror.
 """
 
@@ -39,7 +41,7 @@ def pin_stack(stack: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         constraints, excluded = Path(scratch, "constraints"), Path(scratch, "excluded")
         constraints.write_text("".join(f"{name}=={from_conda[name]}\n" for name in SHARED & from_conda.keys()))
-        excluded.write_text("\n".join(LEFT_TO_CONDA))
+        excluded.write_text("\n".join(LEFT_TO_CONDA if "pytorch" in from_conda else ()))
         compile_pins(
             f"{stack}.pip.txt",
             PINS / f"{stack}.pip.in",
@@ -49,10 +51,15 @@ def pin_stack(stack: str) -> None:
         )
 
 
-if __name__ == "__main__":
+def pin_driver() -> None:
     any_host = ("--universal", "--python-version", "3.11")
     compile_pins("driver.txt", PYPROJECT, *any_host)
     compile_pins("dev.txt", PYPROJECT, "--extra", "dev", "--constraints", PINS / "driver.txt", *any_host)
     compile_pins("installer.txt", PINS / "installer.in", "--constraints", PINS / "driver.txt", *any_host)
-    for source in PINS.glob("*.conda.in"):
-        pin_stack(source.name.removesuffix(".conda.in"))
+
+
+if __name__ == "__main__":
+    if not sys.argv[1:]:
+        pin_driver()
+    for name in sys.argv[1:] or [source.name.removesuffix(".conda.in") for source in PINS.glob("*.conda.in")]:
+        pin_stack(name)

@@ -1,16 +1,19 @@
-"""What the driver and a job tell each other, and the rule for reaching a goal. It needs only Python 3.10 itself.
+"""What the driver and a job tell each other. It needs only Python 3.10 itself.
 
 spec.json goes in, and run.json comes out. A field that is None is left out of the file, and fields keep their order.
 """
 
-from array import array
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+from .goal import LESSON_TAG as LESSON_TAG
+from .goal import REWARD_TAG as REWARD_TAG
+from .goal import Budget as Budget
+from .goal import Goal as Goal
+from .goal import GoalRule as GoalRule
 
 FORMAT = 1
 SPEC, RECORD, EVALUATION, EVALUATION_SPEC = "spec.json", "run.json", "evaluation.json", "evaluation-spec.json"
-REWARD_TAG, LESSON_TAG = "Environment/Cumulative Reward", "Environment/Lesson"
 MLAGENTS = "mlagents"  # the trainer, where a file names none
 INTERRUPTED = "the command was interrupted"
 READY = b"ready"  # a training job says this line when it has imported, and trains when it is sent any byte
@@ -29,22 +32,6 @@ class _Bounds(dict[str, int]):
 
 Whole = Annotated[int, _Bounds(ge=0, lt=2**63)]
 Amount = Annotated[float, _Bounds(ge=0)]
-
-
-@dataclass(kw_only=True)
-class Goal:
-    reward: float
-    behavior: str | None = None
-    hold: int = 1
-    tag: str = REWARD_TAG
-    lessons: dict[str, int] = field(default_factory=dict)  # the lesson that each curriculum must be in
-
-
-@dataclass(kw_only=True)
-class Budget:
-    steps: int | None = None
-    episodes: int | None = None
-    seconds: float | None = None
 
 
 @dataclass(kw_only=True)
@@ -141,6 +128,8 @@ class Record:
     node: str | None = None
     slurm_job: str | None = None
     image: str | None = None
+    packages: list[str] | None = None  # of a user's own stack
+    gpu: str | None = None  # that holds the model
     cpu_set: list[int] | None = None
     system_packages: list[str] | None = None
     clock_start: float | None = None
@@ -199,6 +188,8 @@ class Launch:
     files: dict[str, str]  # the spec's name for a file: its path here
     editor: list[str]  # the command that opens the project, for `mode: editor`
     record: Record  # what the driver knows of the run
+    python: str | None = None  # of the user's own stack, in which the trainer runs, and nothing else
+    gpu: bool = False
 
 
 def as_json(value: Any) -> Any:
@@ -219,48 +210,11 @@ def from_json(kind: type[T], value: Any) -> T:
     return value  # type: ignore[no-any-return]
 
 
+def on_gpu(trainer: Settings) -> bool:
+    return bool(trainer.get("torch_settings", {}).get("device") == "cuda")
+
+
 def behaviors(trainer: Settings, only: str | None = None) -> list[Settings]:
     """The settings of each behavior that a resolved trainer file names, or else its default ones."""
     named = [settings for name, settings in trainer.get("behaviors", {}).items() if only in (None, name)]
     return named or ([trainer["default_settings"]] if "default_settings" in trainer else [])
-
-
-class Crossing(NamedTuple):
-    step: int
-    seconds: float
-
-
-def _float32(value: float) -> float:
-    """Event files hold float32, so we compare in it: 19 of 20 meets a goal of 0.95."""
-    return array("f", [value])[0]
-
-
-class GoalRule:
-    """A goal is reached at the first of `hold` summaries in a row that are at or above the target.
-
-    A summary that lacks the tag (no episode ended) neither extends nor breaks the row. Under a curriculum, a summary
-    counts only if it lies wholly in the goal's lesson or later: an easier lesson's rewards must not be in its mean.
-    """
-
-    def __init__(self, goal: Goal) -> None:
-        self.tag, self._target, self._hold = goal.tag, _float32(goal.reward), goal.hold
-        self._lessons = {f"{LESSON_TAG} Number/{name}": number for name, number in goal.lessons.items()}
-        self._in_lesson = not any(self._lessons.values())
-        self._row: list[Crossing] = []
-
-    @property
-    def crossing(self) -> Crossing | None:
-        return self._row[0] if len(self._row) >= self._hold else None
-
-    @property
-    def in_a_row(self) -> bool:
-        return bool(self._row)
-
-    def is_met_by(self, value: float) -> bool:
-        return _float32(value) >= self._target
-
-    def observe(self, step: int, seconds: float, values: Mapping[str, float]) -> None:
-        counts = self._in_lesson
-        self._in_lesson = all(values.get(tag, 0) >= number for tag, number in self._lessons.items())
-        if counts and self.tag in values and not self.crossing:
-            self._row = [*self._row, Crossing(step, seconds)] if self.is_met_by(values[self.tag]) else []

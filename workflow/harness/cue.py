@@ -1,5 +1,7 @@
 """A trainer is started, and imports, before its run is known. It then sleeps until the supervisor gives it its cue."""
 
+from __future__ import annotations
+
 import gc
 import json
 import os
@@ -12,6 +14,7 @@ class Cue:
     player: str
     port: int
     files: dict[str, str]  # the spec's name for a file: its path here
+    threads: int
     environment: dict[str, str] = field(default_factory=lambda: dict(os.environ))  # with the display, if there is one
 
     def give(self, channel: socket.socket) -> None:

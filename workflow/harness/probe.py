@@ -15,7 +15,7 @@ from harness.contract import Launch
 from harness.job import Failure, tail
 from harness.loopback import listen_on_loopback
 from harness.players import LOGS, Player
-from harness.system.launching import player_launcher, start_display
+from harness.system.launching import in_trainers_python, player_launcher, start_display
 from harness.system.ports import free_ports
 
 STEPS = 20
@@ -31,7 +31,9 @@ def probe(launch: Launch) -> None:
     if any(visit["graphics"] for visit in questions["visits"]):
         start_display(84, 84)
     # Importing the trainer takes as long as the visits do, so the two go side by side. `inspect` asks nothing of it.
-    trainer = ThreadPoolExecutor(1).submit(trainers.module, launch.trainer) if questions["trainers"] else None
+    pool, asked = ThreadPoolExecutor(1), questions["trainers"]
+    own = pool.submit(_refusals_of_own_stack, launch, len(asked)) if asked and launch.python else None
+    trainer = pool.submit(trainers.module, launch.trainer) if asked and not own else None
     visits, failed = [], dict[str, dict[str, Any]]()
     for visit in questions["visits"]:
         start = json.dumps([visit["graphics"], visit["player_args"]])  # no second time-out for another count of areas
@@ -39,11 +41,18 @@ def probe(launch: Launch) -> None:
         if "error" in visits[-1]:
             failed[start] = visits[-1]
     errors = [
-        trainer.result().refusal(asked["settings"], visits[asked["visit"]].get("behaviors", []))
-        for asked in questions["trainers"]
-        if trainer
+        trainer.result().refusal(one["settings"], visits[one["visit"]].get("behaviors", [])) for one in asked if trainer
     ]
+    errors += own.result() if own else []
     Path("answers.json").write_text(json.dumps({"visits": visits, "trainer_errors": errors}))
+
+
+def _refusals_of_own_stack(launch: Launch, count: int) -> list[str | None]:
+    with Path("refusals.log").open("w") as log:
+        in_trainers_python(launch, "harness.trainers.refusals", log).wait()
+    if not Path("refusals.json").exists():
+        return [f"ML-Agents cannot be imported in this stack: {tail(Path(log.name), lines=8)}"] * count
+    return list(json.loads(Path("refusals.json").read_bytes()))
 
 
 def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], timeout_wait: int) -> dict[str, Any]:

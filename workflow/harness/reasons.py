@@ -3,8 +3,7 @@
 import re
 
 from harness.system.processes import describe_exit
-
-PLAYER_QUIT = "the player quit before the run was over"
+from harness.watch import PLAYER_QUIT
 
 
 def explain(error: str | None, status: int | None, out_of_memory: bool, timeout_wait: int) -> str:

@@ -6,7 +6,6 @@ import os
 import re
 import socket
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -19,9 +18,9 @@ from harness.cue import Cue
 from harness.editor import Editor
 from harness.job import Failure, read, tail, write_record
 from harness.system import accounting
-from harness.system.launching import player_launcher, start_display
+from harness.system.launching import in_trainers_python, player_launcher, start_display
 from harness.system.ports import free_ports
-from harness.system.processes import Interrupted, cpus, end_descendants
+from harness.system.processes import Interrupted, cpus, end_descendants, threads
 
 POLL_SECONDS = 0.25
 IMPORT_SECONDS = 300
@@ -30,14 +29,11 @@ DEAD_WORKER_SECONDS = 5  # for the trainer to say why a worker ended
 PLAYER_LOGS = (Path("player.log"), Path("editor.log"), Path("trainer/run_logs/Player-0.log"), Path("Player-0.log"))
 
 
-def start_trainer(name: str) -> tuple["subprocess.Popen[bytes]", socket.socket]:
+def start_trainer(launch: Launch) -> tuple["subprocess.Popen[bytes]", socket.socket]:
     """Returns once it has imported, or died of that."""
     channel, theirs = socket.socketpair()
     with theirs, Path("trainer.log").open("w") as log:
-        command = [sys.executable, "-u", "-m", f"harness.trainers.{name}", str(theirs.fileno())]
-        trainer = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[theirs.fileno()]
-        )
+        trainer = in_trainers_python(launch, f"harness.trainers.{launch.trainer}", log, theirs.fileno())
     channel.settimeout(IMPORT_SECONDS)
     with suppress(TimeoutError):
         channel.recv(1, socket.MSG_PEEK)
@@ -102,9 +98,8 @@ class Supervisor:
             self._accountant.resume()
             self._hard_stop = time.monotonic() + self._time_left
             self._channel.send(b".")
-        elif event == "stop" and self._stopped:
+        elif event == "record":
             vars(self._record).update(message)
-            self._channel.send(b".")
         elif event == "stop":
             self._close_accounts()
             ended, self._stopped = from_json(Record, message), True
@@ -114,7 +109,7 @@ class Supervisor:
             self._error = message["error"]
             self._set_deadline(AFTER_ERROR_SECONDS, "")
         if self._error is None:
-            self._expect_more(stopping=event == "stop")
+            self._expect_more(stopping=self._stopped)
 
     def _expect_more(self, stopping: bool) -> None:
         limits = self._spec.limits
@@ -148,7 +143,7 @@ def train(launch: Launch, go: threading.Event) -> None:
     record.launch_seconds, waited = record.launched and began - record.launched, 0.0
     record.cpu_set, record.system_packages = cpus(), accounting.system_packages() if record.image else None
     try:
-        trainer, ready = start_trainer(launch.trainer), time.time()
+        trainer, ready = start_trainer(launch), time.time()
         with suppress(BrokenPipeError):
             os.write(1, READY + b"\n")
         go.wait()
@@ -175,7 +170,8 @@ def _train(supervisor: Supervisor, spec: Spec, launch: Launch) -> None:
         start_display(engine["width"], engine["height"])
     with free_ports(players) as port:
         editor = Editor(launch.editor, spec, port) if launch.editor else None
-        supervisor.run(Cue(editor.launcher if editor else player_launcher(launch.player), port, launch.files))
+        player = editor.launcher if editor else player_launcher(launch.player)
+        supervisor.run(Cue(player, port, launch.files, threads(spec.factors.get("torch_threads"))))
 
     if record.outcome == "stopped":  # perhaps before it had seen its agents
         return

@@ -1,7 +1,10 @@
 """Lives in the trainer's process: keeps the clock, decides when the run ends, and tells the supervisor.
 
-A trainer module calls it from its training loop, so that every trainer shares one clock, goal rule and budget.
+A trainer module calls it from its training loop, so that every trainer shares one clock, goal rule and budget. That
+may be a user's Python 3.8, which cannot import the contract: so a spec and a record are plain JSON here.
 """
+
+from __future__ import annotations
 
 import json
 import math
@@ -13,9 +16,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from harness.contract import REWARD_TAG, Budget, GoalRule, Measured, Record, Spec, as_json
-from harness.reasons import PLAYER_QUIT
+from harness.goal import REWARD_TAG, Budget, Goal, GoalRule
 
+PLAYER_QUIT = "the player quit before the run was over"
 HEARTBEAT_SECONDS = 1.0
 LONG_EPISODE = 5000  # steps for each agent
 NO_EPISODE = (
@@ -46,12 +49,12 @@ def _spent(budget: Budget, steps: int, episodes: int, seconds: float) -> str | N
 
 
 class Watch:
-    def __init__(self, spec: Spec, channel: int, model: str) -> None:
+    def __init__(self, spec: Mapping[str, Any], channel: int, model: str) -> None:
         """`model` is where the trainer will save a behavior's model, with {} for its name."""
         self._channel, self._model = channel, model
-        self._goal = GoalRule(spec.goal) if spec.goal else None
-        self._behavior = spec.goal.behavior if spec.goal else None
-        self._budget, self._cap = spec.budget, spec.cap or Budget()
+        self._goal = GoalRule(Goal(**spec["goal"])) if "goal" in spec else None
+        self._behavior: str | None = spec.get("goal", {}).get("behavior")
+        self._budget, self._cap = Budget(**spec["budget"]), Budget(**spec.get("cap", {}))
         self._episodes: Counter[str] = Counter()
         self._episodes_at: dict[str, dict[str, int]] = defaultdict(dict)  # at each summary's step
         self._last_episode = (0, 0)  # the count of episodes, and the step at which we first saw it
@@ -125,8 +128,7 @@ class Watch:
         return self._stopped and self._error is None
 
     def add_to_record(self, **fields: object) -> None:
-        """After the run has stopped."""
-        self._ask("stop", **fields)
+        self._send("record", **fields)
 
     def fail(self, error: str) -> None:
         if self._error is None:
@@ -151,13 +153,13 @@ class Watch:
         if self._error or self._stopped:
             return False
         if self._goal and self._goal.crossing:
-            self._stop(Record(outcome="reached", reason=""), steps, agents)
+            self._stop("reached", "", steps, agents)
         elif spent := _spent(self._budget, step, episodes, seconds):
-            self._stop(Record(outcome="budget", reason=f"spent the budget of {spent}"), steps, agents)
+            self._stop("budget", f"spent the budget of {spent}", steps, agents)
         elif trainer_done:
-            self._stop(Record(outcome="budget", reason="came to the trainer's max_steps"), steps, agents)
+            self._stop("budget", "came to the trainer's max_steps", steps, agents)
         elif (spent := _spent(self._cap, step, episodes, seconds)) and not (self._goal and self._goal.in_a_row):
-            self._stop(Record(outcome="stopped", reason=f"was stopped on purpose after {spent}"), steps, agents)
+            self._stop("stopped", f"was stopped on purpose after {spent}", steps, agents)
         return not self._stopped
 
     def _followed(self, counts: Mapping[str, int]) -> int:
@@ -176,28 +178,34 @@ class Watch:
             counts = {"step": self._step, "episodes": self._followed(self._episodes)}
             self._send("progress", **counts, seconds=seconds, reward=self._reward, warnings=self._warnings)
 
-    def _stop(self, record: Record, steps: Mapping[str, int], agents: int) -> None:
+    def _stop(self, outcome: str, reason: str, steps: Mapping[str, int], agents: int) -> None:
         self._stopped, seconds = True, self.seconds
-        if record.finished and not any(steps.values()):
-            self.fail(f"the run {record.reason} before the trainer took a step")
+        if outcome != "stopped" and not any(steps.values()):
+            self.fail(f"the run {reason} before the trainer took a step")
         elif self._goal and self._goal.tag != REWARD_TAG and self._tags and self._goal.tag not in self._tags:
             self.fail(f"the trainer never wrote goal.tag {self._goal.tag!r}; it wrote {', '.join(sorted(self._tags))}")
-        record.behaviors = {name: self._measure(name, count, seconds) for name, count in steps.items()}
-        record.seconds, record.startup_seconds, record.agents = seconds, self._startup_seconds, agents
-        record.warnings = self._warnings or ([] if self._followed(self._episodes) else [NO_EPISODE.format(self._step)])
-        record.warnings += self._others
-        record.episodes_at = self._episodes_at
-        self._ask("stop", **as_json(record))  # the supervisor takes its last sample before the players are closed
+        warnings = self._warnings or ([] if self._followed(self._episodes) else [NO_EPISODE.format(self._step)])
+        self._ask(  # the supervisor takes its last sample before the players are closed
+            "stop",
+            outcome=outcome,
+            reason=reason,
+            behaviors={name: self._measure(name, count, seconds) for name, count in steps.items()},
+            episodes_at=self._episodes_at,
+            warnings=warnings + self._others,
+            seconds=seconds,
+            startup_seconds=self._startup_seconds,
+            agents=agents,
+        )
 
-    def _measure(self, behavior: str, steps: int, seconds: float) -> Measured:
+    def _measure(self, behavior: str, steps: int, seconds: float) -> dict[str, Any]:
         cycles = self._cycles.get(behavior)
         if not (cycles and cycles.count):
             cycles = Cycles((0, self._startup_seconds or 0), (steps, seconds))
         rate = (cycles.last[0] - cycles.first[0]) / (cycles.last[1] - cycles.first[1])
-        measured = Measured(steps=steps, steps_per_second=rate, cycles=cycles.count, **self._timings)
-        measured.episodes, measured.model = self._episodes[behavior], self._model.format(behavior)
+        measured = {"steps": steps, "steps_per_second": rate, "cycles": cycles.count, **self._timings}
+        measured.update(episodes=self._episodes[behavior], model=self._model.format(behavior))
         if behavior == self._behavior and self._goal and self._goal.crossing:
-            measured.steps_to_goal, measured.seconds_to_goal = self._goal.crossing
+            measured["steps_to_goal"], measured["seconds_to_goal"] = self._goal.crossing
         return measured
 
     def _ask(self, event: str, **fields: object) -> None:

@@ -3,7 +3,6 @@
 import errno
 import io
 import json
-import shlex
 import sys
 from enum import StrEnum
 from importlib.metadata import version
@@ -58,17 +57,19 @@ def _folder(results: Path | None) -> Path:
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the config folder.")] = Path(),
-    build: Annotated[Path | None, typer.Option(metavar="PATH", help="Your Linux player, or its folder.")] = None,
+    build: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Your Linux player, its folder, or your Unity project.")
+    ] = None,
     trainer: Annotated[Path | None, typer.Option(metavar="FILE", help="Its mlagents-learn file.")] = None,
+    from_run: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="A run's folder, whose settings and reward to start from.")
+    ] = None,
 ) -> None:
-    """Write the example studies, or with --build and --trainer a study of your own game."""
+    """Write the example studies, or a study of your own game: with --build and --trainer, or --from-run."""
     host.check_can_train()
     from mlagents_bench.commands.init import init
 
-    written = init(folder, build, trainer)
-    print("\n".join(f"Wrote {path}" for path in written))
-    study = f" {shlex.quote(str(written[0].relative_to(folder)))}" if build else ""
-    print(f"Next: {'' if folder == Path() else f'cd {shlex.quote(str(folder))} && '}mlagents-bench run{study}")
+    init(folder, build, trainer, from_run)
 
 
 @app.command()

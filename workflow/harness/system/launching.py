@@ -1,13 +1,29 @@
-"""How a job starts its players, and gives them a display."""
+"""How a job starts its trainer and its players, and gives them a display."""
 
 import os
 import shlex
 import shutil
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
+from harness.contract import Launch
 from harness.job import Failure, tail
+
+
+def in_trainers_python(launch: Launch, module: str, log: TextIO, *descriptors: int) -> "subprocess.Popen[bytes]":
+    """Starts a module, with the descriptors as its arguments."""
+    environment = dict(os.environ)
+    if launch.python:  # its packages may be those of `pip install --user`
+        environment.pop("PYTHONNOUSERSITE", None)
+    if not launch.gpu:  # where it sees one, ML-Agents makes its tensors there, even when it is told to use the CPU
+        environment["CUDA_VISIBLE_DEVICES"] = ""
+    command = [launch.python or sys.executable, "-u", "-m", module, *map(str, descriptors)]
+    return subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=descriptors, env=environment
+    )
 
 
 def _write_launcher(command: str) -> str:

@@ -30,10 +30,6 @@ def describe_exit(status: int) -> str:
     return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
 
 
-def die_on_interrupt() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 @contextmanager
 def contained(pinned_to: list[int]) -> Iterator[threading.Event]:
     """Raises Interrupted on a signal or when the launcher goes away, and ends every descendant on the way out.

@@ -3,8 +3,13 @@
 Runs `mlagents-learn` as released, or under `accelerate` with mlagents-fast in it. It has no stop at a reward and no
 view of its step count from outside, so a subclass of its controller watches the training loop and ends it the way that
 max_steps does.
+
+It also runs in a user's own stack, from ML-Agents 0.30.0 on Python 3.8. So it imports only what is there.
 """
 
+from __future__ import annotations
+
+import json
 import os
 import sys
 import threading
@@ -14,26 +19,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import attr
 import yaml
 from mlagents.plugins.trainer_type import register_trainer_plugins
 from mlagents.torch_utils import torch
 from mlagents.trainers import learn
-from mlagents.trainers.settings import RunOptions, TrainerSettings
+from mlagents.trainers.settings import EnvironmentSettings, RunOptions, TrainerSettings
 from mlagents.trainers.stats import ConsoleWriter, StatsReporter, StatsWriter
 from mlagents.trainers.trainer_controller import TrainerController
 from mlagents_envs.exception import UnityException
 
-from harness.contract import SPEC, Spec
 from harness.cue import wait_for_cue
-from harness.job import read
 from harness.loopback import listen_on_loopback
-from harness.system.ports import free_ports
-from harness.system.processes import die_on_interrupt, threads
+from harness.system.interrupts import die_on_interrupt
 from harness.watch import Watch
 
 UPDATE_STAT = "Losses/Policy Loss"  # PPO, SAC and POCA report it once at the end of each update
 EPISODE_STAT = "Environment/Episode Length"  # reported once as each episode ends
 CEILING_SECONDS = 2.5
+FIXED_WAIT = 60  # seconds, before 1.0.0 made that a setting
 CENSUS_STEPS = 20  # agents are counted over each player's first steps, since they need not all decide at once
 
 
@@ -53,6 +57,7 @@ class Listener(StatsWriter):
 
 class WatchedController(TrainerController):
     watch: Watch
+    device: str
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -69,6 +74,14 @@ class WatchedController(TrainerController):
             self.watch.fail(f"{type(error).__name__}: {error}")
             raise
         self.watch.ended()
+
+    def _create_trainer_and_manager(self, env_manager: Any, behavior: str) -> None:
+        super()._create_trainer_and_manager(env_manager, behavior)
+        places = {weight.device for weight in env_manager.policies[behavior].actor.parameters()}
+        if wrong := [place.type for place in places if place.type != self.device]:
+            self.watch.fail(f"the model is on the {wrong[0]} device, and device is {self.device}")
+        elif self.device == "cuda":
+            self.watch.add_to_record(gpu=torch.cuda.get_device_name(places.pop()))
 
     def _register_new_behaviors(self, env_manager: Any, step_infos: list[Any]) -> None:
         super()._register_new_behaviors(env_manager, step_infos)
@@ -88,11 +101,21 @@ class WatchedController(TrainerController):
         super().join_threads(timeout_seconds)
 
 
+def _with(settings: dict[str, Any], **more: Any) -> dict[str, Any]:
+    """With more env_settings, and without the one of ours that an older release would refuse."""
+    env = {**settings["env_settings"], **more}
+    if env["timeout_wait"] == FIXED_WAIT and "timeout_wait" not in attr.fields_dict(EnvironmentSettings):
+        del env["timeout_wait"]
+    return {**settings, "env_settings": env}
+
+
 def refusal(settings: dict[str, Any], _: list[dict[str, Any]]) -> str | None:
     register_trainer_plugins()
     TrainerSettings.default_override = None
+    if settings["torch_settings"]["device"] == "cuda" and not (torch.version.cuda or torch.version.hip):
+        return f"this stack's PyTorch ({torch.__version__}) is built for CPUs alone, so device: cuda cannot take effect"
     try:
-        RunOptions.from_dict({**settings, "env_settings": {**settings["env_settings"], "env_path": "player"}})
+        RunOptions.from_dict(_with(settings, env_path="player"))
     except Exception as error:
         return f"mlagents-learn refuses its settings: {error or type(error).__name__}"
     return None
@@ -113,6 +136,7 @@ def _accelerate(watch: Watch) -> None:
 
 def _measure_ceiling(watch: Watch, options: RunOptions) -> None:
     """With new players, on the run's cores. The run stands whatever becomes of this."""
+    from harness.system.ports import free_ports
     from mlagents_fast import ceiling
 
     with suppress(UnityException), free_ports(options.env_settings.num_envs) as port, TemporaryDirectory() as logs:
@@ -120,18 +144,17 @@ def _measure_ceiling(watch: Watch, options: RunOptions) -> None:
 
 
 def main(channel: int) -> None:
-    cue, spec = wait_for_cue(channel), read(SPEC, Spec)
-    config = located(spec.trainer, cue.files)
-    config["env_settings"] |= {"env_path": cue.player, "base_port": cue.port, "seed": spec.seed}
+    cue, spec = wait_for_cue(channel), json.loads(Path("spec.json").read_bytes())
+    config = _with(located(spec["trainer"], cue.files), env_path=cue.player, base_port=cue.port, seed=spec["seed"])
     config["checkpoint_settings"] = {"results_dir": ".", "run_id": "trainer"}
     Path("trainer.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
-    torch.set_num_threads(threads(spec.factors.get("torch_threads")))
+    torch.set_num_threads(cue.threads)
     die_on_interrupt()  # the trainer would take it for a normal end
     listen_on_loopback()
     watch = WatchedController.watch = Watch(spec, channel, model="trainer/{}.onnx")
-    learn.TrainerController = WatchedController
-    if spec.factors.get("accelerate"):
+    learn.TrainerController, WatchedController.device = WatchedController, config["torch_settings"]["device"]
+    if spec["factors"].get("accelerate"):
         _accelerate(watch)
 
     def thread_died(event: threading.ExceptHookArgs) -> None:  # the main loop would wait for it for ever
@@ -143,7 +166,7 @@ def main(channel: int) -> None:
     for writer in StatsReporter.writers:
         for events in getattr(writer, "summary_writers", {}).values():
             events.close()
-    if spec.factors.get("ceiling") and watch.went_well:
+    if spec["factors"].get("ceiling") and watch.went_well:
         _measure_ceiling(watch, options)
     os._exit(0)  # everything is written, and taking PyTorch down in order would cost each run a second
 

@@ -25,13 +25,12 @@ from tf_agents.trajectories import StepType, TimeStep, Trajectory, time_step_spe
 from tf_agents.utils.common import element_wise_squared_loss, function
 
 from harness import episodes
-from harness.contract import REWARD_TAG, SPEC, Spec
+from harness.contract import REWARD_TAG, SPEC, Spec, as_json
 from harness.cue import wait_for_cue
 from harness.job import read
 from harness.loopback import listen_on_loopback
 from harness.players import Player, behavior_name
 from harness.system.ports import free_ports
-from harness.system.processes import threads
 from harness.watch import Watch
 
 
@@ -223,11 +222,11 @@ class Training:
 
 def main(channel: int) -> None:
     cue, spec = wait_for_cue(channel), read(SPEC, Spec)
-    tf.config.threading.set_intra_op_parallelism_threads(count := threads(spec.factors.get("torch_threads")))
+    tf.config.threading.set_intra_op_parallelism_threads(count := cue.threads)
     tf.config.threading.set_inter_op_parallelism_threads(count)
     tf.keras.utils.set_random_seed(spec.seed)
     listen_on_loopback()
-    watch, clock_start = Watch(spec, channel, model="trainer/{}/policy"), time.time()
+    watch, clock_start = Watch(as_json(spec), channel, model="trainer/{}/policy"), time.time()
     watch.start(clock_start, count)
     try:
         player = Player(cue.player, cue.port, spec.seed, spec.trainer)

@@ -14,7 +14,7 @@ from mlagents_bench.store import events
 from mlagents_bench.store.series import Series, joined
 
 MEASURED = ("outcome", "reason", "seconds", "startup_seconds", "agents", "torch_threads")
-OF_THE_JOB = ("launch_seconds", "import_seconds", "node", "ceiling_steps_per_second")
+OF_THE_JOB = ("launch_seconds", "import_seconds", "node", "gpu", "ceiling_steps_per_second")
 TIMERS = Path("trainer", "run_logs", "timers.json")
 
 
@@ -50,6 +50,7 @@ def row(attempt: store.Attempt, behavior: str, scalars: Series, problems: list[s
     provenance = {"host": as_json(record.host), "image": record.image, "renderer": record.renderer}
     provenance |= {"log_end": record.log_end, "traceback": record.traceback}
     provenance |= {"stack": spec.stack, "player": spec.player, "method": spec.method}
+    provenance |= {"packages": record.packages} if record.packages else {}
     made |= {"host": record.host and record.host.label, "provenance": json.dumps(provenance)}
     made |= rewards(scalars) | {"behavior": behavior or None}
     made["counts_from_step"] = lessons.counts_from(scalars, lessons.last(spec.trainer)) or None

@@ -70,7 +70,7 @@ class _Run:
         path = folder.relative_to(self.study.parent).as_posix()
         label = {"study": self.manifest.name, "configuration": self.slot.configuration, "seed": self.slot.seed}
         label |= {"path": path, "run": self.name, "tag": (self.manifest.goal or {}).get("tag", REWARD_TAG)}
-        label |= {"accelerate": False} | factor_columns(self.configuration.factors)
+        label |= factor_columns(self.configuration.usual | self.configuration.factors)
         before = {row.get("behavior"): row for row in self.kept.rows.get(folder, ())}
         found = [self._as_reused(*pair) for pair in found]
         for row, scalars in found:

@@ -35,9 +35,8 @@ RUNS = {
     **{"not_ranked": TEXT, "counts_from_step": WHOLE},
     **dict.fromkeys(COMMON, REAL),
     **dict.fromkeys((*CURVE, "reused"), TEXT),
+    **{"accelerate": FLAG, "accelerator_gain_at_most": REAL, "ceiling_steps_per_second": REAL, "gpu": TEXT},
     **FACTORS,
-    "accelerator_gain_at_most": REAL,
-    "ceiling_steps_per_second": REAL,
 }
 FIRST_COLUMNS = list(RUNS).index("provenance") + 1  # every stored table has these
 SCALARS = ["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine", "run"]

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from mlagents_bench import assets
 from mlagents_bench.errors import BadInput
 from mlagents_bench.players.existing import Unusable
-from mlagents_bench.players.unity import project
+from mlagents_bench.players.unity import hub, project
 from mlagents_bench.runtimes import Unreachable, apptainer, docker, gameci, licence, local, recipe
 from mlagents_bench.system import host, locks
 
@@ -91,7 +91,7 @@ def _in_use() -> Finding:
 def _unity() -> Finding:
     version = project.version_of(assets.UNITY_PROJECT)
     try:
-        if editor := project.local_editor(version):
+        if editor := hub.local_editor(version):
             return Finding("ok", str(editor))
     except Unusable as problem:
         return Finding("note", *problem.args)

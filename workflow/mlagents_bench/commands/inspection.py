@@ -13,6 +13,7 @@ from mlagents_bench import runtimes
 from mlagents_bench.analysis import terminal
 from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.execution import probe
+from mlagents_bench.planning import stacks
 from mlagents_bench.planning.load import load
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup
@@ -27,7 +28,7 @@ def inspect(study: Path, wanted_runtime: str, engine: Any) -> dict[str, Any]:
     """Each player is started as the first configuration that uses it would start it."""
     processes.stop_on_sigterm()
     with redirect_stdout(sys.stderr), tempfile.TemporaryDirectory() as name:  # standard output is for the answer
-        runtime, notice = runtimes.choose(wanted_runtime, may_pull=True)
+        runtime, notice = stacks.choose_runtime(wanted_runtime, [study], may_pull=True)
         if notice:
             print(notice)
         request = Request(studies=[study], runtime=runtime, engine=engine, results=results_folder(None)[0])

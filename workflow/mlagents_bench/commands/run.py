@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from mlagents_bench import runtimes, store
+from mlagents_bench import store
 from mlagents_bench.analysis import terminal
 from mlagents_bench.errors import Stop, bad_input
 from mlagents_bench.execution.batch import Batch
 from mlagents_bench.execution.engine import execute
-from mlagents_bench.planning import describe
+from mlagents_bench.planning import describe, stacks
 from mlagents_bench.planning.plan import plan
 from mlagents_bench.planning.request import CONFIG, Request, new_batch
 from mlagents_bench.study import yamlfile
@@ -30,7 +30,7 @@ def choose_runtime(request: Request, dry_run: bool) -> str | None:
     """Returns a notice, if `auto` did not get a container."""
     if request.slurm and not dry_run and not shutil.which("sbatch"):
         raise Stop("Slurm's sbatch is not on the PATH.\nFix: run this on a login node, or leave out --slurm.")
-    request.runtime, notice = runtimes.choose(request.runtime, may_pull=not dry_run, slurm=request.slurm)
+    request.runtime, notice = stacks.choose_runtime(request.runtime, request.studies, not dry_run, request.slurm)
     return notice
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mlagents_bench import runtimes
-from mlagents_bench.contract import READY
+from mlagents_bench.contract import READY, on_gpu
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.runtimes import licence
 from mlagents_bench.runtimes.base import Job, Task
@@ -24,6 +24,10 @@ Listener = Callable[[dict[str, Any]], None]
 
 def job_for(setup: Setup, task: Task, folder: Path, owner: Path, **more: Any) -> Job:
     player, runtime = setup.player, setup.identity.runtime
+    more |= {
+        "python": setup.own_stack and setup.own_stack.python,
+        "gpu": task == "train" and on_gpu(setup.identity.trainer),
+    }
     return Job(task, runtime, setup.stack, setup.trainer, folder, owner, player.folder, player.executable, **more)
 
 

@@ -58,7 +58,7 @@ def check(setups: list[Setup], scratch: Path, owner: Path, *more: Visit) -> dict
     seen: dict[Visit, dict[str, Any]] = {}
     by_player: dict[tuple[str, ...], list[Setup]] = {}
     for setup in setups:
-        by_player.setdefault((setup.player.digest, setup.stack, setup.trainer), []).append(setup)
+        by_player.setdefault((setup.player.digest, setup.identity.stack, setup.trainer), []).append(setup)
     for group in by_player.values():
         visits = list(dict.fromkeys([*(Visit.of(setup, areas) for setup in group for areas in (1, None)), *more]))
         seen, errors = ask(group[0], visits, group, scratch, owner)
@@ -68,7 +68,8 @@ def check(setups: list[Setup], scratch: Path, owner: Path, *more: Visit) -> dict
             raise cannot_start(group[0], seen[visits[0]])
         for setup, error in zip(group, errors, strict=True):
             if error:
-                raise bad_input(setup.place, "trainer", error, "correct its settings, or choose another trainer_type.")
+                other = "stack" if setup.own_stack else "trainer_type"
+                raise bad_input(setup.place, "trainer", error, f"correct its settings, or choose another {other}.")
             if behaviors := seen[Visit.of(setup)].get("behaviors"):
                 check_behaviors(setup, behaviors)
                 _check_areas(setup, behaviors, seen[Visit.of(setup, 1)].get("behaviors", []))

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlagents_bench import store
+from mlagents_bench.contract import on_gpu
 from mlagents_bench.execution.launcher import Started
 from mlagents_bench.planning.plan import Run
 from mlagents_bench.runtimes.base import Job
@@ -36,6 +37,8 @@ def kind(run: Run) -> Hashable:
     return (
         run.spec.runtime,
         setup.stack,
+        setup.own_stack and setup.own_stack.python,
+        on_gpu(run.spec.trainer),
         setup.trainer,
         setup.player.folder,
         setup.player.executable,

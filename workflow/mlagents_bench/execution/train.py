@@ -5,8 +5,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from mlagents_bench import files, runtimes, store
-from mlagents_bench.contract import Record, as_json
+from mlagents_bench import assets, files, runtimes, store
+from mlagents_bench.contract import Record, as_json, on_gpu
 from mlagents_bench.errors import Stop
 from mlagents_bench.execution import disk, launcher
 from mlagents_bench.execution.progress import Progress
@@ -15,7 +15,7 @@ from mlagents_bench.planning.plan import Run
 from mlagents_bench.players import existing
 from mlagents_bench.players.player import Player
 from mlagents_bench.players.unity import failures, project
-from mlagents_bench.runtimes import licence
+from mlagents_bench.runtimes import licence, own_stack
 from mlagents_bench.runtimes.base import Editor, log_end
 from mlagents_bench.system import host, locks
 
@@ -27,6 +27,8 @@ def train(run: Run, results: Path, slurm: bool, progress: Progress, standby: Sta
     if (folder / store.SPEC).exists():
         raise Stop(f"{folder} has been tried in this batch already.\nFix: run the command again.")
     with ExitStack() as held:
+        if on_gpu(spec.trainer) and not slurm:  # two runs with cores of their own would still share it
+            held.enter_context(locks.locked(assets.cache() / "gpu"))
         cores = held.enter_context(locks.lease_cores(factors.get("cpus")))
         if len(cores) < factors.get("cpus", 0):
             raise Stop(f"The job needs {factors['cpus']} cores, and was given {len(cores)}.")
@@ -36,6 +38,9 @@ def train(run: Run, results: Path, slurm: bool, progress: Progress, standby: Sta
         editor = _open_project(player, held) if factors["mode"] == "editor" else None
         cpus = [cpu for core in cores.values() for cpu in core.threads[: 1 if factors.get("smt") is False else None]]
         record = Record(outcome="failed", reason="", host=host.describe(slurm), cores=len(cores), launched=time.time())
+        if run.setup.own_stack:
+            own_stack.check_unchanged(run.setup.own_stack)
+            record.packages = run.setup.own_stack.listed
         if slurm:
             record.node, record.slurm_job = host.name(), os.environ.get("SLURM_JOB_ID")
         given = {"files": run.setup.files, "cpus": cpus, "editor": editor, "record": record}

@@ -1,13 +1,15 @@
 """A factor must take effect. This refuses what the study file alone shows would not; the probe finds the rest."""
 
+import itertools
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from mlagents_bench import files
-from mlagents_bench.contract import MLAGENTS
+from mlagents_bench.contract import MLAGENTS, behaviors
 from mlagents_bench.errors import choose_from
 from mlagents_bench.players.player import Player
+from mlagents_bench.runtimes.own_stack import ACCELERATED, OwnStack
 from mlagents_bench.study import trainer_file, trainers
 from mlagents_bench.study.configurations import Entry
 from mlagents_bench.study.factors import FOR_UNITY
@@ -18,8 +20,14 @@ EDITOR_TIME_SCALE = 100  # the Editor caps it there
 Refusals = Iterator[tuple[str, str, str]]  # the factor, the cause and the fix
 
 
-def check(entry: Entry, resolved: Resolved, player: Player, document: Document) -> None:
-    for factor, cause, fix in (*_in_player(resolved, player), *_in_editor(resolved.factors), *_in_trainer(resolved)):
+def check(entry: Entry, resolved: Resolved, player: Player, own: OwnStack | None, document: Document) -> None:
+    refusals = (
+        _in_player(resolved, player),
+        _in_editor(resolved.factors),
+        _in_trainer(resolved),
+        _in_stack(resolved, own),
+    )
+    for factor, cause, fix in itertools.chain(*refusals):
         raise document.error((*entry.keys, *factor.split(".", 1)), cause, fix)
 
 
@@ -76,6 +84,25 @@ def _in_trainer(resolved: Resolved) -> Refusals:
         yield "mode", f"{kind} trains with a built player", "use mode: player."
     if "curriculum" in trainer.lacks and trainer_file.curricula(config):
         yield "environment_parameters", f"{kind} has no curriculum", "give each parameter a value or a sampler."
-    if trainers.ALGORITHMS[kind].discrete_only and "example" in factors["environment"]:
+    if trainers.algorithm(kind).discrete_only and "example" in factors["environment"]:
         cause = f"{kind} chooses among discrete actions, and the example scenes have continuous actions"
         yield "environment", cause, "use ppo or sac there."
+
+
+def _in_stack(resolved: Resolved, own: OwnStack | None) -> Refusals:
+    factors, kinds = resolved.factors, [settings["trainer_type"] for settings in behaviors(resolved.trainer)]
+    on_gpu = factors.get("device") == "cuda"
+    if trainers.trainer_for({"trainer_type": kinds[0]}).name != MLAGENTS:
+        yield from [("stack", f"{kinds[0]} trains on its own stack", "remove it there.")] * ("stack" in factors)
+        yield from [("device", f"{kinds[0]} trains on the CPU", "set it to cpu there.")] * on_gpu
+    if on_gpu and factors.get("stack") == "mlagents":
+        yield (
+            "device",
+            "the stack mlagents has PyTorch for CPUs alone",
+            "remove stack, or name mlagents-cuda or your own.",
+        )
+    for kind in (kind for kind in kinds if trainers.algorithm(kind).is_plugin and not (own and own.has_plugins)):
+        yield "stack", f"has no plugin, so it lacks the trainer_type {kind}", "name a stack that has it."
+    if factors.get("accelerate") and own and not own.takes_accelerator:
+        cause = f"mlagents-fast needs mlagents {ACCELERATED}, and that stack has {own.packages['mlagents']}"
+        yield "accelerate", cause, "set it to false there."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mlagents_bench import assets, files, store
 from mlagents_bench.contract import MLAGENTS, Budget, Identity, Play, Settings, behaviors
-from mlagents_bench.planning import effects, notices, schedule
+from mlagents_bench.planning import effects, notices, schedule, stacks
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup, cannot_run, label
 from mlagents_bench.players.find import Finder
@@ -60,6 +60,13 @@ def checked(document: Document, slurm: bool) -> Study:
     return study
 
 
+def _name_the_defaults(configurations: list[store.Configuration]) -> None:
+    """Of a factor that some of them set, so that a table has no blank there, and a command says `cpu`."""
+    for name in (name for name in ("device", "stack") if any(name in one.factors for one in configurations)):
+        for one in configurations:
+            one.factors.setdefault(name, one.usual[name])
+
+
 @cache
 def _accelerator() -> str:
     return files.digest_files(dict(files.walk(assets.ACCELERATOR)))
@@ -81,7 +88,8 @@ class Loader:
         self._study, self._document, self._request, beside = study, document, request, document.path.parent
         if not os.path.isfile(path := beside / study.trainer):  # noqa: PTH113  (Path raises on a long name)
             raise document.error(["trainer"], f"there is no file {path}", "give a path relative to the study.")
-        self.trainer = trainer_file.read(path)
+        self._own_stacks = stacks.OwnStacks(study, document, entries)
+        self.trainer = trainer_file.read(path, self._own_stacks.have_plugins)
         self.finder = finder or Finder(
             document, request.runtime, request.engine, [request.results, document.path, path]
         )
@@ -103,13 +111,17 @@ class Loader:
         resolved = resolve(entry, self._study, self.trainer, self._document)
         named, asked = dict[str, Path](), self._study.evaluation
         player = self.finder.find(Environment(**resolved.factors["environment"]))
-        effects.check(entry, resolved, player, self._document)
+        own = self._own_stacks.of(resolved.factors, entry.keys)
+        effects.check(entry, resolved, player, own, self._document)
         settings = self.files.by_content(resolved.trainer, named)
         trainer = trainers.trainer_for(behaviors(settings)[0])
         play = schedule.evaluation(asked, settings, self._time_scale) if asked else None
+        pins, labels = stacks.shipped(resolved.factors, trainer), {"environment": label(resolved.factors, player)}
+        labels |= {"stack": own.label if own else pins} if own or pins != trainer.stack else {}
+        software = files.digest([stack.digest(pins), own.digest]) if own else stack.digest(pins)
         configuration = store.Configuration(
             name=entry.name,
-            factors=self.files.by_content(resolved.factors, {}) | {"environment": label(resolved.factors, player)},
+            factors=self.files.by_content(resolved.factors, {}) | labels,
             engine=player.engine,
             framework=trainer.name,
             not_run=cannot_run(resolved.factors, player, self._request),
@@ -119,17 +131,24 @@ class Loader:
         return configuration, Setup(
             study=self._name,
             configuration=entry.name,
-            identity=self._identity(resolved, settings, player, trainer, play),
+            identity=self._identity(resolved, settings, player, trainer, play, software),
             player=player,
             files=named,
             place=f"{self._document.place(entry.keys)}: {entry.name}",
             trainer=trainer.name,
-            stack=trainer.stack,
+            stack=pins,
+            own_stack=own,
             evaluation=play,
         )
 
     def _identity(
-        self, resolved: Resolved, settings: Settings, player: Player, trainer: trainers.Trainer, play: Play | None
+        self,
+        resolved: Resolved,
+        settings: Settings,
+        player: Player,
+        trainer: trainers.Trainer,
+        play: Play | None,
+        software: str,
     ) -> Identity:
         every = self._study.evaluation.every if self._study.evaluation and trainer.can_pause else None
         factors = {name: resolved.factors[name] for name in FOR_JOB if name in resolved.factors}
@@ -139,7 +158,7 @@ class Loader:
             method=METHOD,
             runtime=self._request.runtime,
             engine=player.engine,
-            stack=stack.digest(trainer.stack),
+            stack=software,
             player=player.digest,
             goal=resolve_goal(self._study.goal, settings, self._document) if self._study.goal else None,
             budget=Budget(**self._budget),
@@ -152,6 +171,7 @@ class Loader:
 
     def manifest(self, configurations: list[store.Configuration]) -> store.Manifest:
         study, document = self._study, self._document
+        _name_the_defaults(configurations)
         options = {"runtime": self._request.runtime, "engine": self._request.engine}
         baseline = next(configuration for configuration in configurations if configuration.name == self._baseline)
         return store.Manifest(

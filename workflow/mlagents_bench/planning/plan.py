@@ -20,7 +20,7 @@ from mlagents_bench.study.model import LEAST_SEEDS, MOST_RUNS
 
 STALL_SECONDS, STOP_SECONDS = 600, 60
 EDITOR_SECONDS = 1800  # to open the project, all of which it may have to import
-WHAT_CHANGED = {"stack": "the stack's pins", "player": "the player", "method": "the method of measuring"}
+WHAT_CHANGED = {"stack": "the stack's packages", "player": "the player", "method": "the method of measuring"}
 WHAT_CHANGED |= {"accelerator": "mlagents-fast"}
 
 

@@ -11,6 +11,7 @@ from mlagents_bench import files, runtimes
 from mlagents_bench.contract import Identity, Play, as_json
 from mlagents_bench.planning.request import Request
 from mlagents_bench.players.player import Player
+from mlagents_bench.runtimes.own_stack import OwnStack
 from mlagents_bench.system import host
 
 EVALUATION_SEED = 500  # added to a run's seed. Its players have had the next 256, and the next run is 1000 on.
@@ -27,6 +28,7 @@ class Setup(BaseModel):
     place: str  # in the study file
     trainer: str
     stack: str
+    own_stack: OwnStack | None = None  # in which the trainer runs
     evaluation: Play | None  # of its saved models. It is no part of the identity.
 
     @cached_property
@@ -57,8 +59,12 @@ def cannot_run(factors: dict[str, Any], player: Player, request: Request) -> str
         return player.no_editor
     if factors["mode"] == "editor" and (not runtime.editor or request.slurm):
         return "needs the Docker or the local runtime, on this host"
+    if isinstance(factors.get("stack"), dict) and not runtime.on_the_host:
+        return "needs --runtime local, since a stack of your own cannot run in a container"
     if request.slurm:  # this host says nothing of the nodes
         return None
+    if factors.get("device") == "cuda" and not host.has_gpu():
+        return "needs an NVIDIA GPU, and nvidia-smi finds none on this host"
     if factors.get("cpus", 0) > len(cores):
         return f"needs {factors['cpus']} cores, and this host allows {len(cores)}"
     if factors.get("smt") and all(len(core.threads) == 1 for core in cores):

@@ -10,6 +10,7 @@ from mlagents_bench.players.player import Player
 
 MOST_FILES = 100_000
 GRPC_LIBRARY = "libgrpc_csharp_ext.x64.so"
+HERE = ", and this host runs Linux"
 REBUILD = "build the game for Linux (Build Profiles > Linux), or give its folder as unity_project."
 MACH_O = (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
@@ -38,6 +39,10 @@ def is_unity(folder: Path) -> bool:
     return (folder / "UnityPlayer.so").exists()
 
 
+def is_project(folder: Path) -> bool:
+    return os.path.isdir(folder / "ProjectSettings")  # noqa: PTH112  (Path raises on a long name)
+
+
 def data_folder(executable: Path) -> Path:
     return executable.with_name(f"{executable.name.removesuffix('.x86_64')}_Data")
 
@@ -61,10 +66,10 @@ def locate(path: Path) -> Path:
         names = ", ".join(program.name for program in programs[:5])
         raise Unusable(f"{found} holds several executables ({names})", "name the player's executable itself.")
     if found.suffix == ".app" or any(p.suffix == ".app" for p in inside):
-        raise Unusable(f"{found} is a macOS build", REBUILD)
+        raise Unusable(f"{found} is a macOS build{HERE}", REBUILD)
     if any(p.suffix == ".exe" for p in inside):
-        raise Unusable(f"{found} is a Windows build", REBUILD)
-    if (found / "ProjectSettings").is_dir():
+        raise Unusable(f"{found} is a Windows build{HERE}", REBUILD)
+    if is_project(found):
         raise Unusable(f"{found} is a Unity project and not a build", "write unity_project in place of build.")
     raise Unusable(f"{found} holds no executable", "name the folder that Unity built the player into.")
 
@@ -77,9 +82,9 @@ def _start(path: Path) -> bytes:
 def check(executable: Path) -> None:
     start = _start(executable)
     if start.startswith(b"MZ"):
-        raise Unusable(f"{executable} is a Windows build", REBUILD)
+        raise Unusable(f"{executable} is a Windows build{HERE}", REBUILD)
     if start.startswith(MACH_O):
-        raise Unusable(f"{executable} is a macOS build", REBUILD)
+        raise Unusable(f"{executable} is a macOS build{HERE}", REBUILD)
     if start.startswith(b"#!") and start.endswith(b"\r\n"):
         raise Unusable(f"{executable} is a script with Windows line ends", "save it with Unix (LF) line ends.")
     if not os.access(executable, os.X_OK):

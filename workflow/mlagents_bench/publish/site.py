@@ -70,6 +70,8 @@ def build(results: Path, site: Path, authors: list[str]) -> tuple[list[str], dic
         _write_yaml(site / "config" / "config.yaml", {"studies": [f"config/studies/{m.name}.yaml" for m in trained]})
         (site / "pins").mkdir()
         stacks = {trainers.named(c.framework).stack for manifest in trained for c in manifest.configurations} - {""}
+        if any(c.factors.get("stack") == stack.CUDA for manifest in trained for c in manifest.configurations):
+            stacks.add(stack.CUDA)
         recipe = [assets.DOCKERFILE, *assets.DOCKERFILE.parent.glob("install-*")]
         for path in (*(path for name in stacks for path in stack.pins(name).values()), *recipe):
             shutil.copyfile(path, site / "pins" / path.name)

@@ -21,7 +21,7 @@ WITH_THREADS = {
     "mlagents-learn": "from mlagents.trainers import learn; import torch; torch.set_num_threads({}); learn.main()",
     "mlagents-fast": "from mlagents.torch_utils import torch; torch.set_num_threads({}); import mlagents_fast.__main__",
 }
-FOR_A_STUDY = ("graphics", "cpus", "torch_threads", "accelerate")
+FOR_A_STUDY = ("graphics", "cpus", "torch_threads", "accelerate", "device")
 INSTALL = "mlagents-fast installs beside ML-Agents, from a clone of mlagents-bench: pip install ./workflow/accelerator"
 DOING = {
     "environment_seconds": "on the players and its exchanges with them",
@@ -55,11 +55,15 @@ def recipe(
     words = ["python", "-c", WITH_THREADS[program].format(threads)] if threads else [program]
     words += [file, *([] if factors.get("mode") == "editor" else [f"--env={build}"])]
     words += [f"--{NUMBERS[name].key.replace('_', '-')}={value:g}" for name, value in changed.items()]
+    words += [f"--torch-device={factors['device']}"] if factors.get("device") else []
     words += ["--no-graphics"] if factors.get("graphics") is False and factors.get("mode") != "editor" else []
     words += ["--env-args", *factors["player_args"]] if factors.get("player_args") else []
     if ("cpus" in factors or factors.get("smt") is False) and arm.runs:
         words = ["taskset", "--cpu-list", arm.runs[0]["cpu_set"].replace(" ", ","), *words]
     remarks = [f"{program} has no flag for torch_threads, so this starts it from Python."] * bool(threads)
+    remarks += (
+        [f"Run it in the same stack ({factors['stack']})."] if str(factors.get("stack")).startswith("own") else []
+    )
     remarks += [INSTALL] * (program == "mlagents-fast")
     return Recipe(shlex.join(words), yaml, remarks)
 

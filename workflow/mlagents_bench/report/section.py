@@ -190,6 +190,15 @@ class Section:
         return [["Configuration", *keys], *rows] if keys else []
 
     @property
+    def packages(self) -> dict[str, str]:
+        """Those of each stack of the user's own, under the configurations that trained on it."""
+        users: dict[str, list[str]] = {}
+        for name, text in self.summary.counted[["configuration", "provenance"]].dropna().drop_duplicates().to_numpy():
+            if listed := json.loads(text).get("packages"):
+                users.setdefault("\n".join(listed), []).append(name)
+        return {listing(list(dict.fromkeys(names))): listed for listed, names in users.items()}
+
+    @property
     def provenance(self) -> dict[str, str]:
         runs, manifest = self.summary.counted, self.manifest
         recorded = [json.loads(text) for text in runs["provenance"].dropna().unique()]
@@ -204,7 +213,9 @@ class Section:
         facts = {
             "Host": host
             and f"{host['label']}, {host['memory_gb']:g} GB, {host['kernel']}{', a virtual machine' * host['virtual']}",
+            "GPU": column("gpu"),
             "Runtime": column("runtime"),
+            "Stack": column("stack"),
             "Engine": column("engine").replace("builtin", "the built-in player (not Unity)"),
             "Trainer": listing([trainers.named(name).title for name in sorted(runs["framework"].dropna().unique())]),
             "With mlagents-fast": listing(manifest.accelerated),

@@ -18,11 +18,10 @@ from typing import Any
 
 from snakemake.io import ancient
 
-from mlagents_bench import runtimes
 from mlagents_bench.errors import Stop, bad_input
 from mlagents_bench.execution.batch import VARIABLE, Batch
 from mlagents_bench.execution.work import Step, Task, Work, step_name, work_for
-from mlagents_bench.planning import describe
+from mlagents_bench.planning import describe, stacks
 from mlagents_bench.planning.plan import plan
 from mlagents_bench.planning.request import CONFIG, Request, new_batch
 from mlagents_bench.rules.together import unless_done
@@ -83,7 +82,7 @@ class Bench:
         request, self._notices = Request.read(config | {"batch": os.environ[VARIABLE]}, Document(CONFIG, {}))
         self._batch = Batch(request.results, request.batch)
         if main:
-            request.runtime, notice = runtimes.choose(request.runtime, may_pull=False, slurm=request.slurm)
+            request.runtime, notice = stacks.choose_runtime(request.runtime, request.studies, False, request.slurm)
             plans = plan(request)
             self._notices += describe.notices(plans, notice)
             if any(study.manifest.max_seeds for study in plans):
@@ -167,9 +166,11 @@ class Bench:
     @property
     def run_resources(self) -> dict[str, Callable[[Any], Any]]:
         def resource(name: str) -> Callable[[Any], Any]:
-            return lambda wildcards: (slurm.FOR_NOTHING | self._step("train", wildcards).resources)[name]
+            return lambda wildcards: (least | self._step("train", wildcards).resources)[name]
 
-        return {name: resource(name) for name in slurm.FOR_NOTHING if self._slurm}
+        some_gpu = any("gpu" in step.resources for step in self._work.steps.values())
+        least = slurm.FOR_NOTHING | ({"gpu": 0} if some_gpu else {})
+        return {name: resource(name) for name in least if self._slurm}
 
     def on_start(self) -> None:
         """Snakemake's own handler would wait for the running jobs. Slurm's are cancelled only on an interrupt."""

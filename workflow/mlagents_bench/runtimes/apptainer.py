@@ -10,8 +10,8 @@ import shutil
 from pathlib import Path
 
 from mlagents_bench import assets
-from mlagents_bench.runtimes import Unreachable, licence, recipe
-from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mount, mount_code, run_logged
+from mlagents_bench.runtimes import Unreachable, licence, recipe, stack
+from mlagents_bench.runtimes.base import INSIDE, WHICH_GPUS, Command, Job, Runtime, mount, mount_code, run_logged
 from mlagents_bench.system import locks
 
 BASE = "MLAGENTS_BENCH_APPTAINER_BASE"
@@ -33,7 +33,10 @@ class Apptainer(Runtime):
         folder = image(name)
         with locks.locked(folder):
             if not folder.exists():
-                print(f"Building the {name} image in {folder} (once; about 2 GB, a few minutes).", flush=True)
+                print(
+                    f"Building the {name} image in {folder} (once; {stack.size(name) + 0.5:g} GB, some minutes).",
+                    flush=True,
+                )
                 self._build(name, folder.with_suffix(".part"))
                 folder.with_suffix(".part").rename(folder)
 
@@ -53,7 +56,7 @@ class Apptainer(Runtime):
     def command(self, job: Job) -> Command:
         options = ["--containall", "--no-eval", "--no-privs", "--net", "--network", "none", "--hostname", "bench"]
         options += ["--pwd", f"{INSIDE}/run", *mount(job.folder, f"{INSIDE}/run", writable=True)]
-        options += mount_code()
+        options += mount_code() + ["--nv"] * job.gpu
         for variable, value in {"PYTHONPATH": f"{INSIDE}/code", "USER": "bench", **job.marks}.items():
             options += ["--env", f"{variable}={value}"]
 
@@ -63,6 +66,8 @@ class Apptainer(Runtime):
 
         harness = job.harness(place, [], image=f"apptainer:{image(job.stack).name}")
         environment = {name: value for name, value in licence.without_secrets().items() if not PASSED_IN.match(name)}
+        if job.gpu and WHICH_GPUS in environment:  # as Slurm sets it. --env would split it at its commas.
+            environment[f"APPTAINERENV_{WHICH_GPUS}"] = environment[WHICH_GPUS]
         arguments = ["apptainer", "--silent", "exec", *options, str(image(job.stack)), *harness]
         return Command(arguments, environment | job.marks)
 

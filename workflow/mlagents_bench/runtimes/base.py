@@ -16,6 +16,7 @@ from mlagents_bench.system import processes
 
 LOG_LINES = 20
 INSIDE = "/bench"  # where a container has our files
+WHICH_GPUS = "CUDA_VISIBLE_DEVICES"
 OWNER, JOB = "MLAGENTS_BENCH_OWNER", "MLAGENTS_BENCH_JOB"
 Task = Literal["train", "probe", "evaluate"]
 
@@ -43,6 +44,8 @@ class Job:
     files: dict[str, Path] = field(default_factory=dict)
     cpus: Sequence[int] = ()
     editor: Editor | None = None
+    python: Path | None = None  # of the user's own stack
+    gpu: bool = False
     record: Record = field(default_factory=lambda: Record(outcome="failed", reason=""))  # as far as it is known
 
     def harness(self, place: Callable[[Path, str], str], editor: Sequence[str], image: str | None = None) -> list[str]:
@@ -54,6 +57,8 @@ class Job:
             cpus=list(self.cpus),
             editor=list(editor),
             record=replace(self.record, image=image),
+            python=str(self.python) if self.python else None,
+            gpu=self.gpu,
         )
         return ["python3", "-m", "harness", self.task, json.dumps(as_json(launch))]
 
@@ -73,6 +78,7 @@ class Runtime(ABC):
     fits_slurm = True  # its processes are the job's own
     editor: Literal["host", "image"] | None = None  # where it finds a Unity Editor
     has_display = True
+    on_the_host = False  # so that a job can use any of its files
     fix = "mend that"
 
     @abstractmethod

@@ -11,7 +11,7 @@ from typing import Any
 
 from mlagents_bench import assets, files
 from mlagents_bench.runtimes import Unreachable, gameci, licence, recipe, stack
-from mlagents_bench.runtimes.base import INSIDE, Command, Job, Runtime, mark, mount, mount_code, run_logged
+from mlagents_bench.runtimes.base import INSIDE, WHICH_GPUS, Command, Job, Runtime, mark, mount, mount_code, run_logged
 from mlagents_bench.system import host
 
 LABEL = "mlagents-bench"
@@ -146,7 +146,7 @@ class Docker(Runtime):
             return
         fetch(recipe.base_image())
         prove(remember=True)
-        print(f"Building the {name} image {tag} (once; about 2 GB, a few minutes).", flush=True)
+        print(f"Building the {name} image {tag} (once; {stack.size(name) + 0.5:g} GB, some minutes).", flush=True)
         variables = [f"STACK={name}", *recipe.variables()]
         variables += [f"JOB_BASE={gameci.image(editor_version)}"] if editor_version else []
         build = ["docker", "build", "--network", "host", "--force-rm", "--tag", tag]
@@ -160,6 +160,7 @@ class Docker(Runtime):
         options += ["--env", f"PYTHONPATH={INSIDE}/code"]
         if job.cpus and engine().get("CPUSet"):  # the harness pins itself too, which is all that a rootless engine has
             options += ["--cpuset-cpus", ",".join(map(str, job.cpus))]
+        options += ["--gpus", "all", "--env", WHICH_GPUS] * job.gpu
 
         def place(path: Path, name: str) -> str:
             options.extend(mount(path, f"{INSIDE}/{name}"))

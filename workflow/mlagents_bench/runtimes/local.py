@@ -24,14 +24,16 @@ def is_installed(name: str = stack.DEFAULT) -> bool:
 
 
 class Local(Runtime):
-    editor = "host"
+    editor, on_the_host = "host", True
     has_display = shutil.which("Xvfb") is not None
 
     def prepare(self, name: str, editor_version: str | None = None) -> None:
         folder = prefix(name)
         with locks.locked(folder):
             if not is_installed(name):
-                print(f"Installing the {name} stack in {folder} (once; about 1.5 GB, a minute).", flush=True)
+                print(
+                    f"Installing the {name} stack in {folder} (once; {stack.size(name)} GB, some minutes).", flush=True
+                )
                 shutil.rmtree(folder, ignore_errors=True)
                 command: list[str | Path] = [sys.executable, stack.INSTALLER, name, folder]
                 run_logged(command, folder.with_suffix(".log"), "The trainer stack could not be installed.")

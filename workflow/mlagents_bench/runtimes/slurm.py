@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mlagents_bench import store
-from mlagents_bench.contract import Spec
+from mlagents_bench.contract import Spec, on_gpu
 
 TRAINER_MB, PLAYER_MB = 1500, 500
 START_SECONDS = 300  # for Snakemake, the container and the imports, on a shared file system
@@ -28,7 +28,7 @@ def for_run(spec: Spec) -> dict[str, Any]:
         "slurm_extra": f"--threads-per-core={threads}",
         "mem_mb": TRAINER_MB + PLAYER_MB * spec.trainer["env_settings"]["num_envs"],
         "runtime": math.ceil((seconds + allowance) / 60) if seconds else OPEN_ENDED_MINUTES,
-    }
+    } | ({"gpu": 1} if on_gpu(spec.trainer) else {})
 
 
 def record_lost(spec: Spec, results: Path) -> None:

@@ -11,6 +11,7 @@ from mlagents_bench.contract import FORMAT, MLAGENTS
 from mlagents_bench.store import manifest_shape, together
 from mlagents_bench.store.layout import MANIFEST, TABLES
 from mlagents_bench.store.versioned import Damaged, read
+from mlagents_bench.study import trainers
 
 PLANNED = ".planned.json"  # the study as it is being trained, until there are tables to go with it
 FIX = "restore it, or run or import the study again. No finished run is trained again for that."
@@ -24,6 +25,11 @@ class Configuration(BaseModel):
     not_run: str | None = None  # the reason
     trainer: dict[str, Any] = {}  # the whole trainer file that it comes to
     published: dict[str, float] = {}
+
+    @property
+    def usual(self) -> dict[str, Any]:
+        """The factors that a trained one names only if they are otherwise."""
+        return {"accelerate": False, "device": "cpu", "stack": trainers.named(self.framework).stack}
 
 
 class Cut(BaseModel):

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, JsonValue
+from pydantic import Discriminator, Field, JsonValue, Tag
 
 from mlagents_bench.study.checks import NOT_BOOLEAN, Amount, Areas, Model, Pixels, Players, Steps, TimeScale
-from mlagents_bench.study.environment import EnvironmentKeys
+from mlagents_bench.study.environment import EnvironmentKeys, Location
 from mlagents_bench.study.trainer_schema import Behavior
 
 
@@ -30,6 +30,17 @@ def _engine(key: str, default: Any = None) -> Effect:
 
 
 JOB, UNITY_ONLY = Effect(job=True), Effect(unity_only=True)
+
+
+class OwnStack(Model):
+    python: Location
+    """The Python of your own environment with ML-Agents in it, or that environment's folder."""
+
+
+Stack = Annotated[
+    Annotated[Literal["mlagents", "mlagents-cuda"], Tag("[shipped]")] | Annotated[OwnStack, Tag("[own]")],
+    Discriminator(lambda value: "[own]" if isinstance(value, dict | OwnStack) else "[shipped]"),
+]
 
 
 class Factors(Model):
@@ -69,6 +80,10 @@ class Factors(Model):
     """The steps before the first update, for the algorithms that have a replay buffer."""
     accelerate: Annotated[bool | None, JOB] = None
     """Whether mlagents-fast trains, in place of mlagents-learn."""
+    device: Literal["cpu", "cuda"] | None = None
+    """Where the model is: on the CPU, or on an NVIDIA GPU."""
+    stack: Stack | None = None
+    """The software that trains: shipped pins, or your own environment as {python: PATH}."""
 
 
 def _kind(annotation: Any) -> type:

@@ -70,7 +70,7 @@ class NamedFiles:
             for keys, node in document.scalars():
                 if keys[-1].endswith(key) and node.value == given:
                     return f"{document.path}:{node.start_mark.line + 1}"
-        return str(self._trainer.path)
+        return self._trainer.place(["checkpoint_settings", "initialize_from"] if key == "init_path" else [])
 
     def _error(self, key: str, given: str, cause: str, fix: str) -> BadInput:
         return bad_input(self._place(key, given), key, cause, fix)
@@ -86,6 +86,10 @@ class NamedFiles:
 def _folders_above(trainer: Path, study: Path) -> list[Path]:
     """The nearest first. A trainer file that is a link lies in two places."""
     return [*trainer.parent.resolve().parents, *trainer.resolve().parents, *study.parent.resolve().parents]
+
+
+def names_any(settings: dict[str, Any]) -> bool:
+    return any(_named(settings))
 
 
 def needs_stating(settings: dict[str, Any], trainer: Path, study: Path, working: Path) -> bool:

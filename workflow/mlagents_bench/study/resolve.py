@@ -41,7 +41,10 @@ def resolve(entry: Entry, study: Study, trainer: Checked, document: Document) ->
     if not factors.get("accelerate"):  # false is the same run as one that does not say
         factors.pop("accelerate", None)
 
-    ours = {"env_settings": {"max_lifetime_restarts": 0}, "torch_settings": {"device": "cpu"}}
+    if device := given.get("device", trainer.settings.get("torch_settings", {}).get("device")):
+        factors["device"] = device
+
+    ours = {"env_settings": {"max_lifetime_restarts": 0}, "torch_settings": {"device": device or "cpu"}}
     config = merge(trainer.settings, ours | {"engine_settings": {"no_graphics": not factors["graphics"]}})
     for factor, effect in SETTINGS.items():
         if (value := given.get(factor, config[effect.section].get(effect.key, effect.default))) is not None:
@@ -76,7 +79,7 @@ def _environment(study: Study, layers: list[dict[str, Any]], entry: Entry, docum
 def _with_heatup(settings: dict[str, Any], steps: int | None, entry: Entry, document: Document) -> dict[str, Any]:
     """From `defaults`, it goes to the algorithms that have one."""
     kind = settings["trainer_type"]
-    if steps is not None and HEATUP in trainers.ALGORITHMS[kind].hyperparameters:
+    if steps is not None and HEATUP in trainers.algorithm(kind).hyperparameters:
         return merge(settings, {"hyperparameters": {HEATUP: steps}})
     if entry.factors.heatup_steps is not None:
         fix = "remove it, or set trainer.trainer_type to sac or tf_agents_dqn."
@@ -97,7 +100,8 @@ def _with_factor(
     """One behavior's settings under the `trainer` factor, in which null removes a setting."""
     merged = merge(BEHAVIOR_DEFAULTS, without_nulls(merge(settings, factor)))
     kind, inherited = merged["trainer_type"], settings["trainer_type"] or "ppo"
-    algorithm = trainers.ALGORITHMS[kind]
+    if (algorithm := trainers.algorithm(kind)).is_plugin:
+        return merged
     if algorithm.only:
         asked = [
             (factor, document, (*entry.keys, "trainer")),

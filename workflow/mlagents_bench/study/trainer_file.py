@@ -1,15 +1,18 @@
 """Reads a user's trainer file."""
 
 import itertools
+import posixpath
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from mlagents_bench.study import checks, flat_format, trainer_values, yamlfile
+from mlagents_bench.study.dotted import merge
 from mlagents_bench.study.trainer_schema import LENIENT, TrainerFile
+from mlagents_bench.study.trainers import ALGORITHMS
 
 # Each run sets these itself. Restarts are not allowed, since they would hide a crash.
 REPLACED = {
@@ -20,6 +23,7 @@ REPLACED = {
     "engine_settings": ("no_graphics", "no_graphics_monitor"),
     "checkpoint_settings": ("run_id", "results_dir", "resume", "load_model", "force", "inference", "train_model"),
 }
+RENAMED = ("parameter_randomization", "curriculum")
 OWN_ARGUMENTS = {"--mlagents-port": True, "-nographics": False, "-logfile": True}  # and whether a value may follow
 
 
@@ -30,21 +34,22 @@ class Checked:
     notices: list[str]
 
 
-def read(path: Path) -> Checked:
+def read(path: Path, plugins: bool = False) -> Checked:
+    """With `plugins`, any trainer_type is taken: the probe then asks the stack that has them."""
     document = yamlfile.read(path, repeats=True)
     notices = [*document.notices, *trainer_values.differences(document)]
     if flat_format.is_flat(document):
         document = flat_format.convert(document, notices)
-    settings = _typed(document, _unshared(document.data), notices)
+    data = _as_a_trainer_file(_unshared(document.data), document)
+    unchecked = _of_plugins(data) if plugins else {}
+    settings = merge(_typed(document, data, notices), unchecked)
+    if data.get("behaviors") == {}:  # as mlagents-learn writes it when it had no trainer file
+        settings.setdefault("default_settings", {})
     if not settings.get("behaviors") and "default_settings" not in settings:
         raise document.error([], "names no behavior", "add `behaviors:` or `default_settings:`.")
-    if (device := settings.pop("torch_settings", {}).get("device", "cpu")) not in ("cpu", "cpu:0"):
-        cause = f"{device!r} cannot take effect, since the trainer stack has CPU PyTorch"
-        raise document.error(["torch_settings", "device"], cause, "set it to cpu, or remove it.")
-    if settings.get("checkpoint_settings", {}).get("initialize_from"):
-        cause = "names a run in another results folder, which a job cannot see"
-        fix = "set init_path in each behavior to that run's checkpoint.pt."
-        raise document.error(["checkpoint_settings", "initialize_from"], cause, fix)
+    if _device(settings.pop("torch_settings", {}).get("device", "cpu"), document) == "cuda":
+        settings["torch_settings"] = {"device": "cuda"}
+    notices += _initialized(settings, document)
     replaced = [
         f"{section}.{key}"
         for section, keys in REPLACED.items()
@@ -60,6 +65,54 @@ def read(path: Path) -> Checked:
     if replaced:
         notices.append(f"{path}: replaced for each run: {', '.join(replaced)}.")
     return Checked(document, settings, notices)
+
+
+def _as_a_trainer_file(data: dict[str, Any], document: yamlfile.Document) -> dict[str, Any]:
+    """The configuration.yaml of an older release is not quite one."""
+    if isinstance(pickled := data.get("behaviors"), dict) and pickled.keys() == {"args", "dictitems"}:  # 0.25
+        data["behaviors"] = pickled["dictitems"]
+    for key in (key for key in RENAMED if key in data):
+        if data.pop(key) is not None:
+            fix = "write it under environment_parameters, as `python -m mlagents.trainers.upgrade_config` of 0.18 does."
+            raise document.error([key], "is from before ML-Agents 0.18", fix)
+    return data
+
+
+def _of_plugins(data: dict[str, Any]) -> dict[str, Any]:
+    """Takes the algorithm and the hyperparameters out of each behavior whose trainer_type we do not know."""
+
+    def taken(own: Any, inherited: Any = None) -> dict[str, Any]:
+        kind = own.get("trainer_type", inherited) if isinstance(own, dict) else None
+        known = not isinstance(kind, str) or kind in ALGORITHMS or not isinstance(own.get("hyperparameters", {}), dict)
+        return {} if known else {key: own.pop(key) for key in ("trainer_type", "hyperparameters") if key in own}
+
+    default, named = taken(data.get("default_settings")), data.get("behaviors")
+    found = (
+        {name: taken(own, default.get("trainer_type")) for name, own in named.items()}
+        if isinstance(named, dict)
+        else {}
+    )
+    return {"behaviors": found} | ({"default_settings": default} if default else {})
+
+
+def _device(named: str, document: yamlfile.Document) -> str:
+    if named not in ("cpu", "cpu:0", "cuda", "cuda:0"):
+        fix = "set it to cpu or cuda. To choose among GPUs, set CUDA_VISIBLE_DEVICES for the command."
+        raise document.error(["torch_settings", "device"], f"{named!r} is no device that a run can be given", fix)
+    return named.removesuffix(":0")
+
+
+def _initialized(settings: dict[str, Any], document: yamlfile.Document) -> list[str]:
+    """Turns initialize_from into each behavior's init_path, as mlagents-learn does. Returns a notice."""
+    checkpoints, keys = settings.get("checkpoint_settings", {}), ["checkpoint_settings", "initialize_from"]
+    if not (run := checkpoints.get("initialize_from")):
+        return []
+    for name, own in settings["behaviors"].items():
+        given = own.get("init_path") or settings.get("default_settings", {}).get("init_path") or "checkpoint.pt"
+        if PureWindowsPath(given).name == given:
+            own["init_path"] = posixpath.join(str(checkpoints.get("results_dir", "results")), str(run), name, given)
+    does = "each run starts from the checkpoints of" if settings["behaviors"] else "as no behavior is named, none loads"
+    return [f"{document.place(keys)}: initialize_from: {does} the run {run}."]
 
 
 def _without_own(arguments: list[str]) -> tuple[list[str], list[str]]:

@@ -15,6 +15,7 @@ class Algorithm(NamedTuple):
     hyperparameters: dict[str, Any]  # their types
     only: Settings | None = None  # if it reads less than ML-Agents does: every setting that it reads, with its default
     discrete_only: bool = False
+    is_plugin: bool = False  # only its own stack knows its hyperparameters
 
 
 class Trainer(NamedTuple):
@@ -58,9 +59,14 @@ TRAINERS = [
 ]
 
 
+def algorithm(kind: str) -> Algorithm:
+    return ALGORITHMS.get(kind, Algorithm({}, is_plugin=True))
+
+
 def trainer_for(behavior: Settings) -> Trainer:
-    """The first that has its algorithm."""
-    return next(trainer for trainer in TRAINERS if (behavior.get("trainer_type") or "ppo") in trainer.algorithms)
+    """The first that has its algorithm. Any other is a plugin of ML-Agents."""
+    kind = behavior.get("trainer_type") or "ppo"
+    return next((trainer for trainer in TRAINERS if kind in trainer.algorithms), TRAINERS[0])
 
 
 def named(name: str) -> Trainer:

@@ -23,6 +23,7 @@ ODD_SPACES = "\u00a0\u3000"  # from web pages, and from Japanese keyboards
 MERGE = f"{CORE}merge"
 # What stands under these keys is text as typed: `1.10` must not become `1.1`.
 TEXT_KEYS = {"title", "baseline", "behavior", "tag", "build", "unity_project", "player_args", "env_args"}
+TEXT_KEYS |= {"initialize_from", "results_dir"}
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import subprocess
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -55,6 +56,17 @@ def cores() -> list[Core]:
 def is_mixed(found: list[Core]) -> bool:
     speeds = [core.speed for core in found]
     return len({len(core.threads) for core in found}) > 1 or min(speeds) < MIXED_CORES * max(speeds)
+
+
+@cache
+def has_gpu() -> bool:
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    try:
+        listed = subprocess.run(["nvidia-smi", "-L"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return listed.stdout.startswith(b"GPU ")
 
 
 def memory_gb() -> float:

@@ -14,6 +14,7 @@ from mlagents_bench import files
 from mlagents_bench.collect import stored
 from mlagents_bench.collect.runs import factor_columns
 from mlagents_bench.planning.setup import Setup
+from mlagents_bench.runtimes import own_stack
 from mlagents_bench.store import search as account
 from mlagents_bench.study import yamlfile
 from mlagents_bench.study.factors import SETTINGS
@@ -83,6 +84,8 @@ def write_study(best: Path, subject: Subject, factors: dict[str, Any], name: str
         environment |= {key: moved(environment[key]) for key in ("build", "unity_project") if environment.get(key)}
         file, _, kind = (environment.get("gymnasium") or "").rpartition(":")
         environment |= {"gymnasium": f"{moved(file)}:{kind}"} if file.endswith(".py") else {}
+        if isinstance(holder.get("stack"), dict):  # a virtual environment's Python is a link, which must stay one
+            holder = holder | {"stack": {"python": str(own_stack.python_at(beside, holder["stack"]["python"]))}}
         return holder | ({"environment": environment} if environment else {})
 
     study = subject.study.model_dump(exclude_unset=True, include={"environment", "goal", "budget", "evaluation"})

@@ -102,10 +102,11 @@ class Subject:
             "areas": space.AREAS.around(factors["areas"]) if obeys_areas else [],
             "envs": [] if one_player else player_counts(cores, beyond=2 if threads <= 2 else 1),
             "torch_threads": [count for count in (1, 2, 4, 8, 16) if count <= threads],
-            "threaded": [False, True] * (not trainers.ALGORITHMS[self._settings[0]["trainer_type"]].only),
+            "threaded": [False, True] * (not trainers.algorithm(self._settings[0]["trainer_type"]).only),
         }
         made = space.space(factors, self._settings, self.study.tune, can, goal=bool(self.study.goal))
         stock = self.setup.trainer == MLAGENTS and not self.setup.identity.accelerator
+        stock = stock and not (self.setup.own_stack and not self.setup.own_stack.takes_accelerator)
         if stock and "accelerate" not in self.study.tune.keep:
             made = replace(made, base=made.base | {"accelerate": False})
         return replace(made, outside={k: v for k, v in made.outside.items() if k != "graphics" or not has_camera})

@@ -1,7 +1,6 @@
 """A Unity project's sources, and the working copy that the Editor opens so that the project itself is never altered."""
 
 import json
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -12,7 +11,8 @@ from mlagents_bench import assets, files, runtimes
 from mlagents_bench.errors import Stop
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.players.player import Player, UnitySource
-from mlagents_bench.runtimes import gameci, licence
+from mlagents_bench.players.unity import hub
+from mlagents_bench.runtimes import licence
 from mlagents_bench.system import locks
 
 EXECUTABLE = "player.x86_64"
@@ -30,15 +30,6 @@ def version_of(project: Path) -> str:
         cause = f"{project} is not a Unity project: it lacks Assets or ProjectSettings/ProjectVersion.txt"
         raise Unusable(cause, "name the folder that holds those, relative to the study.")
     return found[1]
-
-
-def local_editor(version: str) -> Path | None:
-    if named := os.environ.get("UNITY_EDITOR"):
-        if not (Path(named).is_file() and os.access(named, os.X_OK)):
-            raise Unusable(f"UNITY_EDITOR names {named}, which is no executable", "set it to .../Editor/Unity.")
-        return Path(named).resolve()
-    from_hub = Path.home() / "Unity" / "Hub" / "Editor" / version / "Editor" / "Unity"
-    return next((path for path in (from_hub, Path(gameci.EDITOR)) if path.is_file()), None)
 
 
 def _local_packages(project: Path) -> dict[str, Path]:
@@ -96,7 +87,7 @@ def _player(project: Path, label: str, arguments: list[str], runtime: str) -> Pl
     version = version_of(project)
     content = files.digest_files(sources(project))
     source = UnitySource(
-        project=project, version=version, digest=content, arguments=arguments, editor=local_editor(version)
+        project=project, version=version, digest=content, arguments=arguments, editor=hub.local_editor(version)
     )
     in_image = bool(licence.variables()) and runtimes.named(runtime).editor == "image"
     if not source.editor and not in_image:

@@ -1,0 +1,100 @@
+"""`init` from a Unity project, and from a run."""
+
+import random
+import shutil
+
+import numpy as np
+import pytest
+
+import import_support
+from linux_support import planned
+from mlagents_bench.analysis import plateau
+from mlagents_bench.commands.init import init
+from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.errors import BadInput
+from mlagents_bench.players.unity import hub
+from mlagents_bench.store.series import Series
+from support import MATCHING, write
+
+VERSION = "6000.0.41f1"
+LEARNT = [(REWARD_TAG, 1000 * n, n, min(n / 5, 1)) for n in range(1, 21)]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """With an Editor that the Hub has put on another disk."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    write(tmp_path / ".config" / "unityhub" / "secondaryInstallPath.json", f'"{tmp_path}/disk"')
+    write(tmp_path / "disk" / VERSION / "Editor" / "Unity", "")
+    write(tmp_path / "My Game" / "ProjectSettings" / "ProjectVersion.txt", f"m_EditorVersion: {VERSION}\r\n")
+    return write(tmp_path / "My Game" / "Assets" / "Main.unity", "").parents[1]
+
+
+def test_the_editor_is_found_wherever_the_hub_knows_it_to_be(tmp_path, project):
+    assert hub.local_editor(VERSION) == tmp_path / "disk" / VERSION / "Editor" / "Unity"
+    located, listed = write(tmp_path / "elsewhere" / "Unity", ""), tmp_path / ".config" / "UnityHub" / "editors-v2.json"
+    for content in ("{broken", "null", {"data": [None]}, {"data": [{"version": "other", "location": [str(located)]}]}):
+        write(listed, content)
+        assert hub.local_editor("2022.3.1f1") is None
+    for location in (str(located), ["/gone", str(located)]):
+        write(listed, {"data": [{"version": "2022.3.1f1", "location": location}]})
+        assert hub.local_editor("2022.3.1f1") == located
+
+
+def test_a_project_gets_a_study_of_its_editor_against_its_builds(tmp_path, project, capsys):
+    study = init(tmp_path / "bench", project, write(tmp_path / "t.yaml", "default_settings: {}"))[0]
+    assert capsys.readouterr().out.endswith("mlagents-bench run config/studies/players-my-game.yaml --runtime local\n")
+    made = planned(study, runtime="local")
+    assert made.manifest.baseline == "editor"
+    assert [setup.identity.factors["mode"] for setup in made.loaded.setups.values()][:2] == ["editor", "player"]
+
+
+def test_a_run_gives_its_settings_its_game_and_a_goal(tmp_path, project, capsys):
+    sampler = {"sampler_type": "uniform", "sampler_parameters": {"seed": 7, "min_value": 1, "max_value": 2}}
+    settings = {"env_settings": {"num_envs": 3, "seed": 5}, "environment_parameters": {"mass": sampler}}
+    import_support.run(run := project / "results" / "First try", LEARNT, own={"time_horizon": 32}, **settings)
+    study = init(tmp_path / "bench", None, None, run)[0]
+    assert "mlagents-bench tune config/studies/first-try.yaml --runtime local" in capsys.readouterr().out
+    shutil.rmtree(run)
+    made = planned(study, runtime="local")
+    spec, player = made.to_train[0].spec, made.to_train[0].setup.player
+    assert (spec.goal.reward, spec.budget.steps, player.unity.project) == (0.96, 15_000, project)
+    assert (spec.trainer["env_settings"]["num_envs"], spec.trainer["behaviors"]["Bot"]["time_horizon"]) == (3, 32)
+    assert "seed" not in spec.trainer["environment_parameters"]["mass"]["sampler_parameters"]
+
+
+def test_a_run_whose_game_is_not_here_asks_for_it(tmp_path):
+    import_support.run(run := tmp_path / "results" / "first", [], env_settings={"env_path": "Builds/Game"})
+    write(tmp_path / "Builds" / "Game.exe", "MZ")
+    with pytest.raises(BadInput, match=r"(?s)is a Windows build, and this host runs Linux.*add --build"):
+        init(tmp_path / "bench", None, None, run)
+    with pytest.raises(BadInput, match=r"name one run, such as .*first"):
+        init(tmp_path / "bench", None, None, run.parent)
+    assert not (tmp_path / "bench").exists()
+    assert not planned(init(tmp_path / "bench", MATCHING, None, run)[0]).manifest.goal
+
+
+def test_each_run_of_the_corpus_gives_a_study_that_plans(tmp_path, corpus):
+    goals = {}
+    for run in (path.parent for path in corpus.glob("runs/*/configuration.yaml")):
+        goals[run.name] = planned(init(tmp_path / run.name, MATCHING, None, run)[0]).manifest.goal
+    assert 0.95 <= goals["rollerball-0.24-resumed"]["reward"] < 1
+    assert goals["soccer-0.30-poca-selfplay"] is None or goals["soccer-0.30-poca-selfplay"]["tag"] == "Self-play/ELO"
+    assert goals["rollerball-0.25-empty"] is None
+
+
+def test_a_plateau_is_met_by_its_own_curve_and_noise_seldom_has_one():
+    generator, in_noise = random.Random(0), 0
+    for _ in range(200):
+        count, scale, offset = generator.randint(12, 200), 10 ** generator.uniform(-3, 4), generator.uniform(-2, 2)
+        steps, noise = np.arange(1, count + 1), np.array([generator.gauss(0, 0.02) for _ in range(count)])
+        rising = np.minimum(steps / (count * generator.uniform(0.3, 0.7)), 1)
+        found, flat = (
+            plateau.find(Series([REWARD_TAG] * count, steps, 1.0 * steps, scale * (offset + noise + shape)))
+            for shape in (rising, 0)
+        )
+        assert 0.8 < found.goal / scale - offset < 1.01
+        assert scale * (offset + noise + rising)[found.step - 1] >= found.goal - 1e-6 * scale
+        in_noise += bool(flat)
+    assert in_noise <= 20
