@@ -9,7 +9,6 @@ from mlagents_bench import files
 from mlagents_bench.analysis import arms, stats
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.contract import Settings, behaviors
-from mlagents_bench.study.dotted import flat
 from mlagents_bench.wording import estimate, listing, number
 
 BEYOND = ("self_play", "behavioral_cloning", "network_settings.memory", "reward_signals.")
@@ -90,9 +89,16 @@ def table(summary: Summary) -> list[list[str]]:
     return [header, *rows]
 
 
+def _keys(settings: Settings, above: str = "") -> Iterator[str]:
+    """Of all that is set. An empty mapping turns a part on, with its defaults."""
+    for key, value in settings.items():
+        yield from [f"{above}{key}"] * (value is not None)
+        yield from _keys(value, f"{above}{key}.") if isinstance(value, dict) else ()
+
+
 def is_covered(settings: Settings) -> bool:
     """By its fast path. mlagents_fast/factory.py has the rule, and a test holds the two together."""
-    uses = (key for key in flat(settings) if key.startswith(BEYOND) and not key.startswith("reward_signals.extrinsic"))
+    uses = (key for key in _keys(settings) if key.startswith(BEYOND) and not key.startswith("reward_signals.extrinsic"))
     return settings.get("trainer_type", "ppo") in ("ppo", "sac") and not any(uses)
 
 
