@@ -1,9 +1,12 @@
 """mlagents-fast against the stock trainer: its rate in the shipped study's five workloads, and its steps to a goal."""
 
-from mlagents_bench import assets, store
+from linux_support import in_stack
+from mlagents_bench import assets, runtimes, store
 from mlagents_bench.analysis import acceleration, arms
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import stored
+from mlagents_bench.players import builtin
+from mlagents_bench.players.build import build
 from mlagents_bench.wording import estimate
 from support import cli, write
 
@@ -38,6 +41,19 @@ def accelerator(folder):
         yield "  peak memory in MB", f"{ours:.0f}", f"at most stock's {theirs:.0f}", bool(ours <= theirs)
     mean = acceleration.mean_gain(pairs)
     yield "The geometric mean of those gains", f"{mean:.2f}", "at least 3", mean >= 3
+
+
+def gradients(folder):
+    runtimes.named("local").prepare("mlagents")
+    build(player := builtin.find("rollerball"), folder)
+    for batch, units, layers in ((10, 128, 2), (64, 128, 2), (2048, 256, 3)):
+        settings = {"hyperparameters": {"batch_size": batch, "buffer_size": 4 * batch}, "max_steps": 4000 + 12 * batch}
+        settings |= {"trainer_type": "ppo", "network_settings": {"hidden_units": units, "num_layers": layers}}
+        file, game = write(folder / "t.yaml", {"default_settings": settings}), player.folder / player.executable
+        flags = [f"--env={game}", "--no-graphics", "--num-areas=32", f"--results-dir={folder}", f"--run-id={batch}"]
+        by_hand, autograd = in_stack("gradients.py", file, *flags)
+        measured = f"{autograd / by_hand:.2f} ({1000 * autograd:.2f} and {1000 * by_hand:.2f} ms)"
+        yield f"A batch of {batch}, {layers} x {units}: autograd over by hand", measured, "over 1", autograd > by_hand
 
 
 def learning(folder):
