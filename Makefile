@@ -6,7 +6,7 @@ NAMES = $(basename $(notdir $(STUDIES)))
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: quick benchmark reference setup test-fast test test-slow test-cluster lint perf base-image pins
+.PHONY: quick benchmark reference setup test-fast test test-slow test-cluster test-windows lint perf base-image pins
 
 quick: setup
 	$(BIN)/mlagents-bench run config/studies/quick.yaml --engine $(ENGINE) --runtime $(RUNTIME)
@@ -36,6 +36,9 @@ test-slow: .venv/dev.done
 
 test-cluster: .venv/dev.done
 	tests/cluster/run
+
+test-windows: .venv/dev.done
+	tests/native/under-wine
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .

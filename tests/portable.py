@@ -4,6 +4,8 @@ import os
 import subprocess  # noqa: F401  (on Windows the standard library itself does without the modules below)
 import sys
 
+import psutil  # noqa: F401  (and so does this)
+
 for name in ("fcntl", "pwd", "grp", "resource", "termios", "tty", "pty", "snakemake", "rattler"):
     sys.modules[name] = None
 for name in ("sched_getaffinity", "getuid", "getloadavg", "killpg"):

@@ -41,3 +41,23 @@ jobs:
       - run: >-
           python -m pytest -k "not browser" tests/unit/test_events.py tests/unit/test_import.py
           tests/e2e/offline/test_report.py tests/e2e/offline/test_publish.py
+  native:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install --require-hashes --requirement workflow/envs/dev.txt
+      - run: python -m pip install --no-deps .
+      - run: python -m pytest --noconftest -o pythonpath=tests -m native tests/native
+        env:
+          PYTEST_ADDOPTS: ""

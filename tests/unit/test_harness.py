@@ -49,7 +49,7 @@ def watched(monkeypatch, tmp_path):
     monkeypatch.setattr(watch.time, "time", lambda: now[0])
     with ours, theirs:
         yield (
-            lambda **asked: watch.Watch(as_json(dataclasses.replace(spec, **asked)), theirs.fileno(), "{}.onnx"),
+            lambda **asked: watch.Watch(as_json(dataclasses.replace(spec, **asked)), theirs, "{}.onnx"),
             now,
             lambda: list(map(json.loads, ours.recv(9999).splitlines())),
         )

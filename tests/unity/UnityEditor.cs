@@ -13,6 +13,7 @@ namespace UnityEditor
     public sealed class AssetDatabase { public static void Refresh() { } }
     public class EditorBuildSettings { public static EditorBuildSettingsScene[] scenes { get; set; } }
     public class EditorBuildSettingsScene { public bool enabled { get; set; } public string path { get; set; } }
+    public class EditorUserBuildSettings { public static BuildTarget activeBuildTarget { get; } }
     public class BuildPipeline { public static Build.Reporting.BuildReport BuildPlayer(BuildPlayerOptions options) => null; }
 
     public struct BuildPlayerOptions

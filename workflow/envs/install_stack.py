@@ -14,6 +14,7 @@ from pathlib import Path
 import rattler
 
 PINS = Path(__file__).parent
+TESTS = r"[/\\]tests?[/\\]"
 
 
 def conda_record(line: str, channel: str) -> rattler.RepoDataRecord:
@@ -28,13 +29,14 @@ def install(stack: str, prefix: Path) -> None:
     channel = rattler.Channel(os.environ.get("MLAGENTS_BENCH_CONDA_CHANNEL") or "conda-forge").base_url.rstrip("/")
     records = [conda_record(line, channel) for line in (PINS / f"{stack}.conda.txt").read_text().splitlines()]
     asyncio.run(rattler.install(records, prefix, show_progress=False))
-    python = [str(prefix / "bin" / "python3"), "-I"]
+    program, modules = ("python.exe", "Lib") if os.name == "nt" else ("bin/python3", "lib/python3.10")
+    python = [str(prefix / program), "-I"]
     pip = ["-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--require-hashes", "--no-compile"]
     subprocess.run([*python, *pip, "--requirement", str(PINS / f"{stack}.pip.txt")], check=True)
     # A job cannot write bytecode, and would compile torch anew each time. Hash-based bytecode survives the change of
     # file times in an image layer. The exit status is not checked: a few packages ship files that do not compile.
-    compile_all = ["-m", "compileall", "-qq", "-f", "-j0", "--invalidation-mode=unchecked-hash", "-x", "/tests?/"]
-    subprocess.run([*python, *compile_all, str(prefix / "lib" / "python3.10")], check=False)
+    compile_all = ["-m", "compileall", "-qq", "-f", "-j0", "--invalidation-mode=unchecked-hash", "-x", TESTS]
+    subprocess.run([*python, *compile_all, str(prefix / modules)], check=False)
 
 
 if __name__ == "__main__":

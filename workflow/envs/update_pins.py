@@ -1,6 +1,6 @@
 """Writes the *.txt pins beside this file from the *.in files and pyproject.toml (`make pins`).
 
-With stacks as its arguments, it writes only theirs.
+With stacks as its arguments, it writes only theirs. STACK.win-64 and STACK.osx-arm64 are those for other systems.
 
 Pins hold names, versions, builds and hashes, and no address, so they work behind any mirror.
 """
@@ -15,8 +15,14 @@ import rattler
 
 PINS = Path(__file__).parent
 PYPROJECT = PINS.parents[1] / "pyproject.toml"
-OLDEST_HOST = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
+# For each of conda's names for a system: uv's name for it, and its oldest release that the pins allow.
+SYSTEMS = {
+    "linux-64": ("x86_64-manylinux_2_28", {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}),
+    "win-64": ("x86_64-pc-windows-msvc", {"__win": "10"}),
+    "osx-arm64": ("aarch64-apple-darwin", {"__osx": "13", "__unix": "0"}),
+}
 LEFT_TO_CONDA = ("torch", "sympy")  # with all that they depend on
+NO_COMPILER = ("--only-binary=:all:", "--no-binary=gym", "--no-binary=pettingzoo")  # those two are plain Python
 SHARED = {"filelock", "fsspec", "markupsafe", "numpy", "packaging", "setuptools", "typing-extensions"}
 
 
@@ -27,12 +33,15 @@ def compile_pins(output: str, *arguments: str | Path) -> None:
 
 def pin_stack(stack: str) -> None:
     lines = (PINS / f"{stack}.conda.in").read_text().splitlines()
+    system = stack.partition(".")[2] or "linux-64"
+    wheels, oldest = SYSTEMS[system]
     host = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
-        for name, version in OLDEST_HOST.items()
+        for name, version in oldest.items()
     ]
     specs = [line for line in lines if not line.startswith("#")]
-    solved = asyncio.run(rattler.solve(["conda-forge"], specs, platforms=["linux-64", "noarch"], virtual_packages=host))
+    folders = [rattler.Subdir(system), rattler.Subdir("noarch")]
+    solved = asyncio.run(rattler.solve(["conda-forge"], specs, platforms=folders, virtual_packages=host))
     pins = sorted(f"{r.subdir}/{r.file_name} {bytes(r.sha256 or b'').hex()}\n" for r in solved)
     (PINS / f"{stack}.conda.txt").write_text("".join(pins))
 
@@ -45,7 +54,9 @@ def pin_stack(stack: str) -> None:
         compile_pins(
             f"{stack}.pip.txt",
             PINS / f"{stack}.pip.in",
-            *("--python-version", str(from_conda["python"]), "--python-platform", "x86_64-manylinux_2_28"),
+            *("--python-version", str(from_conda["python"]), "--python-platform", wheels),
+            *(() if system == "linux-64" else NO_COMPILER),
+            *(f"--overrides={path}" for path in PINS.glob(f"{stack}.overrides.in")),
             *("--constraints", constraints, "--excludes", excluded),
             *(f"--no-emit-package={name}" for name in SHARED & from_conda.keys()),
         )

@@ -17,6 +17,7 @@ SPEC, RECORD, EVALUATION, EVALUATION_SPEC = "spec.json", "run.json", "evaluation
 MLAGENTS = "mlagents"  # the trainer, where a file names none
 INTERRUPTED = "the command was interrupted"
 READY = b"ready"  # a training job says this line when it has imported, and trains when it is sent any byte
+JOB_VARIABLE = "MLAGENTS_BENCH_JOB"  # marks each process of a job that has no container
 Settings = dict[str, Any]  # a trainer file, or a part of one
 T = TypeVar("T")
 
@@ -131,6 +132,7 @@ class Record:
     packages: list[str] | None = None  # of a user's own stack
     gpu: str | None = None  # that holds the model
     cpu_set: list[int] | None = None
+    pinned: bool | None = None  # False where the system cannot: cpu_set is then all of its CPUs
     system_packages: list[str] | None = None
     clock_start: float | None = None
     torch_threads: Whole | None = None

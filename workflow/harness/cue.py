@@ -21,11 +21,11 @@ class Cue:
         channel.sendall(json.dumps(asdict(self)).encode() + b"\n")
 
 
-def wait_for_cue(channel: int) -> Cue:
+def wait_for_cue(channel: socket.socket) -> Cue:
     gc.enable()
     gc.collect()
-    os.write(channel, b'{"event": "ready"}\n')
-    with open(channel, "rb", closefd=False) as file:
+    channel.sendall(b'{"event": "ready"}\n')
+    with channel.makefile("rb") as file:
         cue = Cue(**json.loads(file.readline()))
     os.environ.update(cue.environment)
     return cue

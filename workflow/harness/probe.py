@@ -15,7 +15,7 @@ from harness.contract import Launch
 from harness.job import Failure, tail
 from harness.loopback import listen_on_loopback
 from harness.players import LOGS, Player
-from harness.system.launching import in_trainers_python, player_launcher, start_display
+from harness.system.launching import in_trainers_python, player_launcher, remove_log, start_display
 from harness.system.ports import free_ports
 
 STEPS = 20
@@ -57,7 +57,7 @@ def _refusals_of_own_stack(launch: Launch, count: int) -> list[str | None]:
 
 def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], timeout_wait: int) -> dict[str, Any]:
     for log in LOGS:
-        log.unlink(missing_ok=True)
+        remove_log(log)
     gym.ask_for_account()
     env = {"num_areas": areas, "env_args": player_args, "timeout_wait": timeout_wait}
     settings = {"env_settings": env, "engine_settings": {"no_graphics": not graphics}}

@@ -9,6 +9,7 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,10 @@ from harness.cue import Cue
 from harness.editor import Editor
 from harness.job import Failure, read, tail, write_record
 from harness.system import accounting
+from harness.system.channel import open_to
 from harness.system.launching import in_trainers_python, player_launcher, start_display
 from harness.system.ports import free_ports
-from harness.system.processes import Interrupted, cpus, end_descendants, threads
+from harness.system.processes import CAN_PIN, Interrupted, cpus, end_descendants, threads
 
 POLL_SECONDS = 0.25
 IMPORT_SECONDS = 300
@@ -31,11 +33,11 @@ PLAYER_LOGS = (Path("player.log"), Path("editor.log"), Path("trainer/run_logs/Pl
 
 def start_trainer(launch: Launch) -> tuple["subprocess.Popen[bytes]", socket.socket]:
     """Returns once it has imported, or died of that."""
-    channel, theirs = socket.socketpair()
-    with theirs, Path("trainer.log").open("w") as log:
-        trainer = in_trainers_python(launch, f"harness.trainers.{launch.trainer}", log, theirs.fileno())
+    with Path("trainer.log").open("w") as log:
+        start = partial(in_trainers_python, launch, f"harness.trainers.{launch.trainer}", log)
+        trainer, channel = open_to(start, IMPORT_SECONDS)
     channel.settimeout(IMPORT_SECONDS)
-    with suppress(TimeoutError):
+    with suppress(TimeoutError, ConnectionError):
         channel.recv(1, socket.MSG_PEEK)
     return trainer, channel
 
@@ -60,7 +62,7 @@ class Supervisor:
         try:
             while status is None and time.monotonic() < self._deadline:
                 status = self._trainer.poll()  # before reading, so that its last message is not missed
-                with suppress(TimeoutError, ConnectionResetError):
+                with suppress(TimeoutError, ConnectionError):
                     received = self._channel.recv(1 << 20)
                     *messages, unread = (unread + received).split(b"\n")
                     for message in messages:
@@ -88,7 +90,7 @@ class Supervisor:
             self._accountant = accounting.Accountant(self._trainer.pid)
             self._hard_stop = time.monotonic() + (self._spec.budget.seconds or math.inf) + limits.grace_seconds
         elif event == "progress":
-            with suppress(BrokenPipeError):  # the launcher is gone, and the lifeline is about to say so
+            with suppress(OSError):  # the launcher is gone, and the lifeline is about to say so
                 os.write(1, json.dumps(message).encode() + b"\n")
         elif event == "pause" and self._accountant:
             self._accountant.pause()
@@ -142,9 +144,10 @@ def train(launch: Launch, go: threading.Event) -> None:
     began, record = time.time(), launch.record
     record.launch_seconds, waited = record.launched and began - record.launched, 0.0
     record.cpu_set, record.system_packages = cpus(), accounting.system_packages() if record.image else None
+    record.pinned = None if CAN_PIN else False
     try:
         trainer, ready = start_trainer(launch), time.time()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             os.write(1, READY + b"\n")
         go.wait()
         record.launched = time.time()

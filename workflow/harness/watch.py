@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import math
-import os
+import socket
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -20,6 +20,7 @@ from harness.goal import REWARD_TAG, Budget, Goal, GoalRule
 
 PLAYER_QUIT = "the player quit before the run was over"
 HEARTBEAT_SECONDS = 1.0
+TICK = 1 / 64  # of Windows' clock, in seconds
 LONG_EPISODE = 5000  # steps for each agent
 NO_EPISODE = (
     "no episode ended in {:,} steps; likely the environment never ends one, so that there is no reward to compare; "
@@ -49,7 +50,7 @@ def _spent(budget: Budget, steps: int, episodes: int, seconds: float) -> str | N
 
 
 class Watch:
-    def __init__(self, spec: Mapping[str, Any], channel: int, model: str) -> None:
+    def __init__(self, spec: Mapping[str, Any], channel: socket.socket, model: str) -> None:
         """`model` is where the trainer will save a behavior's model, with {} for its name."""
         self._channel, self._model = channel, model
         self._goal = GoalRule(Goal(**spec["goal"])) if "goal" in spec else None
@@ -201,7 +202,7 @@ class Watch:
         cycles = self._cycles.get(behavior)
         if not (cycles and cycles.count):
             cycles = Cycles((0, self._startup_seconds or 0), (steps, seconds))
-        rate = (cycles.last[0] - cycles.first[0]) / (cycles.last[1] - cycles.first[1])
+        rate = (cycles.last[0] - cycles.first[0]) / (cycles.last[1] - cycles.first[1] or TICK)
         measured = {"steps": steps, "steps_per_second": rate, "cycles": cycles.count, **self._timings}
         measured.update(episodes=self._episodes[behavior], model=self._model.format(behavior))
         if behavior == self._behavior and self._goal and self._goal.crossing:
@@ -211,7 +212,7 @@ class Watch:
     def _ask(self, event: str, **fields: object) -> None:
         """Waits until the supervisor has dealt with it."""
         self._send(event, **fields)
-        os.read(self._channel, 1)
+        self._channel.recv(1)
 
     def _send(self, event: str, **fields: object) -> None:
-        os.write(self._channel, json.dumps({"event": event, **fields}).encode() + b"\n")
+        self._channel.sendall(json.dumps({"event": event, **fields}).encode() + b"\n")

@@ -20,6 +20,7 @@ WITH_LICENCE = ROOT / "docker" / "with-unity-licence"
 CONFIG = ROOT / "config"
 BUILTIN_PLAYER = ROOT / "envs" / "builtin"
 UNITY_PROJECT = ROOT / "envs" / "unity"
+BUILD_FOR_HOST = ROOT / "envs" / "unity-hosts" / "BuildForHost.cs"
 SCENES = UNITY_PROJECT / "Assets" / "Resources"
 
 
@@ -27,4 +28,4 @@ def cache() -> Path:
     """Holds the local stack, built players and Unity's working copies. Everything in it can be made again."""
     if chosen := os.environ.get("MLAGENTS_BENCH_CACHE"):
         return Path(chosen).resolve()
-    return platformdirs.user_cache_path("mlagents-bench").resolve()
+    return platformdirs.user_cache_path("mlagents-bench", appauthor=False).resolve()

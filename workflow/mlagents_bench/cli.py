@@ -58,7 +58,7 @@ def _folder(results: Path | None) -> Path:
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the config folder.")] = Path(),
     build: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Your Linux player, its folder, or your Unity project.")
+        Path | None, typer.Option(metavar="PATH", help="Your player, its folder, or your Unity project.")
     ] = None,
     trainer: Annotated[Path | None, typer.Option(metavar="FILE", help="Its mlagents-learn file.")] = None,
     from_run: Annotated[

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import psutil
 
+from harness.system.kind import LINUX, WINDOWS
+from harness.system.processes import cpus, descendants
+
 MB = 1024 * 1024
 SAMPLING_SHARE = 0.002  # of one core, at most: reading memory maps is the costly part
 CGROUPS = Path("/sys/fs/cgroup")
@@ -44,6 +47,9 @@ def system_packages() -> list[str]:
 
 
 def machine_counters() -> dict[str, float]:
+    if not LINUX:
+        times = psutil.cpu_times(percpu=True)
+        return {"busy_seconds": sum(times[cpu].user + times[cpu].system for cpu in cpus())}
     busy = steal = 0.0
     ours = {f"cpu{number}" for number in os.sched_getaffinity(0)}
     for name, *fields in map(str.split, Path("/proc/stat").read_text().splitlines()):
@@ -59,21 +65,25 @@ def machine_counters() -> dict[str, float]:
     }
 
 
-def _trainer_memory(process: psutil.Process) -> tuple[int, int]:
-    """The bytes of its share of memory that no file backs, and of the files that it has mapped."""
-    with suppress(OSError, KeyError):  # before Linux 5.3, the two are not told apart
-        lines = map(str.split, Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()[1:])
-        sizes = {name: 1024 * int(size) for name, size, _ in lines}
-        return sizes["Pss_Anon:"], sizes["Rss:"] - sizes["Anonymous:"]
+def _memory(process: psutil.Process, side: str) -> tuple[int, int]:
+    """The bytes of its share of memory, and apart from those, for the trainer, of the files that it has mapped."""
+    if not LINUX:
+        return process.memory_info().rss, 0
+    if side == "trainer":
+        with suppress(OSError, KeyError):  # before Linux 5.3, the two are not told apart
+            lines = map(str.split, Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()[1:])
+            sizes = {name: 1024 * int(size) for name, size, _ in lines}
+            return sizes["Pss_Anon:"], sizes["Rss:"] - sizes["Anonymous:"]
     return process.memory_full_info().pss, 0
 
 
 class Accountant:
     """Follows the job's processes from the start of the clock.
 
-    The trainer is its main process and its forks. Everything else counts as players, Xvfb and the Editor too.
+    The trainer is its main process and its workers. Everything else counts as players, Xvfb and the Editor too.
     Memory is the proportional set size, so pages that forked workers share count once. The trainer's libraries
     count in full, once: trainers that stand by for later runs have them mapped too, and must not take a share.
+    Other systems than Linux know no shares, so there a shared page counts in each process.
     """
 
     def __init__(self, trainer: int) -> None:
@@ -83,7 +93,7 @@ class Accountant:
         self._cpu: dict[psutil.Process, tuple[str, float]] = {}
         self._peaks = {"trainer": 0.0, "players": 0.0, "all": 0.0}
         self._next_sample = 0.0
-        self._load = os.getloadavg()[0]
+        self._load = {} if WINDOWS else {"load_at_start": os.getloadavg()[0]}
         self._machine = machine_counters()
         self._cpu_before = {"trainer": 0.0, "players": 0.0}
         self.sample()
@@ -106,23 +116,36 @@ class Accountant:
         self._cpu_before = {side: before + since[side] - cpu[side] for side, before in self._cpu_before.items()}
 
     def _side(self, process: psutil.Process) -> str:
+        if not LINUX:
+            return "trainer" if self._is_spawned_trainer(process) else "players"
         if self._trainer.pid not in (process.pid, process.ppid()):
             return "players"
         if process.status() == psutil.STATUS_ZOMBIE:  # it has no command line left
             return self._cpu.get(process, ("trainer",))[0]
         return "trainer" if process.cmdline() == self._command else "players"
 
+    def _is_spawned_trainer(self, process: psutil.Process) -> bool:
+        """Workers are new Pythons there. On Windows, a virtual environment's Python also starts the real one."""
+        trainers = {known.pid for known, (side, _) in self._cpu.items() if side == "trainer"}
+        if process == self._trainer or process.ppid() not in trainers:
+            return process == self._trainer
+        command = process.cmdline()
+        return command[1:] == self._command[1:] or "--multiprocessing-fork" in command
+
     def sample(self) -> None:
         began = time.thread_time()
         memory, libraries = {"trainer": 0.0, "players": 0.0}, 0.0
-        for process in psutil.Process().children(recursive=True):
+        unseen = {process for process, (side, _) in self._cpu.items() if side == "trainer"}
+        for process in descendants():
             with suppress(psutil.Error), process.oneshot():
                 side = self._side(process)
-                self.worker_ended |= side == "trainer" and process.status() == psutil.STATUS_ZOMBIE
+                self.worker_ended |= LINUX and side == "trainer" and process.status() == psutil.STATUS_ZOMBIE
+                unseen.discard(process)
                 times = process.cpu_times()
                 self._cpu[process] = side, times.user + times.system
-                own, mapped = _trainer_memory(process) if side == "trainer" else (process.memory_full_info().pss, 0)
+                own, mapped = _memory(process, side)
                 memory[side], libraries = memory[side] + own / MB, max(libraries, mapped / MB)
+        self.worker_ended |= bool(unseen) and not LINUX
         memory["trainer"] += libraries
         for side, used in (*memory.items(), ("all", sum(memory.values()))):
             self._peaks[side] = max(self._peaks[side], used)
@@ -144,7 +167,7 @@ class Accountant:
             **{f"{side}_cpu_seconds": cpu[side] for side in cpu},
             **{f"{side}_peak_memory_mb": self._peaks[side] for side in cpu},
             "other_cpu_seconds": max(0.0, machine.pop("busy_seconds") - sum(cpu.values())),
-            "load_at_start": self._load,
+            **self._load,
             **machine,
         }
         return {name: round(value, 2) for name, value in usage.items()}

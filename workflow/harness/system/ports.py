@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from harness.job import Failure
+from harness.system.kind import LINUX
 
 PORTS = range(15005, 32000)  # below the kernel's range for outgoing connections
 
@@ -15,12 +16,14 @@ def free_ports(count: int) -> Iterator[int]:
 
     Seconds pass before a trainer listens, and gRPC lets two servers share a port. So each port is claimed first, as an
     abstract socket: like the port, that name belongs to the network namespace, and is free once its process has died.
+    Other systems have no such names, and run one job at a time.
     """
     for first in range(PORTS.start, PORTS.stop - count + 1, count):
         with ExitStack() as claims:
             try:
                 for port in range(first, first + count):
-                    claims.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0mlagents-bench-port-{port}")
+                    if LINUX:
+                        claims.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0mlagents-bench-port-{port}")
                     with socket.socket() as candidate:
                         candidate.bind(("127.0.0.1", port))
             except OSError:

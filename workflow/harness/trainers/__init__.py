@@ -1,6 +1,6 @@
 """One module for each trainer, under its name in mlagents_bench/study/trainers.py. A module has:
 
-- a `python3 -m` entry that takes CHANNEL_FD, calls `cue.wait_for_cue`, reads spec.json, trains, writes event files and
+- a `python3 -m` entry that takes CHANNEL, calls `cue.wait_for_cue`, reads spec.json, trains, writes event files and
   a model under trainer/, and reports through harness.watch;
 - `refusal(settings, behaviors)`, which says why it cannot train a probed player under those settings, or None;
 - `load(path)`, which turns a saved model into a harness.episodes.Model. If that needs fewer imports than training

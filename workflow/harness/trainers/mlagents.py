@@ -1,4 +1,4 @@
-"""Usage: python3 -m harness.trainers.mlagents CHANNEL_FD
+"""Usage: python3 -m harness.trainers.mlagents CHANNEL
 
 Runs `mlagents-learn` as released, or under `accelerate` with mlagents-fast in it. It has no stop at a reward and no
 view of its step count from outside, so a subclass of its controller watches the training loop and ends it the way that
@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import json
 import os
+import socket
 import sys
 import threading
 from collections import Counter
@@ -31,6 +32,7 @@ from mlagents_envs.exception import UnityException
 
 from harness.cue import wait_for_cue
 from harness.loopback import listen_on_loopback
+from harness.system.channel import join
 from harness.system.interrupts import die_on_interrupt
 from harness.watch import Watch
 
@@ -139,11 +141,12 @@ def _measure_ceiling(watch: Watch, options: RunOptions) -> None:
     from harness.system.ports import free_ports
     from mlagents_fast import ceiling
 
-    with suppress(UnityException), free_ports(options.env_settings.num_envs) as port, TemporaryDirectory() as logs:
+    scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+    with suppress(UnityException), free_ports(options.env_settings.num_envs) as port, scratch as logs:
         watch.add_to_record(ceiling_steps_per_second=ceiling.steps_per_second(options, port, logs, CEILING_SECONDS))
 
 
-def main(channel: int) -> None:
+def main(channel: socket.socket) -> None:
     cue, spec = wait_for_cue(channel), json.loads(Path("spec.json").read_bytes())
     config = _with(located(spec["trainer"], cue.files), env_path=cue.player, base_port=cue.port, seed=spec["seed"])
     config["checkpoint_settings"] = {"results_dir": ".", "run_id": "trainer"}
@@ -168,8 +171,11 @@ def main(channel: int) -> None:
             events.close()
     if spec["factors"].get("ceiling") and watch.went_well:
         _measure_ceiling(watch, options)
+    channel.close()  # or Windows would reset it, and drop what is unread
     os._exit(0)  # everything is written, and taking PyTorch down in order would cost each run a second
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(join(sys.argv[1]))
+elif __name__ == "__mp_main__":  # a worker, on a system where that is no fork
+    listen_on_loopback()

@@ -1,9 +1,10 @@
-"""Usage: python3 -m harness.trainers.tf_agents CHANNEL_FD
+"""Usage: python3 -m harness.trainers.tf_agents CHANNEL
 
 TF-Agents' DqnAgent, on the same players as ML-Agents. TF-Agents is a library, so the training loop is ours.
 """
 
 import os
+import socket
 import statistics
 import sys
 import time
@@ -30,6 +31,7 @@ from harness.cue import wait_for_cue
 from harness.job import read
 from harness.loopback import listen_on_loopback
 from harness.players import Player, behavior_name
+from harness.system.channel import join
 from harness.system.ports import free_ports
 from harness.watch import Watch
 
@@ -220,7 +222,7 @@ class Training:
         self._events.flush()
 
 
-def main(channel: int) -> None:
+def main(channel: socket.socket) -> None:
     cue, spec = wait_for_cue(channel), read(SPEC, Spec)
     tf.config.threading.set_intra_op_parallelism_threads(count := cue.threads)
     tf.config.threading.set_inter_op_parallelism_threads(count)
@@ -240,4 +242,4 @@ def main(channel: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(join(sys.argv[1]))

@@ -18,7 +18,7 @@ def warnings(record: Record) -> Iterator[str]:
     available = seconds * len(record.cpu_set or ())
 
     def above(name: str, share: float, of: float) -> bool:
-        return bool(usage[name] > max(share * of, LEAST_SECONDS))
+        return bool(usage.get(name, 0) > max(share * of, LEAST_SECONDS))
 
     if above("other_cpu_seconds", OTHER_SHARE, available):
         symptom = f"other processes took {usage['other_cpu_seconds'] / available:.0%} of its cores"
@@ -29,5 +29,5 @@ def warnings(record: Record) -> Iterator[str]:
     if above("throttled_seconds", THROTTLED_SHARE, seconds):
         symptom = f"it was throttled for {usage['throttled_seconds']:.1f} s"
         yield f"{symptom}; likely a CPU quota on its cgroup; lift the quota, or set cpus within it"
-    if usage["swapped_mb"] > SWAPPED_MB:
+    if usage.get("swapped_mb", 0) > SWAPPED_MB:
         yield f"the host swapped {usage['swapped_mb']:,.0f} MB; likely too little memory; use fewer players"

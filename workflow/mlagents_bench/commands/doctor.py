@@ -14,6 +14,7 @@ from mlagents_bench.runtimes import Unreachable, apptainer, docker, gameci, lice
 from mlagents_bench.system import host, locks
 
 SETUP_GB = 5
+OF_LINUX = ("Docker", "Base image", "Cluster", "Licence")
 
 
 class Finding(NamedTuple):
@@ -48,7 +49,7 @@ def _base_image() -> Finding:
 
 def _local() -> Finding:
     stack = "the stack is installed" if local.is_installed() else "the first local run installs the stack"
-    if shutil.which("Xvfb"):
+    if local.RUNTIME.has_display:
         return Finding("ok", stack)
     fix = "apt-get install xvfb libgl1 libgl1-mesa-dri"
     return Finding("note", f"{stack}; no Xvfb, which graphics and some Unity 6 players need", fix)
@@ -76,6 +77,8 @@ def _cores() -> Finding:
     text = described.label + ", a virtual machine" * described.virtual
     if described.threads < 2:
         return Finding("note", text, "the trainer spins while it waits, and takes time from the player. Use two cores.")
+    if not host.can_pin():
+        return Finding("note", f"{text}; runs cannot be pinned to cores", "leave out `cpus`, and use more seeds.")
     if load > described.threads / 2:
         return Finding("note", f"{text}; the load is {load:.1f}", "close other programs before you time anything.")
     return Finding("ok", text)
@@ -95,7 +98,8 @@ def _unity() -> Finding:
             return Finding("ok", str(editor))
     except Unusable as problem:
         return Finding("note", *problem.args)
-    fix = f"install {version} with Unity Hub, set UNITY_EDITOR, or give a licence to build in {gameci.image(version)}."
+    fix = f"install {version} with Unity Hub, or set UNITY_EDITOR."
+    fix += f" Or give a licence to build in {gameci.image(version)}." * (host.SYSTEM == host.LINUX)
     return Finding("note", "no local Editor; only --engine unity and unity_project need one", fix)
 
 
@@ -131,6 +135,8 @@ def doctor(results: Path) -> bool:
     }
     healthy = True
     for name, check in checks.items():
+        if name in OF_LINUX and host.SYSTEM != host.LINUX:
+            continue
         finding = check()
         print(f"{finding.state:8}{name:12}{finding.text}" + f"\n{'':20}Fix: {finding.fix}" * bool(finding.fix))
         healthy &= finding.state != "problem"

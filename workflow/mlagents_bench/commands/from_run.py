@@ -62,7 +62,7 @@ def _its_game(run: Path, settings: dict[str, Any], working: Path) -> Game:
             cause = f"its game cannot be used here: {problem.args[0]}"
         except (OSError, ValueError):
             cause = f"its game cannot be read at {place}"
-    raise bad_input(run, "", cause, "add --build with a Linux build of the game, or with its Unity project's folder.")
+    raise bad_input(run, "", cause, "add --build with a build of the game for this system, or with its Unity project.")
 
 
 def _without_seeds(settings: Any) -> Any:

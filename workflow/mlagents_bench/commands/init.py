@@ -6,6 +6,7 @@ from pathlib import Path
 from mlagents_bench import assets, files
 from mlagents_bench.commands.own_study import Draft, of_game
 from mlagents_bench.errors import bad_input
+from mlagents_bench.system import host
 
 PROFILE = "profiles/default/config.yaml"
 SNAKEFILE = """\
@@ -28,7 +29,7 @@ def init(folder: Path, build: Path | None, trainer: Path | None, run: Path | Non
     config, then = folder / "config", ["run"]
     if draft := _draft(config, build, trainer, run):
         contents, options = dict(draft.files), ["--runtime", "local"] * draft.needs_local
-        then = ["tune" if run else "run", str(draft.study.relative_to(folder)), *options]
+        then = ["tune" if run else "run", draft.study.relative_to(folder).as_posix(), *options]
         if not (config / "config.yaml").exists():
             listed = f"studies:\n  - config/studies/{draft.study.name}\n"
             contents[config / "config.yaml"] = listed + "runtime: local\n" * draft.needs_local
@@ -37,13 +38,16 @@ def init(folder: Path, build: Path | None, trainer: Path | None, run: Path | Non
     for path, text in contents.items():
         if path.exists() and path.read_bytes() != text.encode():
             raise bad_input(path, "", "is already there, and differs", "move it away, or name another folder.")
-    if not any((folder / name).exists() for name in ("Snakefile", "snakefile", "workflow", "profiles/default")):
+    has_workflow = any((folder / name).exists() for name in ("Snakefile", "snakefile", "workflow", "profiles/default"))
+    if host.SYSTEM == host.LINUX and not has_workflow:
         contents[folder / "Snakefile"] = SNAKEFILE
         contents[folder / PROFILE] = (assets.ROOT / PROFILE).read_text(encoding="utf-8")
     for path, text in contents.items():
         files.write_text(path, text)
     print("\n".join(f"Wrote {path}" for path in contents))
-    print(f"Next: {f'cd {shlex.quote(str(folder))} && ' * (folder != Path())}mlagents-bench {shlex.join(then)}")
+    # Windows' two shells share no way to chain commands.
+    enter = f'in "{folder}", ' if host.SYSTEM == host.WINDOWS else f"cd {shlex.quote(str(folder))} && "
+    print(f"Next: {enter * (folder != Path())}mlagents-bench {shlex.join(then)}")
     return list(contents)
 
 

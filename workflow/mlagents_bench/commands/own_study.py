@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -129,7 +130,10 @@ def steps_for_a_rate(settings: dict[str, Any]) -> int:
 
 def head(study: Path, title: str, game: Game, trainer: Path, working: Path | None) -> str:
     def quoted(path: Path) -> str:
-        return json.dumps(os.path.relpath(path.resolve(), study.resolve().parent), ensure_ascii=False)
+        path = path.resolve()
+        with suppress(ValueError):  # Windows has no relative path to another drive
+            path = Path(os.path.relpath(path, study.resolve().parent))
+        return json.dumps(path.as_posix(), ensure_ascii=False)
 
     title = json.dumps(title, ensure_ascii=False)
     text = HEAD.format(title=title, kind=game.kind, game=quoted(game.path), trainer=quoted(trainer))
@@ -145,7 +149,7 @@ def check(study: Path, text: str, game: Game, trainer: Path) -> None:
     document = yamlfile.parse(study, os.fsencode(text))
     whole = {"environment": {game.kind: str(game.path)}, "trainer": str(trainer.resolve())}
     document = dataclasses.replace(document, data=document.data | whole)
-    runtime = "local" if game.has_local_editor else "docker"
+    runtime = "local" if game.has_local_editor or host.SYSTEM != host.LINUX else "docker"
     request = Request(studies=[study], runtime=runtime, results=study.parents[2] / "results")
     for notice in load(document, request).notices:
         print(f"Note: {notice}")

@@ -12,6 +12,7 @@ from mlagents_bench.planning import describe, stacks
 from mlagents_bench.planning.plan import plan
 from mlagents_bench.planning.request import CONFIG, Request, new_batch
 from mlagents_bench.study import yamlfile
+from mlagents_bench.system import host
 
 
 def request_from(studies: list[Path], **options: object) -> Request:
@@ -26,16 +27,27 @@ def request_from(studies: list[Path], **options: object) -> Request:
     return request
 
 
-def choose_runtime(request: Request, dry_run: bool) -> str | None:
+def choose_runtime(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> str | None:
     """Returns a notice, if `auto` did not get a container."""
+    if host.SYSTEM != host.LINUX and (request.slurm or snakemake_arguments):
+        given = "--slurm" if request.slurm else "the arguments after --"
+        raise bad_input(given, "", f"Snakemake is used only on Linux, and this is {host.SYSTEM}", "leave that out.")
     if request.slurm and not dry_run and not shutil.which("sbatch"):
         raise Stop("Slurm's sbatch is not on the PATH.\nFix: run this on a login node, or leave out --slurm.")
     request.runtime, notice = stacks.choose_runtime(request.runtime, request.studies, not dry_run, request.slurm)
     return notice
 
 
+def batch_for(request: Request) -> Batch:
+    if host.SYSTEM == host.LINUX:
+        return Batch(request.results, request.batch)
+    from mlagents_bench.rules import in_order
+
+    return Batch(request.results, request.batch, in_order.do_all)
+
+
 def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None:
-    notice = choose_runtime(request, dry_run)
+    notice = choose_runtime(request, dry_run, snakemake_arguments)
     plans = plan(request)
     print("\n".join(describe.notices(plans, notice)), flush=True)
     if dry_run:
@@ -44,7 +56,7 @@ def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None
     current, before = all(study.current for study in plans), _reported_at(request.results)
     growing = [study for study in plans if study.manifest.max_seeds]
     if snakemake_arguments or growing or not current:
-        with Batch(request.results, request.batch) as batch:
+        with batch_for(request) as batch:
             if snakemake_arguments or not current:
                 execute(batch, request, [run for study in plans for run in study.to_train], plans, snakemake_arguments)
             if snakemake_arguments and _reported_at(request.results) == before and not current:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from mlagents_bench import runtimes, store
-from mlagents_bench.commands.run import choose_runtime
+from mlagents_bench.commands.run import batch_for, choose_runtime
 from mlagents_bench.errors import bad_input
 from mlagents_bench.execution import probe
 from mlagents_bench.execution.batch import Batch
@@ -34,7 +34,7 @@ def seconds_in(text: str) -> float:
 
 
 def tune(request: Request, limit: float, dry_run: bool, arguments: list[str]) -> None:
-    began, notice = time.monotonic(), choose_runtime(request, dry_run)
+    began, notice = time.monotonic(), choose_runtime(request, dry_run, arguments)
     subject = Subject(yamlfile.read(request.studies[0]), request)
     folder = request.results / subject.name
     store.check_room(request.results, [subject.name])
@@ -48,7 +48,7 @@ def tune(request: Request, limit: float, dry_run: bool, arguments: list[str]) ->
         print("Areas are tried only if the player obeys them, and graphics stay on if it has a camera.")
         return
     processes.stop_on_sigterm()
-    with Batch(request.results, request.batch) as batch:
+    with batch_for(request) as batch:
         paused = time.monotonic()
         with locks.no_timed_run():  # these are built once, off the clock
             runtimes.named(request.runtime).remove_leftovers(batch.results)

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -19,8 +20,10 @@ BATCHES = Path(store.WORK, ".batches")
 
 
 class Batch:
-    def __init__(self, results: Path, name: str) -> None:
-        self.results, self.name = results.resolve(), name
+    def __init__(
+        self, results: Path, name: str, in_place_of_snakemake: Callable[["Batch"], None] | None = None
+    ) -> None:
+        self.results, self.name, self.in_place_of_snakemake = results.resolve(), name, in_place_of_snakemake
         self.folder = self.results / BATCHES / name
         self._lock = locks.locked(self.results / BATCHES, wait=False)
         self.standby = Standby(self.folder)

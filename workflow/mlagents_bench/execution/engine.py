@@ -45,7 +45,10 @@ def execute(
         work, tasks = work_for(request, runs, plans, plays, ready)
         work.by_engine, work.whole, work.title = True, not (arguments or request.slurm), title
         batch.hand_over(work, tasks)
-        _schedule(batch, request, list(arguments))
+        if batch.in_place_of_snakemake:
+            batch.in_place_of_snakemake(batch)
+        else:
+            _schedule(batch, request, list(arguments))
     batch.ready |= needed
     return [store.Attempt(store.attempt_folder(batch.results, run.spec), run.spec).record for run in runs]
 

@@ -38,8 +38,9 @@ class Started:
         self.job, self._runtime, self._pocket = job, runtimes.named(job.runtime), processes.Pocket()
         self._unread, self._ready = b"", job.task != "train"
         command = self._runtime.command(job)
-        with self._pocket.theirs as pocket, (job.folder / LOG).open("w") as log:
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "pass_fds": [pocket.fileno()]}
+        with self._pocket.theirs, (job.folder / LOG).open("w") as log:
+            inherited = self._pocket.inherited
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "pass_fds": inherited}
             self._process = processes.start(
                 command.arguments, tied=False, env=command.environment, cwd=job.folder, bufsize=0, **pipes
             )
@@ -59,7 +60,7 @@ class Started:
         try:
             self._pocket.put(locks)
             if self.wait_until_ready(silence_limit):
-                with suppress(BrokenPipeError):
+                with suppress(OSError):  # it has ended
                     self._input.write(b"\n")
                 for line in self._lines(silence_limit):
                     if line.startswith(b"{"):

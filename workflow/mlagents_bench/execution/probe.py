@@ -12,7 +12,7 @@ from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput, Stop, bad_input, choose_from, quoted_log
 from mlagents_bench.execution import launcher
 from mlagents_bench.planning.setup import Setup
-from mlagents_bench.players import existing
+from mlagents_bench.players import existing, kinds
 from mlagents_bench.runtimes.base import log_end
 
 IMPORT_SECONDS = 120
@@ -104,11 +104,10 @@ def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
         fix = "give the agent a DecisionRequester or call RequestDecision, and set its Behavior Type to Default."
     elif kind == "unconnected":
         fix = "check that the first scene has an agent. If the game is slow to start, raise timeout_wait."
-        data = existing.data_folder(player.folder / player.executable)
-        if existing.is_unity(player.folder) and not (data / "Managed" / existing.GRPC_LIBRARY).exists():
-            fix += (
-                f" If the log names gRPC, copy {existing.GRPC_LIBRARY} from {data.name}/Plugins to {data.name}/Managed."
-            )
+        program, here = player.folder / player.executable, kinds.here()
+        data = here.data_folder(program)
+        if existing.is_unity(program) and program.is_file() and not (data / "Managed" / here.grpc).exists():
+            fix += f" If the log names gRPC, copy {here.grpc} from {data.name}/Plugins to {data.name}/Managed."
     return bad_input(setup.place, "environment", f"{player.label}: {cause}", fix, log)
 
 

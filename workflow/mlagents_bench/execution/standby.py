@@ -24,7 +24,9 @@ IMPORT_SECONDS = 600
 
 
 def width() -> int:
-    """How many jobs start together."""
+    """How many jobs start together. Windows cannot rename a job's folder, and only Linux tells shared memory apart."""
+    if host.SYSTEM != host.LINUX:
+        return 1
     threads = sum(len(core.threads) for core in host.cores())
     return max(1, min(MOST, threads, round(host.memory_gb() / GB_FOR_EACH)))
 

@@ -56,7 +56,7 @@ def train(run: Run, results: Path, slurm: bool, progress: Progress, standby: Sta
         runtime.check()
         record.reason, log = f"the job ended with status {status} before it wrote run.json", folder / launcher.LOG
         unopened = editor and not (folder / "player.log").exists()
-        if unopened and (problem := failures.of_activation(status, log.read_text(errors="replace"))):
+        if unopened and (problem := failures.of_activation(status, log.read_text("utf-8", "replace"))):
             record.reason = problem.args[0]
         record.log_end = log_end(log)
         store.write(folder / store.RECORD, record)
@@ -74,7 +74,7 @@ def _open_project(player: Player, held: ExitStack) -> Editor:
 def _close_editor_logs(folder: Path) -> None:
     """The Editor's log names the account and the serial that it runs under, and the job's may tell of a lost seat."""
     for path in (*folder.glob("*.log"), *folder.glob(store.RECORD)):
-        text = path.read_text(errors="replace")
+        text = path.read_text("utf-8", "replace")
         if path.name == launcher.LOG:
             licence.pass_on_notices(text)
         if (clean := licence.redact(text)) != text:

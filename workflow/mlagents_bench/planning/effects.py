@@ -15,6 +15,7 @@ from mlagents_bench.study.configurations import Entry
 from mlagents_bench.study.factors import FOR_UNITY
 from mlagents_bench.study.resolve import Resolved
 from mlagents_bench.study.yamlfile import Document
+from mlagents_bench.system import host
 
 EDITOR_TIME_SCALE = 100  # the Editor caps it there
 Refusals = Iterator[tuple[str, str, str]]  # the factor, the cause and the fix
@@ -26,9 +27,15 @@ def check(entry: Entry, resolved: Resolved, player: Player, own: OwnStack | None
         _in_editor(resolved.factors),
         _in_trainer(resolved),
         _in_stack(resolved, own),
+        _on_host(resolved.factors),
     )
     for factor, cause, fix in itertools.chain(*refusals):
         raise document.error((*entry.keys, *factor.split(".", 1)), cause, fix)
+
+
+def _on_host(factors: dict[str, Any]) -> Refusals:
+    if factors.get("cpus") and not host.can_pin():
+        yield "cpus", f"{host.SYSTEM} cannot pin a run to cores", "remove it, or in place of `scaling` list envs."
 
 
 def _in_player(resolved: Resolved, player: Player) -> Refusals:

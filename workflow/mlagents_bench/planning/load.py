@@ -124,7 +124,7 @@ class Loader:
             factors=self.files.by_content(resolved.factors, {}) | labels,
             engine=player.engine,
             framework=trainer.name,
-            not_run=cannot_run(resolved.factors, player, self._request),
+            not_run=cannot_run(resolved.factors, player, pins, self._request),
             trainer=settings,
             published=self._published.get(entry.name, {}),
         )
@@ -186,6 +186,10 @@ class Loader:
             scaling=study.scaling,
             source={"study": document.data, "trainer": self.trainer.settings, **options},
             published_source=study.published.source if study.published else "",
-            notes=[*notices.on_goal(study, configurations, document), *notices.on_baseline(baseline)],
+            notes=[
+                *notices.on_goal(study, configurations, document),
+                *notices.on_baseline(baseline),
+                *notices.on_host(),
+            ],
             max_seeds=study.max_seeds if study.seeds == "auto" else None,
         )

@@ -7,6 +7,7 @@ from mlagents_bench.contract import REWARD_TAG, behaviors
 from mlagents_bench.study import trainers, yamlfile
 from mlagents_bench.study.configurations import Entry
 from mlagents_bench.study.model import LEAST_SEEDS, Study
+from mlagents_bench.system import host
 
 
 def on_goal(study: Study, configurations: list[store.Configuration], document: yamlfile.Document) -> list[str]:
@@ -39,6 +40,11 @@ def on_goal(study: Study, configurations: list[store.Configuration], document: y
 def on_baseline(baseline: store.Configuration) -> list[str]:
     said = f"The baseline, {baseline.name}, trains with mlagents-fast, so no speed-up here is over mlagents-learn."
     return [said] * bool(baseline.factors.get("accelerate"))
+
+
+def on_host() -> list[str]:
+    said = f"{host.SYSTEM} cannot pin a run to cores. It moves runs between fast and slow ones, so times vary more."
+    return [said] * (not host.can_pin())
 
 
 def on_design(study: Study, entries: list[Entry], configurations: list[store.Configuration]) -> list[str]:

@@ -11,6 +11,7 @@ from mlagents_bench import files, runtimes
 from mlagents_bench.contract import Identity, Play, as_json
 from mlagents_bench.planning.request import Request
 from mlagents_bench.players.player import Player
+from mlagents_bench.runtimes import stack
 from mlagents_bench.runtimes.own_stack import OwnStack
 from mlagents_bench.system import host
 
@@ -53,7 +54,7 @@ def label(factors: dict[str, Any], player: Player) -> str:
     return f"{player.label}({listed})" if listed else player.label
 
 
-def cannot_run(factors: dict[str, Any], player: Player, request: Request) -> str | None:
+def cannot_run(factors: dict[str, Any], player: Player, pins: str, request: Request) -> str | None:
     cores, runtime = host.cores(), runtimes.named(request.runtime)
     if factors["mode"] == "editor" and player.no_editor:
         return player.no_editor
@@ -61,6 +62,8 @@ def cannot_run(factors: dict[str, Any], player: Player, request: Request) -> str
         return "needs the Docker or the local runtime, on this host"
     if isinstance(factors.get("stack"), dict) and not runtime.on_the_host:
         return "needs --runtime local, since a stack of your own cannot run in a container"
+    if not stack.is_pinned(pins):
+        return f"needs Linux{', or a stack of your own' * (pins == stack.CUDA)}: {pins} has no pins for {host.SYSTEM}"
     if request.slurm:  # this host says nothing of the nodes
         return None
     if factors.get("device") == "cuda" and not host.has_gpu():

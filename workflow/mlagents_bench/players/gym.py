@@ -12,11 +12,13 @@ from mlagents_bench.players import builtin
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.players.player import GymSource, Player
 from mlagents_bench.runtimes.base import log_end, run_logged
+from mlagents_bench.system import host
 
 MOST_FILES = 10_000
-# The stacks' Python, on the oldest system that their pins allow.
-WHEELS = ["--python-version=3.10", "--platform=manylinux2014_x86_64"]
-WHEELS += [f"--platform=manylinux_2_{minor}_x86_64" for minor in range(5, 29)]
+# For the stacks' Python. On Linux that may be in a container, on the oldest system that their pins allow.
+WHEELS = ["--python-version=3.10"]
+if host.SYSTEM == host.LINUX:
+    WHEELS += ["--platform=manylinux2014_x86_64", *(f"--platform=manylinux_2_{minor}_x86_64" for minor in range(5, 29))]
 
 
 def find(environment: dict[str, Any], beside: Path) -> Player:
@@ -96,5 +98,5 @@ def build(player: Player, source: GymSource, folder: Path) -> None:
                 [*pip, "--disable-pip-version-check", "--target", folder / "packages", *source.packages], log, ""
             )
         except Stop as failure:
-            fix = "check each name and version. Each needs a wheel for Python 3.10 on Linux."
+            fix = f"check each name and version. Each needs a wheel for Python 3.10 on {host.SYSTEM}."
             raise bad_input(player.label, "packages", "cannot be installed", fix, log_end(log)) from failure

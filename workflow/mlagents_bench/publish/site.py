@@ -73,7 +73,7 @@ def build(results: Path, site: Path, authors: list[str]) -> tuple[list[str], dic
         if any(c.factors.get("stack") == stack.CUDA for manifest in trained for c in manifest.configurations):
             stacks.add(stack.CUDA)
         recipe = [assets.DOCKERFILE, *assets.DOCKERFILE.parent.glob("install-*")]
-        for path in (*(path for name in stacks for path in stack.pins(name).values()), *recipe):
+        for path in (*(path for name in stacks for path in stack.pins_of_every_system(name)), *recipe):
             shutil.copyfile(path, site / "pins" / path.name)
     files.write_text(site / "README.md", _readme(trained))
     _write_yaml(site / "CITATION.cff", _citation(manifests, authors))

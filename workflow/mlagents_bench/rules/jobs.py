@@ -87,7 +87,7 @@ class Job:
         """The engine starts Snakemake in another folder, from which the user's path does not lead to the results."""
         terminal.conclude(self._results if self._work.by_engine else self._work.request.results, self._work.names)
 
-    def _do(self) -> str | None:
+    def do(self) -> str | None:
         began = time.monotonic()
         receipt: str | None = getattr(self, self._name.partition("-")[0])()
         self._batch.note_done(self._name, time.monotonic() - began)
@@ -101,7 +101,7 @@ class Job:
                 for number, name in enumerate(names, 1):
                     job = Job(self._batch, name, self._work)
                     job._later = len(names) - number
-                    receipts[name] = job._do()
+                    receipts[name] = job.do()
             real = [self._results / name for name in (*self._work.names, store.REPORT.parent.name)]
             for output in (output for output in outputs if output.parent.resolve() not in map(Path.resolve, real)):
                 files.write_text(output, f"{receipts[self._name] or ''}\n")  # a receipt, or a stand-in

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from mlagents_bench.errors import Stop, bad_input
+from mlagents_bench.system import host
 
 if TYPE_CHECKING:  # the command line reads NAMES on any system
     from mlagents_bench.runtimes.base import Runtime
@@ -21,6 +22,13 @@ def named(name: str) -> "Runtime":
 
 def choose(wanted: str, may_pull: bool, slurm: bool = False) -> tuple[str, str | None]:
     """The runtime to use, and a notice if `auto` did not get a container."""
+    if host.SYSTEM != host.LINUX:
+        if wanted in ("docker", "apptainer"):
+            cause = (
+                f"on {host.SYSTEM}, containers lie in a virtual machine whose cores can be neither pinned nor described"
+            )
+            raise bad_input("--runtime", "", cause, "use local, or leave it out.")
+        return "local" if wanted == "auto" else wanted, None
     name = ("apptainer" if slurm else "docker") if wanted == "auto" else wanted
     runtime = named(name)
     if slurm and not runtime.fits_slurm:

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Literal
 
 from mlagents_bench import assets, files
-from mlagents_bench.contract import Launch, Record, as_json
+from mlagents_bench.contract import JOB_VARIABLE, Launch, Record, as_json
 from mlagents_bench.errors import Stop, quoted_log
 from mlagents_bench.system import processes
 
 LOG_LINES = 20
 INSIDE = "/bench"  # where a container has our files
 WHICH_GPUS = "CUDA_VISIBLE_DEVICES"
-OWNER, JOB = "MLAGENTS_BENCH_OWNER", "MLAGENTS_BENCH_JOB"
+OWNER, JOB = "MLAGENTS_BENCH_OWNER", JOB_VARIABLE
 Task = Literal["train", "probe", "evaluate"]
 
 
@@ -128,4 +128,5 @@ def run_logged(arguments: Sequence[str | Path], log: Path, failure: str) -> None
 
 
 def log_end(log: Path) -> str:
-    return "\n".join(log.read_text(errors="replace").strip().splitlines()[-LOG_LINES:]) if log.exists() else ""
+    text = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
+    return "\n".join(text.strip().splitlines()[-LOG_LINES:])

@@ -5,7 +5,9 @@ import binascii
 import os
 import re
 
+from mlagents_bench import assets
 from mlagents_bench.errors import bad_input
+from mlagents_bench.system import host
 
 ACCOUNT = ("UNITY_EMAIL", "UNITY_PASSWORD")
 SECRETS = ("UNITY_LICENSE", "UNITY_SERIAL", *ACCOUNT, "UNITY_LICENSING_SERVER")
@@ -32,6 +34,11 @@ def variables() -> dict[str, str]:
     if server:
         return {"UNITY_LICENSING_SERVER": server}
     return {name: os.environ[name] for name in ACCOUNT} if all(map(os.environ.get, ACCOUNT)) else {}
+
+
+def wrapper(editor: str) -> list[str]:
+    """Goes before a command that starts a local Editor. Windows and macOS use only the licence that the Hub holds."""
+    return ["bash", str(assets.WITH_LICENCE), editor] if host.SYSTEM == host.LINUX else []
 
 
 def settings() -> dict[str, str]:

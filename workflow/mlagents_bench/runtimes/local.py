@@ -9,7 +9,7 @@ from pathlib import Path
 from mlagents_bench import assets
 from mlagents_bench.runtimes import licence, stack
 from mlagents_bench.runtimes.base import Command, Job, Runtime, run_logged
-from mlagents_bench.system import locks
+from mlagents_bench.system import host, locks
 
 # These would make a run differ from one in a container. Snakemake sets the thread counts for every job.
 NOT_INHERITED = re.compile(r"PYTHON.*|.*_NUM_THREADS|VECLIB_MAXIMUM_THREADS|VIRTUAL_ENV|DISPLAY|WAYLAND_DISPLAY")
@@ -19,13 +19,17 @@ def prefix(name: str = stack.DEFAULT) -> Path:
     return assets.cache() / "stacks" / stack.digest(name)
 
 
+def python(name: str = stack.DEFAULT) -> Path:
+    return prefix(name) / ("python.exe" if host.SYSTEM == host.WINDOWS else "bin/python3")
+
+
 def is_installed(name: str = stack.DEFAULT) -> bool:
     return (prefix(name) / ".complete").exists()
 
 
 class Local(Runtime):
     editor, on_the_host = "host", True
-    has_display = shutil.which("Xvfb") is not None
+    has_display = host.SYSTEM != host.LINUX or shutil.which("Xvfb") is not None
 
     def prepare(self, name: str, editor_version: str | None = None) -> None:
         folder = prefix(name)
@@ -35,7 +39,7 @@ class Local(Runtime):
                     f"Installing the {name} stack in {folder} (once; {stack.size(name)} GB, some minutes).", flush=True
                 )
                 shutil.rmtree(folder, ignore_errors=True)
-                command: list[str | Path] = [sys.executable, stack.INSTALLER, name, folder]
+                command: list[str | Path] = [sys.executable, stack.INSTALLER, stack.pinned_as(name), folder]
                 run_logged(command, folder.with_suffix(".log"), "The trainer stack could not be installed.")
                 (folder / ".complete").touch()
 
@@ -43,8 +47,9 @@ class Local(Runtime):
         environment = {
             name: value for name, value in licence.without_secrets().items() if not NOT_INHERITED.fullmatch(name)
         }
+        programs = [python(job.stack).parent, *[prefix(job.stack) / "Library" / "bin"] * (host.SYSTEM == host.WINDOWS)]
         environment |= {
-            "PATH": f"{prefix(job.stack) / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+            "PATH": os.pathsep.join([*map(str, programs), os.environ.get("PATH", os.defpath)]),
             "PYTHONPATH": os.pathsep.join(str(code.parent) for code in assets.JOB_CODE),
             "PYTHONNOUSERSITE": "1",
             "PYTHONDONTWRITEBYTECODE": "1",
@@ -55,9 +60,10 @@ class Local(Runtime):
         if job.editor:
             editor = [str(job.editor.executable), "-batchmode", "-projectPath", str(job.editor.project)]
             editor += job.editor.arguments
-            wrapper = ["bash", str(assets.WITH_LICENCE), str(job.editor.executable)]
+            wrapper = licence.wrapper(editor[0])
             environment |= licence.variables() | licence.settings()
-        return Command([*wrapper, *job.harness(lambda path, _: str(path), editor)], environment)
+        _, *harness = job.harness(lambda path, _: str(path), editor)
+        return Command([*wrapper, str(python(job.stack)), *harness], environment)
 
 
 RUNTIME = Local()

@@ -48,7 +48,10 @@ class OwnStack(BaseModel):
 def python_at(beside: Path, given: str) -> Path:
     """Links stay as they are: a virtual environment's Python is one."""
     path = Path(os.path.abspath(beside.resolve() / Path(given).expanduser()))  # noqa: PTH100
-    return path / "bin" / "python" if os.path.isdir(path) else path  # noqa: PTH112  (Path raises on a long name)
+    if not os.path.isdir(path):  # noqa: PTH112  (Path raises on a long name)
+        return path
+    on_windows = (path / "Scripts" / "python.exe", path / "python.exe")  # in a virtual environment, and in conda's
+    return next(filter(Path.is_file, on_windows), path / "bin" / "python")
 
 
 def _release(version: str) -> tuple[int, ...]:

@@ -80,7 +80,10 @@ def _fault_in_record(record: Record) -> str | None:
     needed = ["cores", "cpu_set"] if record.cpu_set or record.usage else []
     needed += ["host", "cpu_set", "clock_start", "seconds", "behaviors"] if record.finished else []
     absent = [key for key in needed if not getattr(record, key)]
-    absent += [f"usage.{key}" for key in DISTURBANCES if record.usage and key not in record.usage]
+    elsewhere = record.host and record.host.kernel.startswith(("Windows", "macOS"))  # which count only the first
+    absent += [
+        f"usage.{key}" for key in DISTURBANCES[: 1 if elsewhere else None] if record.usage and key not in record.usage
+    ]
     crossings = [(measured.steps_to_goal, measured.seconds_to_goal) for measured in (record.behaviors or {}).values()]
     if record.outcome == "reached" and all(None in crossing for crossing in crossings):
         absent.append("steps_to_goal or seconds_to_goal")

@@ -41,7 +41,7 @@ class EnvironmentKeys(Model):
     example: Example | None = None
     """A scene that comes with mlagents-bench."""
     build: Location | None = None
-    """A Linux player: its executable or its folder."""
+    """A player for this system: its executable or its folder."""
     unity_project: Location | None = None
     """A Unity project's folder, which is built headlessly."""
     gymnasium: Annotated[str, Field(min_length=1), AfterValidator(_possible), AfterValidator(_with_home)] | None = None

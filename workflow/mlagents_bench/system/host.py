@@ -2,6 +2,7 @@
 
 import os
 import platform
+import struct
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -9,9 +10,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import psutil
+
 from mlagents_bench.contract import Host
 from mlagents_bench.errors import BadInput
 
+LINUX, WINDOWS, MACOS = "Linux", "Windows", "macOS"
+SYSTEM = {"linux": LINUX, "win32": WINDOWS, "darwin": MACOS}.get(sys.platform, sys.platform)
+PROCESSORS = {LINUX: "x86_64", WINDOWS: "AMD64", MACOS: "arm64"}  # that there are pins for
 SYS_CPUS = Path("/sys/devices/system/cpu")
 MIXED_CORES = 0.8  # a core whose top speed is below this share of the best one's is of another kind
 
@@ -20,7 +26,7 @@ MIXED_CORES = 0.8  # a core whose top speed is below this share of the best one'
 class Core:
     number: int  # its first hardware thread, whether or not we may use that one
     threads: tuple[int, ...]
-    speed: int = 0  # on the kernel's own scale; 0 where it does not say
+    speed: int = 0  # on the system's own scale; 0 where it does not say
 
 
 def parse_cpu_list(text: str) -> list[int]:
@@ -40,6 +46,21 @@ def read_cores(allowed: Iterable[int], root: Path = SYS_CPUS) -> list[Core]:
         )
         for number, cpus in threads.items()
     ]
+    return _fastest_first(found)
+
+
+def parse_windows_cores(answer: bytes, allowed: Iterable[int]) -> list[Core]:
+    """A process has the CPUs of one group of 64. A core's speed is its efficiency class."""
+    found, usable = [], set(allowed)
+    while answer:
+        size, speed, mask, group = struct.unpack_from("<4xIxB22xQH", answer)
+        answer, every = answer[size:], [cpu for cpu in range(64) if mask >> cpu & 1]
+        if not group and (threads := tuple(cpu for cpu in every if cpu in usable)):
+            found.append(Core(every[0], threads, speed))
+    return _fastest_first(found)
+
+
+def _fastest_first(found: list[Core]) -> list[Core]:
     best = max(core.speed for core in found)
     return sorted(found, key=lambda core: (core.speed < MIXED_CORES * best, core.number))
 
@@ -50,7 +71,22 @@ def _first_of(folder: Path, *names: str) -> str | None:
 
 @cache
 def cores() -> list[Core]:
+    if SYSTEM == WINDOWS:
+        from mlagents_bench.system import windows
+
+        return parse_windows_cores(windows.processor_cores(), psutil.Process().cpu_affinity())
+    if SYSTEM == MACOS:  # Apple's cores have one thread each. Their numbers mean nothing, since nothing is pinned.
+        fast = int(_sysctl("hw.perflevel0.physicalcpu") or 0)
+        return [Core(number, (number,), int(number < fast)) for number in range(os.cpu_count() or 1)]
     return read_cores(os.sched_getaffinity(0))
+
+
+def _sysctl(name: str) -> str:
+    return subprocess.run(["/usr/sbin/sysctl", "-n", name], capture_output=True, text=True).stdout.strip()
+
+
+def can_pin() -> bool:
+    return SYSTEM != MACOS
 
 
 def is_mixed(found: list[Core]) -> bool:
@@ -70,24 +106,37 @@ def has_gpu() -> bool:
 
 
 def memory_gb() -> float:
-    return round(int(_fields(Path("/proc/meminfo"))["MemTotal"].split()[0]) / 2**20, 1)
+    return round(psutil.virtual_memory().total / 2**30, 1)
 
 
 def describe(whole: bool = False) -> Host:
     """A Slurm job describes its `whole` node, whatever share it has."""
     found = read_cores(parse_cpu_list((SYS_CPUS / "online").read_text())) if whole else cores()
-    info = _fields(Path("/proc/cpuinfo"))
-    cpu, threads = info.get("model name", platform.machine()), sum(len(core.threads) for core in found)
+    cpu, virtual, release = _facts()
+    cpu, threads = cpu or platform.machine(), sum(len(core.threads) for core in found)
     return Host(
-        label=f"{cpu}, {len(found)} cores, {threads} threads",
+        label=f"{cpu}, {len(found)} cores, {threads} threads" + f", {SYSTEM}" * (SYSTEM != LINUX),
         cpu=cpu,
         cores=len(found),
         threads=threads,
         mixed_cores=is_mixed(found),
-        virtual="hypervisor" in info.get("flags", "").split(),
+        virtual=virtual,
         memory_gb=memory_gb(),
-        kernel=f"Linux {platform.release().split('-')[0]}",
+        kernel=f"{SYSTEM} {release}",
     )
+
+
+@cache
+def _facts() -> tuple[str, bool, str]:
+    """The CPU's name, whether the machine is virtual, and the system's release."""
+    if SYSTEM == WINDOWS:
+        from mlagents_bench.system import windows
+
+        return windows.cpu(), windows.is_virtual(), platform.version()
+    if SYSTEM == MACOS:
+        return _sysctl("machdep.cpu.brand_string"), _sysctl("kern.hv_vmm_present") == "1", platform.mac_ver()[0]
+    info = _fields(Path("/proc/cpuinfo"))
+    return info.get("model name", ""), "hypervisor" in info.get("flags", "").split(), platform.release().split("-")[0]
 
 
 def _fields(path: Path) -> dict[str, str]:
@@ -97,13 +146,15 @@ def _fields(path: Path) -> dict[str, str]:
 
 
 def check_can_train() -> None:
-    if sys.platform != "linux" or platform.machine() != "x86_64":
-        fix = "on Windows, use WSL 2. `import`, `report` and `publish` work on any system."
-        raise BadInput(f"Training needs Linux on x86-64.\nFix: {fix}")
+    if PROCESSORS.get(SYSTEM) != platform.machine():
+        cause = f"Training needs Linux or Windows on x86-64, or macOS on Apple silicon. This is {SYSTEM}"
+        fix = "on a Mac, use a Python for arm64. `import`, `report` and `publish` work on any system."
+        raise BadInput(f"{cause} on {platform.machine()}.\nFix: {fix}")
 
 
 def load() -> float:
-    return os.getloadavg()[0]
+    """Windows keeps no average, so there it is that of a moment."""
+    return psutil.cpu_percent(0.2) / 100 * (os.cpu_count() or 1) if SYSTEM == WINDOWS else os.getloadavg()[0]
 
 
 def name() -> str:

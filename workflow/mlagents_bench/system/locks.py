@@ -1,6 +1,5 @@
 """Locks that the kernel drops when their holder dies, so that nothing ever needs unlocking by hand."""
 
-import fcntl
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,7 +7,10 @@ from pathlib import Path
 
 import filelock
 
-from mlagents_bench.system import holders, host
+from mlagents_bench.system import holders, host, whole_machine
+
+if host.SYSTEM == host.LINUX:
+    import fcntl
 
 
 def locked(path: Path, wait: bool = True) -> filelock.BaseFileLock:
@@ -34,9 +36,13 @@ def _core_lock(core: host.Core) -> Path:
 
 @contextmanager
 def lease_cores(count: int | None) -> Iterator[dict[int, host.Core]]:
-    """Holds `count` physical cores (None: all) for a timed run. Yields each core under its lock's descriptor."""
+    """Holds `count` physical cores (None: all) for a timed run. On Linux, each is under its lock's descriptor."""
     available = host.cores()
     count = count or len(available)
+    if host.SYSTEM != host.LINUX:
+        with whole_machine.held():
+            yield dict(enumerate(available[:count]))
+        return
     with ExitStack() as stack:
         held = {}
         # On mixed cores only the first ones will do: a run must not get slower cores because another is going on.
@@ -57,6 +63,10 @@ def lease_cores(count: int | None) -> Iterator[dict[int, host.Core]]:
 @contextmanager
 def no_timed_run() -> Iterator[None]:
     """Keeps builds and reports off the cores while any command on this host times a run on them."""
+    if host.SYSTEM != host.LINUX:
+        with whole_machine.held():
+            yield
+        return
     with ExitStack() as stack:
         _take(stack, host.cores(), fcntl.LOCK_SH, "Waiting for a timed run to end. Its cores are held by {}.")
         with holders.noting_the_time():
@@ -80,6 +90,8 @@ def _take(stack: ExitStack, cores: list[host.Core], mode: int, waiting: str) -> 
 
 
 def holders_of(cores: Iterable[host.Core], only_timed: bool = False) -> str:
-    """Who holds any of the cores, in words; nothing if nobody is seen to. It takes no lock itself."""
+    """Who holds any of the cores, in words; nothing if nobody is seen to. On Linux it takes no lock itself."""
+    if host.SYSTEM != host.LINUX:
+        return whole_machine.HOLDER * whole_machine.is_taken()
     found = holders.find(map(_core_lock, cores))
     return "; and ".join(holders.describe(holder) for holder in found if holder.alone or not only_timed)

@@ -14,6 +14,11 @@ from typing import Any
 
 import psutil
 
+from mlagents_bench.system import host
+
+if host.SYSTEM == host.WINDOWS:
+    from mlagents_bench.system import windows
+
 PR_SET_PDEATHSIG = 1
 PATIENCE_SECONDS = 10
 
@@ -29,34 +34,59 @@ def die_with(parent: int) -> bool:
 
 
 def start(command: Sequence[str | Path], tied: bool = True, **options: Any) -> "subprocess.Popen[Any]":
-    """Ctrl-C does not reach it: we stop it ourselves, in good order. If `tied`, it gets SIGTERM when we die."""
-    return subprocess.Popen(command, start_new_session=True, preexec_fn=_ask_for_signal if tied else None, **options)
+    """Ctrl-C does not reach it: we stop it ourselves, in good order. If `tied`, it ends with us, except on macOS."""
+    if host.SYSTEM == host.WINDOWS:
+        return _started(command, tied, creationflags=windows.NEW_GROUP, **options)
+    return _started(command, tied, start_new_session=True, **options)
+
+
+def _started(command: Sequence[str | Path], tied: bool, **options: Any) -> "subprocess.Popen[Any]":
+    first = _ask_for_signal if tied and host.SYSTEM == host.LINUX else None
+    process = subprocess.Popen(command, preexec_fn=first, **options)
+    if tied and host.SYSTEM == host.WINDOWS:
+        windows.tie(process.pid)
+    return process
 
 
 def run(command: Sequence[str | Path], **options: Any) -> int:
-    return subprocess.run(command, stdin=subprocess.DEVNULL, preexec_fn=_ask_for_signal, **options).returncode
+    with _started(command, True, stdin=subprocess.DEVNULL, **options) as process:
+        try:
+            return process.wait()
+        finally:
+            process.kill()
 
 
 class Pocket:
-    """Lets a process that is already running hold locks until it ends. It inherits a socket, which it never reads."""
+    """Lets a process that is already running hold locks until it ends. It inherits a socket, which it never reads.
+
+    Only Linux has such locks.
+    """
 
     def __init__(self) -> None:
         self._ours, self.theirs = socket.socketpair()
+        self.inherited = [self.theirs.fileno()] * (host.SYSTEM == host.LINUX)
 
     def put(self, locks: Iterable[int]) -> None:
-        with suppress(ConnectionError):  # it has ended
-            socket.send_fds(self._ours, [b"."], list(locks))
+        if self.inherited:
+            with suppress(ConnectionError):  # it has ended
+                socket.send_fds(self._ours, [b"."], list(locks))
 
     def close(self) -> None:
         self._ours.close()
 
 
 def has_output(pipe: int, within: float) -> bool:
+    if host.SYSTEM == host.WINDOWS:
+        return windows.has_output(pipe, within)
     return bool(select.select([pipe], [], [], within)[0])
 
 
 def kill_group(leader: int) -> None:
-    with suppress(ProcessLookupError):
+    """Of a process that was started `tied`."""
+    if host.SYSTEM == host.WINDOWS:
+        windows.kill_tied(leader)
+        return
+    with suppress(ProcessLookupError, PermissionError):  # macOS says the latter of a group of zombies
         os.killpg(leader, signal.SIGKILL)
 
 
@@ -68,7 +98,8 @@ def fatal_signal(status: int) -> signal.Signals | None:
 
 def stop_on_sigterm() -> None:
     """Makes SIGTERM and a closed terminal act like Ctrl-C, once: the clean-up that follows is not interrupted."""
-    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    hangup = signal.Signals["SIGBREAK" if host.SYSTEM == host.WINDOWS else "SIGHUP"]
+    stops = (signal.SIGINT, signal.SIGTERM, hangup)
 
     def interrupt(number: int, _: object) -> None:
         for stop in stops:
@@ -76,7 +107,7 @@ def stop_on_sigterm() -> None:
         raise KeyboardInterrupt(number)
 
     for stop in stops:
-        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup must keep working
+        if stop != hangup or signal.getsignal(stop) != signal.SIG_IGN:  # nohup must keep working
             signal.signal(stop, interrupt)
 
 
@@ -88,6 +119,8 @@ def on_stop(handler: Callable[..., None] | None) -> None:
 
 
 def with_variable(name: str, value: str) -> list[psutil.Process]:
+    if host.SYSTEM == host.WINDOWS:  # a job's processes cannot outlive it there
+        return []
     return [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get(name) == value]
 
 

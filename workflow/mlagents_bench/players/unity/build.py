@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
-from mlagents_bench.assets import WITH_LICENCE
 from mlagents_bench.errors import bad_input
-from mlagents_bench.players import existing
+from mlagents_bench.players import existing, kinds
 from mlagents_bench.players.player import UnitySource
 from mlagents_bench.players.unity import failures, process, project
-from mlagents_bench.runtimes import docker, gameci
+from mlagents_bench.runtimes import docker, gameci, licence
 from mlagents_bench.runtimes.base import INSIDE, log_end
+from mlagents_bench.system import host
 
 OUTPUT = "Builds/mlagents-bench"
 SUCCEEDED = "mlagents-bench: build succeeded"  # Build.cs logs this
@@ -26,7 +26,7 @@ def build(source: UnitySource, folder: Path, owner: Path) -> None:
             said = log.read_text(encoding="utf-8")
             if status or SUCCEEDED not in said:
                 raise failures.of_build(status, said)
-            _check_files(copy / OUTPUT / project.EXECUTABLE)
+            _check_files(copy / OUTPUT / project.executable())
         except existing.Unusable as problem:
             cause, fix = problem.args
             raise bad_input(source.project, "", cause, f"{fix} The whole log is {log}.", log_end(log)) from problem
@@ -36,7 +36,7 @@ def build(source: UnitySource, folder: Path, owner: Path) -> None:
 def _command(source: UnitySource, copy: Path, owner: Path) -> list[str]:
     if source.editor:
         editor, inside = str(source.editor), str(copy)
-        wrapper = ["bash", str(WITH_LICENCE), editor]
+        wrapper = licence.wrapper(editor)
     else:
         docker.fetch(image := gameci.image(source.version))
         editor, inside = gameci.EDITOR, f"{INSIDE}/project"
@@ -45,23 +45,27 @@ def _command(source: UnitySource, copy: Path, owner: Path) -> list[str]:
         *wrapper,
         *(editor, "-batchmode", "-nographics", "-quit"),
         *("-projectPath", inside),
-        *("-buildTarget", "Linux64"),
-        *("-executeMethod", "MlagentsBench.Build.Run"),
+        *("-buildTarget", kinds.here().target),
+        *(
+            "-executeMethod",
+            "MlagentsBench.Build.Run" if host.SYSTEM == host.LINUX else "MlagentsBench.BuildForHost.Run",
+        ),
         *("-logFile", "-"),
-        *("-benchOutput", f"{inside}/{OUTPUT}/{project.EXECUTABLE}"),
+        *("-benchOutput", f"{inside}/{OUTPUT}/{project.executable()}"),
         *source.arguments,
     ]
 
 
-def _check_files(executable: Path) -> None:
-    if not executable.exists() or not existing.is_unity(executable.parent):
-        fix = "check that the Editor has Linux Build Support (Mono)."
+def _check_files(program: Path) -> None:
+    here = kinds.here()
+    if not program.exists() or not existing.is_unity(program):
+        fix = f"check that the Editor has {here.system} Build Support (Mono)."
         raise existing.Unusable("the Editor reported success and built nothing", fix)
-    existing.check(executable)
-    data = existing.data_folder(executable)
-    if not (library := next(data.rglob(existing.GRPC_LIBRARY), None)):
+    existing.check(program)
+    if not (library := next(program.parent.rglob(here.grpc), None)):
         fix = "add the package com.unity.ml-agents to the project."
-        raise existing.Unusable(f"the build lacks {existing.GRPC_LIBRARY}, so it cannot reach the trainer", fix)
+        raise existing.Unusable(f"the build lacks {here.grpc}, so it cannot reach the trainer", fix)
     # Recent Editors put the library in Plugins/AnyCPU, where gRPC does not look. It always looks beside its assembly.
-    if not (beside_assembly := data / "Managed" / library.name).exists():
+    beside_assembly = here.data_folder(program) / "Managed" / library.name
+    if not (beside_assembly.exists() or kinds.is_bundle(program)):  # a bundle is signed, and must stay as it is
         shutil.copy2(library, beside_assembly)

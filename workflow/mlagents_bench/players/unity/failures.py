@@ -4,7 +4,7 @@ import re
 
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.runtimes import licence
-from mlagents_bench.system import processes
+from mlagents_bench.system import host, processes
 
 FAILED = re.compile(r"^mlagents-bench: failed: (.+)", re.MULTILINE)  # Request.cs logs this
 COMPILE_ERROR = re.compile(r"^.*\berror CS\d+.*", re.MULTILINE)
@@ -46,5 +46,5 @@ def of_build(status: int, log: str) -> Unusable:
         return Unusable(f"a script does not compile: {error[0].strip()}", "mend it in the project.")
     if failure := FAILED.search(log):
         return Unusable(f"the build failed: {failure[1].strip()}", "mend that in the project.")
-    fix = "open the project in Unity, and check that it builds for Linux there."
+    fix = f"open the project in Unity, and check that it builds for {host.SYSTEM} there."
     return Unusable(f"the Editor exited with status {status} and built nothing", fix)

@@ -10,26 +10,41 @@ import platformdirs
 from mlagents_bench import files
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.runtimes import gameci
+from mlagents_bench.system import host
 
 ODD_FILE = (OSError, ValueError, TypeError, KeyError)  # the Hub's own, which nothing obliges it to keep as they are
+# The Editor, in the folder of its version.
+INSIDE = {host.LINUX: "Editor/Unity", host.WINDOWS: "Editor/Unity.exe", host.MACOS: "Unity.app/Contents/MacOS/Unity"}
 
 
 def local_editor(version: str) -> Path | None:
     if named := os.environ.get("UNITY_EDITOR"):
-        if not (Path(named).is_file() and os.access(named, os.X_OK)):
-            raise Unusable(f"UNITY_EDITOR names {named}, which is no executable", "set it to .../Editor/Unity.")
-        return Path(named).resolve()
+        if not ((path := _program(named)).is_file() and os.access(path, os.X_OK)):
+            fix = f"set it to .../{INSIDE[host.SYSTEM]}."
+            raise Unusable(f"UNITY_EDITOR names {named}, which is no executable", fix)
+        return path.resolve()
     return next((path for path in (*_known_to_hub(version), Path(gameci.EDITOR)) if os.path.isfile(path)), None)  # noqa: PTH113
 
 
+def _program(place: str) -> Path:
+    return Path(place, "Contents", "MacOS", "Unity") if Path(place).suffix == ".app" else Path(place)
+
+
+def _applications() -> Path:
+    if host.SYSTEM == host.WINDOWS:
+        return Path(os.environ.get("PROGRAMW6432", "C:/Program Files"))
+    return Path("/Applications") if host.SYSTEM == host.MACOS else Path.home()
+
+
 def _known_to_hub(version: str) -> Iterator[Path]:
-    inside = Path(version, "Editor", "Unity")
-    yield Path.home() / "Unity" / "Hub" / "Editor" / inside
-    for settings in map(platformdirs.user_config_path, ("unityhub", "UnityHub")):  # its releases differ
+    inside = Path(version, INSIDE[host.SYSTEM])
+    yield _applications() / "Unity" / "Hub" / "Editor" / inside
+    for name in ("unityhub", "UnityHub"):  # its releases differ
+        settings = platformdirs.user_config_path(name, appauthor=False, roaming=True)
         with suppress(*ODD_FILE):  # Preferences > Installs
             if folder := files.read_json(settings / "secondaryInstallPath.json"):
                 yield Path(folder) / inside
         with suppress(*ODD_FILE):  # Installs > Locate
             for editor in files.read_json(settings / "editors-v2.json")["data"]:
                 places = [editor["location"]] if isinstance(editor["location"], str) else editor["location"]
-                yield from (Path(place) for place in places if editor["version"] == version)
+                yield from (_program(place) for place in places if editor["version"] == version)

@@ -9,18 +9,22 @@ from pathlib import Path
 
 from mlagents_bench import assets, files, runtimes
 from mlagents_bench.errors import Stop
+from mlagents_bench.players import kinds
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.players.player import Player, UnitySource
 from mlagents_bench.players.unity import hub
 from mlagents_bench.runtimes import licence
-from mlagents_bench.system import locks
+from mlagents_bench.system import host, locks
 
-EXECUTABLE = "player.x86_64"
 FOLDERS = ("Assets", "Packages", "ProjectSettings")
 OUR_SCRIPTS = "Assets/MlagentsBench"
 MANIFEST = "Packages/manifest.json"
 EXAMPLE_SCENES = "Examples.ExampleScenes"  # the class whose Assemble() saves them
 PID_FILES = ("Library/ilpp.pid", "Library/MSBuild/buildhost.pid")
+
+
+def executable() -> str:
+    return f"player{kinds.here().suffix}"
 
 
 def version_of(project: Path) -> str:
@@ -63,6 +67,8 @@ def sources(project: Path) -> dict[str, Path]:
 
     roots = {name: project / name for name in FOLDERS} | {OUR_SCRIPTS: assets.UNITY_PROJECT / OUR_SCRIPTS}
     roots |= {_place_of(name, path): path for name, path in _local_packages(project).items()}
+    if host.SYSTEM != host.LINUX:
+        roots[f"{OUR_SCRIPTS}/Editor/{assets.BUILD_FOR_HOST.name}"] = assets.BUILD_FOR_HOST
     found = {place: root for place, root in roots.items() if root.is_file()}
     for place, root in roots.items():
         if root.is_dir():
@@ -91,10 +97,8 @@ def _player(project: Path, label: str, arguments: list[str], runtime: str) -> Pl
     )
     in_image = bool(licence.variables()) and runtimes.named(runtime).editor == "image"
     if not source.editor and not in_image:
-        fix = (
-            "install that Editor with Unity Hub, or set UNITY_EDITOR to its executable. "
-            f"Or, to build in GameCI's image under the Docker runtime, {licence.HOW}"
-        )
+        fix = "install that Editor with Unity Hub, or set UNITY_EDITOR to its executable."
+        fix += f" Or, to build in GameCI's image under the Docker runtime, {licence.HOW}" * (host.SYSTEM == host.LINUX)
         raise Unusable(f"building {label} needs Unity {version}, and there is no Unity here", fix)
     digest = files.digest([content, arguments])
     no_seat = runtimes.named(runtime).editor == "image" and not in_image
@@ -103,7 +107,7 @@ def _player(project: Path, label: str, arguments: list[str], runtime: str) -> Pl
         label=label,
         digest=digest,
         folder=assets.cache() / "players" / digest,
-        executable=EXECUTABLE,
+        executable=executable(),
         unity=source,
         no_editor="needs a Unity licence for the container, or --runtime local" if no_seat else None,
     )

@@ -1,0 +1,69 @@
+"""What the driver needs of Windows' own interfaces."""
+
+import ctypes
+import re
+import time
+from contextlib import suppress
+
+import pywintypes
+import win32api
+import win32con
+import win32file
+import win32job
+import win32pipe
+import win32process
+
+NEW_GROUP = win32process.CREATE_NEW_PROCESS_GROUP  # which Ctrl-C does not reach
+POLL_SECONDS = 0.05
+RELATION_PROCESSOR_CORE = 0
+HYPERVISORS = re.compile("virtual|vmware|qemu|kvm|xen|parallels|ec2|google compute", re.IGNORECASE)
+_jobs: dict[int, object] = {}
+
+
+def processor_cores() -> bytes:
+    """A SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX for each physical core."""
+    ask, size = ctypes.CDLL("kernel32").GetLogicalProcessorInformationEx, ctypes.c_uint32()
+    ask(RELATION_PROCESSOR_CORE, None, ctypes.byref(size))
+    ask(RELATION_PROCESSOR_CORE, answer := ctypes.create_string_buffer(size.value), ctypes.byref(size))
+    return answer.raw
+
+
+def _hardware(key: str, name: str) -> str:
+    with suppress(pywintypes.error):
+        opened = win32api.RegOpenKeyEx(win32con.HKEY_LOCAL_MACHINE, rf"HARDWARE\DESCRIPTION\System\{key}")
+        return str(win32api.RegQueryValueEx(opened, name)[0]).strip()
+    return ""
+
+
+def cpu() -> str:
+    return _hardware(r"CentralProcessor\0", "ProcessorNameString")
+
+
+def is_virtual() -> bool:
+    return any(HYPERVISORS.search(_hardware("BIOS", name)) for name in ("SystemManufacturer", "SystemProductName"))
+
+
+def tie(pid: int) -> None:
+    """Puts a process, and all that it starts, into a job object, which Windows ends when we end."""
+    job, kind = win32job.CreateJobObject(None, ""), win32job.JobObjectExtendedLimitInformation
+    limits = win32job.QueryInformationJobObject(job, kind)
+    limits["BasicLimitInformation"]["LimitFlags"] = win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+    win32job.SetInformationJobObject(job, kind, limits)
+    with suppress(pywintypes.error):  # it has ended already
+        process = win32api.OpenProcess(win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE, False, pid)
+        win32job.AssignProcessToJobObject(job, process)
+    _jobs[pid] = job
+
+
+def kill_tied(pid: int) -> None:
+    win32job.TerminateJobObject(_jobs.pop(pid), 1)
+
+
+def has_output(pipe: int, within: float) -> bool:
+    deadline = time.monotonic() + within
+    with suppress(pywintypes.error):  # it has been closed, which a read will say at once
+        while not win32pipe.PeekNamedPipe(win32file._get_osfhandle(pipe), 0)[1]:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(POLL_SECONDS)
+    return True
