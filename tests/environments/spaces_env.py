@@ -64,3 +64,23 @@ class Echo(gymnasium.Env):
         self.steps += 1
         seen = action | {"force": action["force"].reshape(2, 1)}
         return seen, action["force"][0], action["mode"] == 4, self.steps == 3, {}
+
+
+class Lamps(Guess):
+    """It draws itself: white after a right guess, and black after a wrong one."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, render_mode=None, fault=None):
+        super().__init__()
+        self.render_mode, self.broken, self.right = render_mode, fault, 0
+
+    def step(self, action):
+        result = super().step(action)
+        self.right = result[1]
+        return result
+
+    def render(self):
+        print({"not": "JSON"}, flush=True)
+        assert self.render_mode == "rgb_array" and not self.broken, "no <brush>"
+        return np.full((20, 30, 3), 255 * self.right, np.uint8)

@@ -56,7 +56,7 @@ def test_a_study_of_nothing_but_pairs_gives_each_gain_and_ceiling_and_ranks_no_w
         ["b", "300", "600", "2.00× (2.00 to 2.00)", "1,000", "60.0%"],
     ]
     section = Section(tmp_path / "results" / "study")
-    assert "gains" in section.figures and "speedups" not in section.figures and not section.recipe
+    assert "gains" in section.figures and "speedups" not in section.figures and not section.ways
 
 
 def test_the_shipped_study_has_five_pairs_that_differ_in_the_trainer_alone(tmp_path):

@@ -59,7 +59,7 @@ def test_a_resumed_run_with_its_factors_and_bottleneck(tmp_path):
     assert row.items() >= expected.items()
     assert all(pd.isna(row[column]) for column in ("seed", "areas", "cpu_seconds", "host", "engine", "startup_seconds"))
     assert "first record" in output
-    assert "spent 62% of its time on the players" in (tmp_path / "results/report/index.html").read_text("utf-8")
+    assert "of its time waiting for the game" in (tmp_path / "results/report/index.html").read_text("utf-8")
     assert {name: path.read_bytes() for name, path in files.walk(tmp_path / "runs")} == before
 
 

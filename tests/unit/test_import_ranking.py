@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from import_support import START, events, imported, learning, log, run
-from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
 from mlagents_bench.errors import BadInput
 from mlagents_bench.report import section
 from support import portable_cli, write, write_events
@@ -206,9 +206,17 @@ def test_with_no_goal_the_time_to_the_common_reward_leads(tmp_path, monkeypatch,
     assert recommended(tmp_path, monkeypatch) == leader
 
 
-@pytest.mark.parametrize(
-    ("tags", "goal"), [({REWARD_TAG: lambda _: 0}, None), ({"Self-play/ELO": float}, None), ({}, 5)]
-)
+@pytest.mark.parametrize(("tag", "words"), [(ELO_TAG, "ELO 10"), (GROUP_TAG, "group reward 10")])
+def test_with_no_goal_the_tag_that_means_progress_is_followed(tmp_path, tag, words):
+    for pace in (5, 10):
+        run(tmp_path / "runs" / f"r{pace}", learning(pace, **{tag: float}))
+    runs, _, said = imported(tmp_path, goal=None)
+    assert set(runs["tag"]) == {tag} and set(runs["final_reward"]) == {1}
+    assert f"reached is {words}. r5 got there first" in said
+    assert ("only roughly" in said) == (tag == ELO_TAG)
+
+
+@pytest.mark.parametrize(("tags", "goal"), [({REWARD_TAG: lambda _: 0}, None), ({}, 5)])
 def test_nothing_is_recommended_on_rate_alone_or_where_all_missed(tmp_path, monkeypatch, tags, goal):
     for pace in (5, 10):
         run(tmp_path / "runs" / f"r{pace}", learning(pace, **tags))

@@ -53,7 +53,7 @@ def test_too_few_seeds_give_no_verdict(tmp_path):
     summary, found = analysed(tmp_path)
     assert summary.loc["b", "verdict"] == "unclear"
     assert math.isnan(summary.loc["b", "speedup_low"])
-    assert "no clear difference between b and a: there are too few seeds" in found["answer"]
+    assert found["answer"].startswith("Unconfirmed: b took") and "9.00× as fast as a" in found["answer"]
 
 
 def test_misses_count_as_infinite_and_crashes_do_not_count(tmp_path):

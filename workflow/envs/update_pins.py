@@ -67,6 +67,7 @@ def pin_driver() -> None:
     compile_pins("driver.txt", PYPROJECT, *any_host)
     compile_pins("dev.txt", PYPROJECT, "--extra", "dev", "--constraints", PINS / "driver.txt", *any_host)
     compile_pins("installer.txt", PINS / "installer.in", "--constraints", PINS / "driver.txt", *any_host)
+    compile_pins("drawing.txt", PINS / "drawing.in", "--python-version", "3.10")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Usage: python3 -m harness train|probe|evaluate LAUNCH_JSON, in the job's folder.
+"""Usage: python3 -m harness train|probe|evaluate|film LAUNCH_JSON, in the job's folder.
 
 LAUNCH_JSON says where things are on this host (see Launch). The job stops when its standard input closes.
 """
@@ -22,6 +22,10 @@ with contained(launch.cpus) as go:
         from harness.evaluation import evaluate
 
         evaluate(launch)
+    elif task == "film":
+        from harness.filming import film
+
+        film(launch)
     else:
         from harness.probe import probe
 

@@ -14,10 +14,21 @@ from .goal import GoalRule as GoalRule
 
 FORMAT = 1
 SPEC, RECORD, EVALUATION, EVALUATION_SPEC = "spec.json", "run.json", "evaluation.json", "evaluation-spec.json"
+ANIMATION_SPEC, CLIPS, NO_ANIMATION = "animation-spec.json", ("untrained.webp", "trained.webp"), "no-animation.txt"
+DRAWING = "drawing"  # among the files of the job that films: a folder of packages
 MLAGENTS = "mlagents"  # the trainer, where a file names none
 INTERRUPTED = "the command was interrupted"
 READY = b"ready"  # a training job says this line when it has imported, and trains when it is sent any byte
 JOB_VARIABLE = "MLAGENTS_BENCH_JOB"  # marks each process of a job that has no container
+GROUP_TAG, ELO_TAG = "Environment/Group Cumulative Reward", "Self-play/ELO"
+NO_EPISODE = (
+    "no episode ended in {:,} steps; likely the environment never ends one, so that there is no reward to compare; "
+    "set environment.max_episode_steps, or in Unity the agent's Max Step"
+)
+STUCK = (
+    "no episode ended in {:,} steps, though others did; likely an agent was stuck, which counts in the run's steps "
+    "and seconds; to cut such episodes, set environment.max_episode_steps (Gymnasium), or in Unity the agent's Max Step"
+)
 Settings = dict[str, Any]  # a trainer file, or a part of one
 T = TypeVar("T")
 

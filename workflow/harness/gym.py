@@ -24,6 +24,12 @@ def read(path: Path) -> dict[str, Any]:
     return {}
 
 
+def scene_of(player: Path) -> dict[str, Any]:
+    """What the player in that folder makes its environment from. Empty if it is another kind of player."""
+    scene = read(player / "scene.json") if (player / "builtin_player").is_dir() else {}
+    return scene if scene.get("scene") == "gymnasium" else {}
+
+
 def blame(failed: Record | Evaluation) -> None:
     """What the environment did says more than the trainer's error."""
     if fault := read(FAULT):

@@ -16,20 +16,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from harness.contract import NO_EPISODE, STUCK
 from harness.goal import REWARD_TAG, Budget, Goal, GoalRule
 
 PLAYER_QUIT = "the player quit before the run was over"
 HEARTBEAT_SECONDS = 1.0
 TICK = 1 / 64  # of Windows' clock, in seconds
 LONG_EPISODE = 5000  # steps for each agent
-NO_EPISODE = (
-    "no episode ended in {:,} steps; likely the environment never ends one, so that there is no reward to compare; "
-    "set environment.max_episode_steps, or in Unity the agent's Max Step"
-)
-STUCK = (
-    "no episode ended in {:,} steps, though others did; likely an agent was stuck, which counts in the run's steps "
-    "and seconds; to cut such episodes, set environment.max_episode_steps (Gymnasium), or in Unity the agent's Max Step"
-)
 
 
 @dataclass

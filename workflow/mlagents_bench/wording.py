@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
+
 ENGINE_NOTE = (
     "These runs used the built-in player, which is not Unity. They measure the real trainer, "
     "and say nothing of what Unity's Editor or renderer costs."
@@ -13,6 +15,15 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:,.1f} h"
+
+
+def span(seconds: float) -> str:
+    """As a log has it, until that is hard to read."""
+    return f"{number(seconds)} s" if seconds < 2 * 3600 else duration(seconds)
+
+
+def tag_words(tag: str) -> str:
+    return {REWARD_TAG: "mean reward", GROUP_TAG: "group reward", ELO_TAG: "ELO"}.get(tag, tag)
 
 
 def time_option(seconds: float) -> str:

@@ -237,13 +237,13 @@ def test_a_second_import_that_is_killed_at_any_step_leaves_the_old_study_or_the_
         assert tables.refresh(results).lines == []
         answers.append(
             (
-                store.read_analysis(results / "s").answer[:44],
+                store.read_analysis(results / "s").answer[:34],
                 table(tmp_path, study="s", results=results).loc[0, "seconds_to_goal"],
             )
         )
     assert list(dict.fromkeys(answers)) == [
-        ("a reached mean reward 1 in a median of 10.0 ", 10),
-        ("a reached mean reward 2 in a median of 20.0 ", 20),
+        ("a reached mean reward 1 in 10.0 s.", 10),
+        ("a reached mean reward 2 in 20.0 s.", 20),
     ]
 
 

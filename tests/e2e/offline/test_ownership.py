@@ -55,7 +55,7 @@ def test_files_of_the_users_beside_ours_stay_and_an_earlier_releases_report_is_o
     shutil.copytree(TESTS.parent / "results" / "reference" / "quick", results / "quick")
     (results / "quick" / "index.html").rename(results / "report" / "index.html")
     old = [write(results / "report" / "figures" / "quick" / f"{name}.png", "old") for name in ("ranking", "scaling")]
-    monkeypatch.setattr(section, "FIGURES", section.FIGURES[:3])
+    monkeypatch.setattr(section, "FIGURES", section.FIGURES[:4])
     reporting.import_runs([a_run(tmp_path / "runs")], importing.Options("notes"), results)
     assert old[0].read_bytes().startswith(b"\x89PNG") and not old[1].exists()
 
@@ -72,7 +72,7 @@ def test_files_of_the_users_beside_ours_stay_and_an_earlier_releases_report_is_o
 def test_every_figure_has_a_name_that_is_checked_beforehand():
     source = "".join(path.read_text() for path in (TESTS.parent / "workflow/mlagents_bench/report").glob("*.py"))
     assert len(ownership.FIGURES) == len(section.FIGURES)
-    assert [name for name in ownership.FIGURES if f'"{name}"' not in source] == ["reward-seconds", "reward-step"]
+    assert [name for name in ownership.FIGURES if f'"{name}"' not in source] == []
 
 
 def test_from_a_unity_projects_root_every_command_finds_the_same_folder(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import contextmanager
 from functools import partial
 
 import pandas as pd
@@ -49,7 +50,7 @@ def test_the_reference_results_are_small_and_their_summaries_follow_from_their_r
     reference = TESTS.parent / "results" / "reference"
     kept = [path for path in reference.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in kept) < 5_000_000
-    assert {path.suffix for path in kept} == {".csv", ".html", ".json", ".parquet"}
+    assert {path.suffix for path in kept} - {".png", ".webp", ".yaml"} == {".csv", ".html", ".json", ".parquet"}
     for study in shutil.copytree(reference, tmp_path / "results").iterdir():
         rebuild(study)
         stored = table(reference.parent, "summary", study.name, results="reference")
@@ -57,10 +58,13 @@ def test_the_reference_results_are_small_and_their_summaries_follow_from_their_r
 
 
 def test_the_page_holds_the_answer_the_recipe_and_each_part(results):
-    page = (results / "report" / "index.html").read_text("utf-8")
+    page = re.sub("</?span>", "", (results / "report" / "index.html").read_text("utf-8"))
+    named = re.findall(r"mlagents-learn (results/\S+\.yaml)", page + (results / "report/summary.md").read_text("utf-8"))
+    assert named and all((results.parent / path).is_file() for path in named)
     for words in (
         "is the fastest",
-        "mlagents-learn trainer.yaml --env=YOUR_BUILD --num-areas=",
+        "--env=YOUR_BUILD --num-areas=",
+        "That saves",
         "Published figures beside ours",
         "not run: needs Unity",
         "the player crashed",
@@ -84,24 +88,50 @@ def test_names_stay_text_and_japanese_has_glyphs(results):
     assert "IPAexGothic" in figure and "LastResort" not in figure
 
 
-@pytest.mark.parametrize("width", [1280, 360])
-def test_in_a_browser_there_is_no_error_no_request_and_no_overflow(results, chromium, width):
+@contextmanager
+def opened(results, chromium, width=1440, **options):
+    """It fails on any request, message or dialog."""
     address, trouble = (results / "report" / "index.html").as_uri(), []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": width, "height": 800})
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": width, "height": 800}, **options)
         page.on("request", lambda request: request.url == address or trouble.append(request.url))
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda happening: trouble.append(happening))
         page.goto(address)
+        yield page
+    assert trouble == []
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (390, "dark")])
+def test_in_a_browser_there_is_no_error_no_request_and_no_overflow(results, chromium, width, scheme):
+    with opened(results, chromium, width, color_scheme=scheme) as page:
+        page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert (
             page.evaluate("[...document.images].filter(image => image.naturalWidth).length")
             == page.locator("img").count()
             > 10
         )
-        assert page.locator("script").count() == 0
+        assert page.locator("script").count() == 1
         assert page.locator("tbody th", has_text=NAMES[0]).count() >= 1
-    assert trouble == []
+
+
+def test_long_tables_fold_and_sort_by_number_and_curves_are_toggled_and_read(results, chromium):
+    with opened(results, chromium) as page:
+        ranking = page.locator("#many table", has_text="Verdict")
+        assert ranking.locator("tbody tr:visible").count() <= 13
+        for sign in (1, -1):
+            ranking.get_by_role("button", name="Seconds to goal").click()
+            seconds = [float(text) for text in ranking.locator("tbody td:nth-child(3)").all_inner_texts()]
+            assert seconds == [4.0 * n for n in range(1, 51)][::sign]
+
+        chart = page.locator("#speedups .chart")
+        lines = chart.locator("polyline").count()
+        chart.locator(".choices input:checked").first.click()
+        assert 0 < chart.locator("polyline").count() < lines
+        chart.locator(".plot").hover()
+        assert re.search(r", seed \d+: mean reward [\d.]+ at step [\d,]+", chart.locator("output").inner_text())
 
 
 def test_figures_that_a_study_no_longer_has_are_removed(tmp_path):

@@ -12,7 +12,7 @@ import pandas as pd
 from mlagents_bench import store
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import crossing, schema
-from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
 from mlagents_bench.store.series import NO_SCALARS, Series
 
 
@@ -37,8 +37,10 @@ def _curves(summary: Summary, runs: pd.DataFrame, scalars: pd.DataFrame) -> dict
     """Under each row's index: the summaries that count."""
     ranked = {run["run"] for name in summary.ranked for run in summary.arms[name].runs}
     rows = runs[runs["run"].isin(ranked) & runs["not_ranked"].isna() & runs["tag"].notna()]
+    if rows["tag"].nunique() > 1:  # an ELO or a group's reward is compared only with its like
+        rows = rows.replace({"tag": dict.fromkeys((ELO_TAG, GROUP_TAG), REWARD_TAG)})
     # Against an opponent that improves too, mean reward says nothing of learning.
-    self_play = set(scalars.loc[scalars["tag"] == "Self-play/ELO", "run"])
+    self_play = set(scalars.loc[scalars["tag"] == ELO_TAG, "run"])
     rows = rows[~(rows["run"].isin(self_play) & (rows["tag"] == REWARD_TAG))]
     series, curves = schema.by_behavior(scalars[scalars["tag"].isin(rows["tag"])]), dict[Any, Series]()
     for index, row in rows.fillna({"behavior": "", "counts_from_step": 0}).to_dict("index").items():

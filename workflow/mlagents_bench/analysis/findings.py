@@ -5,15 +5,28 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from mlagents_bench.analysis import acceleration, arms, cautions, learning, quality, scaling, sharpness, stats
+import pandas as pd
+
+from mlagents_bench.analysis import (
+    acceleration,
+    arms,
+    cautions,
+    diagnosis,
+    learning,
+    quality,
+    scaling,
+    sharpness,
+    stats,
+    unconfirmed,
+)
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.contract import REWARD_TAG, behaviors
-from mlagents_bench.wording import ENGINE_NOTE, bounds, count, duration, estimate, listing, number
+from mlagents_bench.contract import behaviors
+from mlagents_bench.wording import ENGINE_NOTE, bounds, count, duration, estimate, listing, number, span, tag_words
 
 SAME = f"the same within {stats.SAME:.0%}"
 
 
-def findings(summary: Summary, losses: list[str]) -> dict[str, Any]:
+def findings(summary: Summary, losses: list[str], rows: pd.DataFrame, scalars: pd.DataFrame) -> dict[str, Any]:
     host = host_of(summary) if summary.manifest.scaling else None
     on_scaling = scaling.findings(summary.arms, host) if host else []  # the whole machine's knee comes first
     sentences = [*on_scaling[:1], answer(summary)]
@@ -31,11 +44,14 @@ def findings(summary: Summary, losses: list[str]) -> dict[str, Any]:
         "warnings": [*cautions.of_losses(losses), *cautions.warnings(summary)],
         "failed": len(summary.failed),
         "shortfalls": quality.shortfalls(summary),
+        "diagnoses": [one.model_dump() for one in diagnosis.diagnoses(summary, rows, scalars)],
+        "confirming": None if of_trainers or not (how := unconfirmed.confirming(summary)) else how.model_dump(),
+        "imported": summary.manifest.imported,
     }
 
 
 def goal_words(goal: dict[str, Any]) -> str:
-    return f"{'mean reward' if goal['tag'] == REWARD_TAG else goal['tag']} {goal['reward']:g}"
+    return f"{tag_words(goal['tag'])} {goal['reward']:g}"
 
 
 def host_of(summary: Summary) -> dict[str, Any] | None:
@@ -52,10 +68,11 @@ def answer(summary: Summary) -> str:
     leader, row = leaders[0], summary.rows[leaders[0]]
     if goal and math.isinf(row["median_seconds"]):
         return f"No configuration reached {goal_words(goal)} in more than half of its runs."
+    of_runs = "a median of " * (row["runs"] > 1)
     took = (
-        f"reached {goal_words(goal)} in a median of {number(row['median_seconds'])} s"
+        f"reached {goal_words(goal)} in {of_runs}{span(row['median_seconds'])}"
         if goal
-        else f"took a median of {number(row['steps_per_second'])} steps per second"
+        else f"took {of_runs}{number(row['steps_per_second'])} steps per second"
     )
     if len(ranked) == 1 and summary.not_ranked:
         return f"{leader} {took}. No other run can be ranked with it."
@@ -65,6 +82,11 @@ def answer(summary: Summary) -> str:
         baseline = summary.manifest.baseline
         rival = baseline if baseline in ranked[1:] else ranked[1]
         return f"{leader} is the fastest: it {took}, {_margin(summary, leader, rival)}."
+    if not summary.reward_leads and (lead := unconfirmed.lead(summary)):
+        margin = (
+            f"{number(lead.gain)}× as fast as {lead.rival}" if lead.gain < math.inf else f"and {lead.rival} did not"
+        )
+        return f"Unconfirmed: {leader} {took}, {margin}. With {unconfirmed.runs_each(summary, lead)}, that may be luck."
     too_few = any(math.isnan(summary.speedup(leader, other).low) for other in leaders[1:])
     why = ": there are too few seeds for an interval" if too_few else ""
     sentence = f"There is no clear difference between {listing(leaders)}{why}. {leader} leads: it {took}"
@@ -107,6 +129,7 @@ def ranking(summary: Summary) -> list[list[str]]:
             figures = [cell(row, "steps_per_second"), "–" if math.isnan(hours) else duration(3600 * hours)]
         verdict = [] if row["verdict"] == "unclear" and row["reason"] else [row["verdict"]]
         words = ": ".join(filter(None, [*verdict, row["reason"]]))
+        words = words.replace("no clear difference: too few seeds for", "unconfirmed: too few runs for")
         words += f"; {SAME}" * bool(row.get("same"))
         if by_reward and name in summary.ranked and row["verdict"] != "baseline":
             words = learning.verdict(summary, name)

@@ -5,31 +5,31 @@ from collections.abc import Iterator
 
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.contract import REWARD_TAG
-from mlagents_bench.wording import interval, listing, number
+from mlagents_bench.contract import ELO_TAG, REWARD_TAG
+from mlagents_bench.wording import interval, listing, number, span, tag_words
 
 
 def reward_words(summary: Summary) -> str:
     if len(summary.common_rewards) > 1:
         return "each behavior's common reward"
     tags = summary.counted.loc[summary.counted["common_reward"].notna(), "tag"].unique()
-    name = tags[0] if len(tags) == 1 and tags[0] != REWARD_TAG else "mean reward"
-    return f"{name} {summary.common_rewards[0]:.3g}"
+    reward = summary.common_rewards[0]
+    return f"{tag_words(tags[0] if len(tags) == 1 else REWARD_TAG)} {reward:{',.0f' if abs(reward) >= 1000 else '.3g'}}"
 
 
 def answer(summary: Summary) -> str:
     order, baseline = summary.by_reward, summary.manifest.baseline
     leaders = stats.not_clearly_behind(order, summary.reward_speedup)
     leader, rival = order[0], baseline if baseline in order[1:] else order[1]
-    seconds = [number(summary.rows[name]["seconds_to_common_reward"]) for name in (leader, rival)]
+    seconds = [span(summary.rows[name]["seconds_to_common_reward"]) for name in (leader, rival)]
     ratio = summary.reward_speedup(leader, rival)
     sentence = f"The best that all ranked runs reached is {reward_words(summary)}."
     if not summary.reward_tells:
         return f"{sentence} That is too little learning to choose by: {_least(summary)} got no further."
     sure = (
-        "too few seeds for an interval" if math.isnan(ratio.low) else f"95% interval {interval(ratio.low, ratio.high)}"
+        "unconfirmed, with too few runs" if math.isnan(ratio.low) else f"95% interval {interval(ratio.low, ratio.high)}"
     )
-    sentence += f" {leader} got there first, in {seconds[0]} s against {seconds[1]} s for {rival}"
+    sentence += f" {leader} got there first, in {seconds[0]} against {seconds[1]} for {rival}"
     sentence += f" ({number(ratio.value)}× as fast; {sure})."
     if len(leaders) > 1 and not math.isnan(ratio.low):
         sentence += f" There is no clear difference between {listing(leaders)} in that."
@@ -56,14 +56,18 @@ def verdict(summary: Summary, name: str) -> str:
         return "it has no reward to compare" if name not in summary.by_reward else "the baseline has no reward"
     if not summary.reward_tells:
         return "too little learning to say"
-    too_few = ": too few seeds for an interval" * math.isnan(ratio.low)
-    return ratio.verdict.replace("unclear", f"no clear difference{too_few}")
+    unclear = "unconfirmed: too few runs for an interval" if math.isnan(ratio.low) else "no clear difference"
+    return ratio.verdict.replace("unclear", unclear)
 
 
 def notes(summary: Summary) -> Iterator[str]:
     how = "Import with --goal" if summary.manifest.imported else "Give the study a goal"
+    if summary.by_reward and summary.counted["tag"].eq(ELO_TAG).all():
+        yield "ELO is won against a run's own earlier selves, so it compares two runs only roughly."
     if summary.reward_leads:
         yield f"This study has no goal, so it ranks by the time to that reward. {how} to rank by another."
+        return
+    if len(summary.ranked) < 2 and summary.manifest.imported:
         return
     yield "This study has no goal, so it ranks steps per second. A higher rate need not mean faster learning."
     if summary.by_reward and not summary.reward_tells:

@@ -17,14 +17,13 @@ def average_return(summary: Summary, name: str) -> str:
 
 
 def plays_as_well(summary: Summary) -> str | None:
-    """Sets the fastest configuration against the one of the others that plays best."""
+    """Sets the configuration to use against the baseline, which it would replace."""
     returns = {name: summary.rows[name]["eval_return"] for name in summary.ranked}
     played = [name for name, value in returns.items() if not math.isnan(value)]
-    if not played or (leader := played[0]) != summary.ranked[0]:
+    if (leader := next(iter(summary.order), "")) not in played:
         return None
-    if not played[1:]:
-        return f"In evaluation, its average return was {average_return(summary, leader)}."
-    rival = max(played[1:], key=lambda name: returns[name])
+    if (rival := summary.manifest.baseline) == leader or rival not in played:
+        return f"In evaluation, the average return of {leader} was {average_return(summary, leader)}."
     gap = stats.difference_of_all_pairs(*(summary.arms[name].known("eval_return") for name in (leader, rival)))
     figures = f"average return {number(returns[leader])} against {number(returns[rival])}"
     if math.isnan(gap.low):

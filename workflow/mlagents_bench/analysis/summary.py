@@ -1,8 +1,10 @@
 """summary.csv: a row for each configuration."""
 
 import math
+import os
 from collections import defaultdict
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -128,6 +130,14 @@ class Summary:
             return bool(self.by_reward)
         return self.reward_tells and self.reward_speedup(self.by_reward[0], self.ranked[0]).verdict == "faster"
 
+    @property
+    def order(self) -> list[str]:
+        """The fastest first, by what the study is judged on."""
+        return self.by_reward if self.reward_leads else self.ranked
+
+    def gain(self, name: str, over: str) -> Estimate:
+        return (self.reward_speedup if self.reward_leads else self.speedup)(name, over)
+
     @cached_property
     def recommended(self) -> str | None:
         if not self.ranked or math.isinf(self.rows[self.ranked[0]].get("median_seconds", 0)):
@@ -136,6 +146,12 @@ class Summary:
             return self.by_reward[0] if self.reward_tells else None
         on_rate = self.manifest.imported and not self.manifest.goal and len(self.ranked) > 1
         return None if on_rate and self.counted["best_reward"].notna().any() else self.ranked[0]
+
+    def with_models(self, name: str | None, results: Path) -> list[dict[Any, Any]]:
+        """That configuration's runs whose model is there: first the one that played best, or else ended best."""
+        runs = self.counted[self.counted["configuration"].isin([name])].dropna(subset="model")
+        runs = runs.sort_values(["eval_return", "final_reward"], ascending=False, kind="stable")
+        return [run for run in runs.to_dict("records") if os.path.exists(results / run["model"])]  # noqa: PTH110 (never raises)
 
     def _row(self, configuration: store.Configuration) -> dict[str, Any]:
         arm, failed = self.arms[configuration.name], self._failures.get(configuration.name, 0)

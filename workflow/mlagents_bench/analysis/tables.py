@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from mlagents_bench import files, store
-from mlagents_bench.analysis import common_reward, curves
+from mlagents_bench.analysis import cautions, common_reward, curves
 from mlagents_bench.analysis.findings import findings
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema, stored
@@ -137,12 +137,12 @@ def replace(study: Path, tables: Tables) -> None:
 
 def _contents(tables: Tables, state: str, scalars: bytes | None) -> dict[str, bytes]:
     """`scalars` is that table's file, unless it is lost."""
-    runs = common_reward.added(tables.manifest, tables.runs, tables.scalars)
+    runs = common_reward.added(tables.manifest, cautions.corrected(tables.runs), tables.scalars)
     runs = curves.added(tables.manifest, runs, tables.scalars)
     summary = Summary(tables.manifest, runs)
     contents = {layout.RUNS: stored.parquet(runs)} | ({layout.SCALARS: scalars} if scalars else {})
     sizes = {name: len(contents.get(name, b"")) for name in (layout.RUNS, layout.SCALARS)}
-    analysis = {"format": FORMAT, "state": state, **findings(summary, tables.losses)}
+    analysis = {"format": FORMAT, "state": state, **findings(summary, tables.losses, runs, tables.scalars)}
     return contents | {
         layout.MANIFEST: files.json_text(tables.manifest.model_dump()).encode(),
         layout.RUNS_CSV: stored.csv(runs.drop(columns=schema.NOT_IN_CSV)),

@@ -44,7 +44,7 @@ def row(attempt: store.Attempt, behavior: str, scalars: Series, problems: list[s
     made |= {key: value for key in MEASURED + OF_THE_JOB if (value := getattr(record, key)) is not None}
     made |= {key: value for key, value in (record.usage or {}).items() if key in schema.RUNS}
     made |= {"runtime": spec.runtime, "engine": spec.engine, "batch": spec.batch, "order": spec.order}
-    made |= {"framework": spec.framework or MLAGENTS} | timers.split(attempt.folder / TIMERS)
+    made |= {"framework": spec.framework or MLAGENTS} | timers.columns(attempt.folder / TIMERS)
     if (cpus := record.cpu_set) and record.cores:
         made |= {"cpu_set": " ".join(map(str, cpus)), "cpus": record.cores, "smt": len(cpus) > record.cores}
     provenance = {"host": as_json(record.host), "image": record.image, "renderer": record.renderer}

@@ -15,7 +15,7 @@ from mlagents_bench.contract import REWARD_TAG, Evaluation
 from mlagents_bench.store.series import Series
 
 AT_THE_END = {"model", "steps", "episodes", "final_reward", "best_reward", "cpu_seconds", "peak_memory_mb"}
-AT_THE_END |= {*schema.USAGE, *schema.SPLIT, "steps_to_goal", "seconds_to_goal", "episodes_to_goal"}
+AT_THE_END |= {*schema.USAGE, *schema.SPLIT, "loop_seconds", "steps_to_goal", "seconds_to_goal", "episodes_to_goal"}
 
 
 @dataclass

@@ -37,6 +37,7 @@ RUNS = {
     **dict.fromkeys((*CURVE, "reused"), TEXT),
     **{"accelerate": FLAG, "accelerator_gain_at_most": REAL, "ceiling_steps_per_second": REAL, "gpu": TEXT},
     **FACTORS,
+    "loop_seconds": REAL,
 }
 FIRST_COLUMNS = list(RUNS).index("provenance") + 1  # every stored table has these
 SCALARS = ["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine", "run"]

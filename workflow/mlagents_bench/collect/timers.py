@@ -1,6 +1,7 @@
 """The trainer's own account of where its time went, from timers.json."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,16 @@ def split(path: Path) -> dict[str, float]:
         return {}
     sound = stepping and math.isfinite(stepping + inference + update)
     return dict(zip(SPLIT, (stepping - inference, inference, update), strict=True)) if sound else {}
+
+
+def columns(path: Path) -> dict[str, float]:
+    """The split, and the seconds of the training loop that it is a part of."""
+    if not (parts := split(path)):
+        return {}
+    with suppress(*UNREADABLE):
+        if 0 < (loop := _total(files.read_json(path), "TrainerController.advance")) < math.inf:
+            return parts | {"loop_seconds": loop}
+    return parts
 
 
 def most_gain(path: Path) -> float | None:

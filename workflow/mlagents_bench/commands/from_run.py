@@ -13,12 +13,10 @@ from mlagents_bench.commands import own_study
 from mlagents_bench.commands.own_study import Draft, Game
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput, bad_input
-from mlagents_bench.importing.logs import ELO_TAG, GROUP_TAG
 from mlagents_bench.players import existing
 from mlagents_bench.store.series import NO_SCALARS
 from mlagents_bench.study import named_files, trainer_file, yamlfile
 
-PROGRESS = (ELO_TAG, GROUP_TAG, REWARD_TAG)  # the first that a run has
 BUDGET = 3  # times the steps that the run needed: they vary severalfold between seeds
 GOAL = """
 # A little under the level that the run ended at. It first came there at step {step:,}.
@@ -81,7 +79,7 @@ def _goal(run: Path, settings: dict[str, Any]) -> str | None:
         for row in rows.dropna(subset=["steps", "behavior"]).nlargest(1, "steps").to_dict("records"):
             scalars = curves.get((row["run"], row["behavior"]), NO_SCALARS)
             scalars = scalars.where((scalars.seconds >= 0) & (scalars.step >= (row["counts_from_step"] or 0)))
-            tag = next((tag for tag in PROGRESS if tag in scalars.tag), REWARD_TAG)
+            tag = row["tag"] or REWARD_TAG
             if found := plateau.find(scalars.of(tag)):
                 goal: dict[str, Any] = {"reward": found.goal} | ({"tag": tag} if tag != REWARD_TAG else {})
                 named = row["behavior"] in settings["behaviors"] or "default_settings" in settings

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
 from mlagents_bench.importing.records import Part, Record, goes_back
 from mlagents_bench.store.series import NO_SCALARS, Series
 
-GROUP_TAG, ELO_TAG = "Environment/Group Cumulative Reward", "Self-play/ELO"
 COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # A number counts only with the stop after it, so that one that was cut, or holds a stray byte, is not misread.
 NUMBER = r"(-?\d+\.\d+(?:e[-+]?\d+)?(?=\.)|-?\d+(?:e[-+]?\d+)?(?=\. )|nan|-?inf)"

@@ -14,9 +14,9 @@ from mlagents_bench.collect.attempt import rewards
 from mlagents_bench.collect.crossing import crossing
 from mlagents_bench.collect.runs import factor_columns
 from mlagents_bench.collect.schema import LEFT_BEHIND
-from mlagents_bench.contract import LESSON_TAG, REWARD_TAG
+from mlagents_bench.contract import ELO_TAG, GROUP_TAG, LESSON_TAG, REWARD_TAG
 from mlagents_bench.files import legible
-from mlagents_bench.importing import history, logs
+from mlagents_bench.importing import history
 from mlagents_bench.importing.history import History
 from mlagents_bench.importing.layouts import Run
 from mlagents_bench.importing.records import Record
@@ -34,8 +34,8 @@ REWARD_TAGS = (
     *("Training Reward", "Evaluation Reward"),  # Coach
 )
 BETTER_TAGS = {
-    logs.ELO_TAG: "under self-play the opponent improves too, so mean reward says little about skill",
-    logs.GROUP_TAG: "mean reward leaves out its group rewards",
+    ELO_TAG: "under self-play the opponent improves too, so mean reward says little about skill",
+    GROUP_TAG: "mean reward leaves out its group rewards",
 }
 INFINITE = "it has an infinite reward"
 WHY_NOT = {
@@ -46,6 +46,7 @@ WHY_NOT = {
     INFINITE: "a fault in the game would meet any goal",
 }
 EARLY_LESSON = "it met the goal only before its last lesson"
+MODELS = (".onnx", ".nn")
 Row = dict[str, Any]
 
 
@@ -69,7 +70,7 @@ def of(run: Run, settings: Settings, question: Question, results: Path) -> Itera
     with suppress(ValueError):  # Windows has no relative path to another drive
         path = os.path.relpath(path, results.resolve())
     shared: Row = {"run": run.name, "seed": settings.seed, "path": legible(Path(path).as_posix())}
-    shared |= factor_columns(settings.factors) | (timers.split(run.timers_file) if run.timers_file else {})
+    shared |= factor_columns(settings.factors) | (timers.columns(run.timers_file) if run.timers_file else {})
     shared["accelerator_gain_at_most"] = run.timers_file and timers.most_gain(run.timers_file)
     pasts = {name: history.of(record, settings, name, run.names_its_game) for name, record in run.records.items()}
     newest = max(past.began for past in pasts.values())
@@ -82,6 +83,9 @@ def of(run: Run, settings: Settings, question: Question, results: Path) -> Itera
             ]
         warnings += filter(None, [settings.problem])
         row |= {"behavior": legible(behavior) or None, "warnings": legible("\n".join(warnings)) or None}
+        models = (f"{behavior}{suffix}" for suffix in MODELS if behavior and run.configuration_file)
+        if model := next((name for name in models if os.path.isfile(run.folder / name)), None):  # noqa: PTH113 (never raises)
+            row["model"] = f"{shared['path']}/{legible(model)}"
         yield shared | row, pasts[behavior].all_scalars
 
 
@@ -94,7 +98,9 @@ def _judged(
 ) -> tuple[Row, list[str]]:
     tag, scalars = question.tag, past.scalars
     reward = next((name for name in (*REWARD_TAGS, tag) if name in record.tags), None)
-    followed = (tag if tag in record.tags else None) if tag else reward
+    # A goal is a mean reward unless --tag says otherwise. Many games that train with POCA give no group reward.
+    better = next((name for name in BETTER_TAGS if name in record.tags and scalars.of(name).value.any()), None)
+    followed = (tag if tag in record.tags else None) if tag else (question.goal is None and better) or reward
     counts_from = lessons.counts_from(scalars, question.lessons_seen | lessons.last(settings.trainer))
     counts_from = max([counts_from, *(part.lessons_end + 1 for part in past.parts if part.lessons_end)])
     row: Row = {"tag": followed, "counts_from_step": counts_from or None}
@@ -120,8 +126,8 @@ def _judged(
         warnings.append(f"{EARLY_LESSON}; only the last lesson counts, so that is a miss")
     if followed in IN_TRAIN_STEPS:
         warnings.append(f"{followed} is logged against train steps, which are not environment steps")
-    for better, why in BETTER_TAGS.items():
-        warnings += [f"{why}; try --tag '{better}'"] if better in record.tags and not tag else []
+    if better and not tag and better != followed:
+        warnings.append(f"{BETTER_TAGS[better]}; try --tag '{better}'")
     return row, warnings
 
 

@@ -2,17 +2,18 @@
 
 import ast
 import re
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
-from mlagents_bench import files
+from mlagents_bench import assets, files
 from mlagents_bench.errors import Stop, bad_input
 from mlagents_bench.players import builtin
 from mlagents_bench.players.existing import Unusable
 from mlagents_bench.players.player import GymSource, Player
 from mlagents_bench.runtimes.base import log_end, run_logged
-from mlagents_bench.system import host
+from mlagents_bench.system import host, locks
 
 MOST_FILES = 10_000
 # For the stacks' Python. On Linux that may be in a container, on the oldest system that their pins allow.
@@ -85,18 +86,34 @@ def _sources(source: GymSource) -> dict[str, Path]:
     return builtin.code() | {f"own/{name}": path for name, path in source.files.items()}
 
 
+def _install(folder: Path, log: Path, *wanted: str | Path) -> None:
+    """Wheels alone, and nothing that is not listed: no package's code runs here, and nothing is left unpinned."""
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--only-binary=:all:", "--no-compile", *WHEELS]
+    run_logged([*pip, "--disable-pip-version-check", "--target", folder, *wanted], log, "pip failed.")
+
+
+def drawing_packages() -> Path:
+    pins = assets.PINS / "drawing.txt"
+    folder = assets.cache() / "drawing" / files.digest([pins.read_text(), WHEELS])
+    with locks.locked(folder):
+        if not folder.exists():
+            shutil.rmtree(part := folder.with_suffix(".part"), ignore_errors=True)
+            try:
+                _install(part, folder.with_suffix(".log"), "--require-hashes", "--requirement", pins)
+            except Stop as failure:
+                raise Stop("pygame, which draws the environment, could not be installed.") from failure
+            part.rename(folder)
+    return folder
+
+
 def build(player: Player, source: GymSource, folder: Path) -> None:
     builtin.copy(_sources(source), folder)
     files.write_json(folder / "scene.json", source.scene)
     if source.packages:
         print(f"Installing {', '.join(source.packages)} for {player.label}.", flush=True)
-        # Wheels alone, and nothing that is not listed: no package's code runs here, and nothing is left unpinned.
-        pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--only-binary=:all:", "--no-compile", *WHEELS]
         log = folder.with_suffix(".log")
         try:
-            run_logged(
-                [*pip, "--disable-pip-version-check", "--target", folder / "packages", *source.packages], log, ""
-            )
+            _install(folder / "packages", log, *source.packages)
         except Stop as failure:
             fix = f"check each name and version. Each needs a wheel for Python 3.10 on {host.SYSTEM}."
             raise bad_input(player.label, "packages", "cannot be installed", fix, log_end(log)) from failure

@@ -22,7 +22,7 @@ from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.publish.privacy import OWN_WORDS, Scrubber
 from mlagents_bench.report import write_report
 from mlagents_bench.runtimes import stack
-from mlagents_bench.store import layout, ownership, search, together
+from mlagents_bench.store import animation, layout, ownership, search, together
 from mlagents_bench.study import trainers, yamlfile
 
 CONTENTS = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
@@ -96,7 +96,7 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
     numbered = {name: f"node {number}" for number, name in enumerate(runs["node"].dropna().unique(), 1)}
     runs["node"] = runs["node"].map(numbered).astype("string")  # a node's name is a host's name
     if manifest.imported:
-        runs["path"] = pd.Series(dtype="string")  # they lead into the user's own folders
+        runs["path"] = runs["model"] = pd.Series(dtype="string")  # they lead into the user's own folders
     tables = [runs, stored.read_scalars(study)]
     for table in tables:
         for column in set(map(str, table.select_dtypes("string"))) - {*OWN_WORDS, "provenance"}:
@@ -110,6 +110,10 @@ def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
             "runs": search.digest(manifest),
         }
         files.write_json(site / study.name / search.ACCOUNT, clean)
+    if (filmed := animation.read_animation(study)) and not filmed.reason:  # a reason may hold the user's paths
+        (site / study.name / animation.FOLDER).mkdir()
+        for path in (*animation.clips(study), study / animation.FOLDER / animation.ACCOUNT):
+            shutil.copyfile(path, site / study.name / animation.FOLDER / path.name)
     # A site that is published again has no runs.
     published = (store.read(path, Spec) for path in study.glob("specs/*.json"))
     for spec in [attempt.spec for attempt in matched if attempt] or published:

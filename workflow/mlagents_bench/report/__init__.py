@@ -1,5 +1,7 @@
 """The report stage: one HTML file, a Markdown summary, and each figure as PNG and SVG, from the stored tables alone."""
 
+import base64
+import hashlib
 import re
 from functools import cache
 from importlib.metadata import version
@@ -9,8 +11,12 @@ import jinja2
 
 from mlagents_bench import files, store
 from mlagents_bench.analysis import tables
+from mlagents_bench.report import trainer_files
+from mlagents_bench.report.paths import Paths
 from mlagents_bench.report.section import Section
 from mlagents_bench.store import ownership
+
+SCRIPTS = ("tables.js", "chart.js")
 
 
 def _markdown_text(text: object) -> str:
@@ -26,7 +32,9 @@ def write_report(results: Path, folder: Path | None = None, page_for_each: bool 
         try:
             with tables.fitting(study):
                 section = Section(study)
-                _page(store.REPORT.name, [section], [])  # a fault in one study must not stop the page of all
+                _page(
+                    Paths(results, folder / store.REPORT.name, False), [section], []
+                )  # a fault in one study must not stop the page of all
             sections.append(section)
         except store.Damaged as damage:
             left_out[study.name] = damage
@@ -36,8 +44,10 @@ def write_report(results: Path, folder: Path | None = None, page_for_each: bool 
     lines = [f"The study {name} is left out: {damage.words(results)}." for name, damage in left_out.items()]
     pages = {folder / "summary.md": sections, folder / store.REPORT.name: sections}
     pages |= {folder / section.manifest.name / store.REPORT.name: [section] for section in sections if page_for_each}
+    for section in sections:
+        trainer_files.write(results / section.manifest.name, section.manifest)
     for path, shown in pages.items():
-        files.write_text(path, _page(path.name, shown, lines))
+        files.write_text(path, _page(Paths(results, path, is_site=folder == results), shown, lines))
     return left_out
 
 
@@ -60,9 +70,12 @@ def _write_figures(results: Path, folder: Path, sections: list[Section], kept: l
     files.write_json(folder / ownership.FIGURE_LIST, sorted({*earlier, *drawn} - stale))
 
 
-def _page(template: str, sections: list[Section], left_out: list[str]) -> str:
-    page = _templates().get_template(template)
-    return page.render(sections=sections, left_out=left_out, version=version("mlagents-bench"))
+def _page(paths: Paths, sections: list[Section], left_out: list[str]) -> str:
+    script = "\n".join(_templates().get_template(name).render() for name in SCRIPTS)
+    allowed = "sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()  # and no other script
+    page = _templates().get_template(paths.page.name)
+    given = {"paths": paths, "script": script, "script_hash": allowed, "version": version("mlagents-bench")}
+    return page.render(sections=sections, left_out=left_out, **given)
 
 
 @cache

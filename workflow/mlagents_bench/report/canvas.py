@@ -3,6 +3,7 @@
 import base64
 import io
 import logging
+import math
 import unicodedata
 import warnings
 from collections.abc import Callable
@@ -13,11 +14,15 @@ from importlib.metadata import distribution
 import matplotlib as mpl
 import seaborn as sns
 from matplotlib import font_manager, ticker
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-WIDTH = 6.4  # inches: narrow enough to be read on a phone
+WIDTH = 5.8  # inches: narrow enough to be read on a phone
 INK, MUTED = "#222222", "#6b6b6b"
-PALETTE = [sns.color_palette("colorblind")[index] for index in (0, 1, 2, 3, 4, 5, 9, 6, 7, 8)]
+# From Okabe and Ito's and Tol's palettes for the colour-blind: those that stand out from white by 3 to 1 or more.
+PALETTE = list(sns.color_palette(["#0072b2", "#d55e00", "#009e73", "#aa4499", "#332288", "#997700", "#cc6677"]))
+LOG_MARKS = ((1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3))
+BASELINE = (0.4, 0.4, 0.4)
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,19 @@ class Plain(ticker.Formatter):
     def __call__(self, x: float, pos: int | None = None) -> str:
         far = self.axis is not None and max(self.axis.get_view_interval()) >= 10_000
         return f"{x / 1000:,g}k" if far and x else f"{x:,g}"
+
+
+def time_unit(longest: float) -> tuple[str, int]:
+    """With its seconds."""
+    return ("hours", 3600) if longest > 7200 else ("minutes", 60) if longest > 1200 else ("seconds", 1)
+
+
+def log_ticks(axis: Axis, unit: str = "", most: int = 7) -> None:
+    """For an axis with a log scale, whose limits are set."""
+    low, high = axis.get_view_interval()
+    marks = next((marks for marks in LOG_MARKS if len(marks) * math.log10(high / low) <= most), (1,))
+    axis.set(major_locator=ticker.LogLocator(subs=marks, numticks=99), minor_locator=ticker.NullLocator())
+    axis.set_major_formatter(f"{{x:,g}}{unit}")
 
 
 @cache
@@ -78,10 +96,10 @@ def picture(
     """`labels` say what limits the figure's meaning. They are drawn into it, so they stay when it is copied."""
     _set_style()
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    heading = wrap(title, 64)
+    heading = wrap(title, 58)
     figure.suptitle(heading, x=0.01, ha="left", fontweight="bold", fontsize=11)
     if labels:
-        figure.supxlabel(wrap(" ".join(labels), 100), x=0.01, ha="left", fontsize=8.5, color=MUTED)
+        figure.supxlabel(wrap(" ".join(labels), 90), x=0.01, ha="left", fontsize=8.5, color=MUTED)
     draw(figure)
     saved = {}
     with warnings.catch_warnings():

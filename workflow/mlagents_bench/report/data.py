@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle
 
 import pandas as pd
 
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.report.canvas import PALETTE, wrap
+from mlagents_bench.report.canvas import BASELINE, PALETTE, wrap
 from mlagents_bench.store.search import Account
 from mlagents_bench.wording import listing
 
-MOST_ROWS = 60
-NAME_COLUMNS = 24
+MOST_ROWS = 20
+NAME_COLUMNS = 22
 
 
 @dataclass
@@ -39,7 +40,11 @@ class Data:
 
     @cached_property
     def colours(self) -> dict[str, tuple[float, float, float]]:
-        return {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(self.summary.rows)}
+        """By rank, so that the leaders differ most."""
+        summary = self.summary
+        names = dict.fromkeys([*summary.order, *summary.ranked, *summary.rows])
+        others = [name for name in names if name != summary.manifest.baseline or len(names) == 1]
+        return dict.fromkeys(names, BASELINE) | dict(zip(others, cycle(PALETTE)))
 
     @cached_property
     def runs(self) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,17 +12,18 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mlagents_bench.analysis import acceleration, scaling, stats
+from mlagents_bench.analysis import acceleration, scaling, stats, time_use
 from mlagents_bench.analysis.findings import goal_words
 from mlagents_bench.analysis.learning import reward_words
-from mlagents_bench.collect.schema import SPLIT
 from mlagents_bench.report import gains, search
 from mlagents_bench.report.actions import actions
-from mlagents_bench.report.canvas import INK, MUTED, Picture, Plain, picture, wrap
+from mlagents_bench.report.canvas import INK, MUTED, Picture, Plain, log_ticks, picture, time_unit, wrap
 from mlagents_bench.report.data import NAME_COLUMNS, Data
 
 MOST_PANELS, MOST_POINTS = 12, 200
-LOG_TICKS = {300: (1,), 8: (1, 2, 5), 2.5: (1, 1.5, 2, 3, 5, 7), 0: (1, 1.2, 1.5, 2, 6, 7, 8, 9)}  # by an axis's span
+WIDE = 5  # times that differ by more than this get a log scale, or the fast runs would be squeezed against zero
+ENDS = ("", "_low", "_high")
+PARTS = dict(zip(time_use.DOING, ("the game", "choosing actions", "updating", "preparing experience"), strict=True))
 ALIKE = 0.1  # panels share a scale while each fills this much of it; imported runs may be of different games
 
 
@@ -48,12 +50,24 @@ def _dots(axes: Axes, data: Data, runs: pd.DataFrame, column: str, marker: str =
             hue=runs["configuration"],
             palette=data.colours,
             marker=marker,
-            s=38,
+            s=38 if marker == "o" else 90,
             legend=False,
             clip_on=False,
             zorder=3,
             ax=axes,
         )
+
+
+def _interval(axes: Axes, row: int, ends: tuple[float, float, float], **pen: Any) -> None:
+    """An open end is a short arrow, and no line to the edge. The axis has its limits already."""
+    (_, low, high), (left, right) = ends, axes.get_xlim()
+    if math.isnan(low) or not (known := [end for end in ends if left <= end <= right]):
+        return
+    axes.hlines(row, min(known), max(known), **pen)
+    for is_open, end, offset in ((high > right, max(known), 24), (low < left, min(known), -24)):
+        if is_open:
+            arrow = {"arrowstyle": "<-", "linestyle": ":", "color": pen["color"], "shrinkA": 0, "shrinkB": 0}
+            axes.annotate("", (end, row), (offset, 0), textcoords="offset points", arrowprops=arrow)
 
 
 def ranking(data: Data) -> Picture | None:
@@ -75,22 +89,34 @@ def _medians(data: Data, picture_name: str, title: str, column: str, figure_name
         return None
     goal, timed = data.summary.manifest.goal, column != "steps_per_second"
 
+    missed = data.runs[data.runs["outcome"].isin(["budget"] if goal else [])]
+    every = pd.concat([data.runs[column], missed["seconds"]]).dropna()
+    unit, per = time_unit(every.max()) if timed else ("steps per second", 1)
+    wide = timed and 0 < WIDE * every.min() < every.max()
+    ends = np.array([[data.summary.rows[name][figure_name + end] for end in ENDS] for name in data.names], float) / per
+
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        _dots(axes, data, data.runs, column)
-        if goal:
-            _dots(axes, data, data.runs[data.runs["outcome"] == "budget"], "seconds", marker=">")
-        axes.set_xlim(0, axes.get_xlim()[1] * 1.03)
-        edge = axes.get_xlim()[1]
-        for position, name in enumerate(data.names):
-            value, low, high = (data.summary.rows[name][figure_name + end] for end in ("", "_low", "_high"))
-            axes.hlines(position, min(low, edge), min(high, edge), color=INK, linewidth=1)
+        _dots(axes, data, data.runs.assign(at=data.runs[column] / per), "at")
+        _dots(axes, data, missed.assign(at=missed["seconds"] / per), "at", marker=">")
+        if wide:
+            axes.set(xscale="log", xlim=(every.min() / per / 1.25, every.max() / per * 1.3))
+        else:
+            axes.set_xlim(0, axes.get_xlim()[1] * 1.05)
+        for position, (value, low, high) in enumerate(ends):
+            _interval(axes, position, (value, low, high), color=INK, linewidth=1)
             axes.vlines(value, position - 0.36, position + 0.36, color=INK, linewidth=2)
-        _rows(axes, data, "seconds (less is better)" if timed else "steps per second (more is better)")
+        _rows(axes, data, f"{unit} ({'less' if timed else 'more'} is better{', log scale' * bool(wide)})")
+        if wide:
+            log_ticks(axes.xaxis)
 
-    caption = "Each dot is a run. The bar is the median, and the line its 95% interval."
-    if goal and (data.runs["outcome"] == "budget").any():
-        caption += " A triangle is a run that was stopped there, short of the goal: it counts as infinite."
+    caption = "Each dot is a run."
+    caption += " The bar is the median, and the line its 95% interval." * bool(np.isfinite(ends[:, 1]).any())
+    if len(missed):
+        caption += " A triangle is a run that was stopped there, short of the goal."
+    caption += " An arrow is an interval that such runs leave open." * any(
+        low < high == math.inf for _, low, high in ends
+    )
     return picture(picture_name, title, caption, data.labels(), data.height, draw)
 
 
@@ -99,30 +125,27 @@ def speedups(data: Data) -> Picture | None:
     data = data.only(data.summary.by_reward if by_reward else data.summary.ranked)
     column = "common_reward_speedup" if by_reward else "speedup"
     rows, baseline = [data.summary.rows[name] for name in data.names], data.summary.manifest.baseline
-    ends = np.array([[row.get(column + end, np.nan) for end in ("", "_low", "_high")] for row in rows], float)
+    ends = np.array([[row.get(column + end, np.nan) for end in ENDS] for row in rows], float)
     finite = ends[np.isfinite(ends) & (ends > 0)]
     if not (finite != 1).any() or acceleration.is_all_pairs(data.summary):
         return None
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        limits = min(finite.min(), 1) / 1.25, max(finite.max(), 1) * 1.25
-        axes.set(xscale="log", xlim=limits)
+        axes.set(xscale="log", xlim=(min(finite.min(), 1) / 1.35, max(finite.max(), 1) * 1.35))
         axes.axvline(1, color=MUTED, linewidth=1)
-        for position, (name, (value, low, high)) in enumerate(zip(data.names, np.clip(ends, *limits), strict=True)):
-            axes.hlines(position, low, high, color=data.colours[name], linewidth=3)
-            marker = ">" if value == limits[1] else "<" if value == limits[0] else "o"
-            axes.plot(value, position, marker, color=data.colours[name], markeredgecolor=INK, clip_on=False)
+        for position, (name, (value, low, high)) in enumerate(zip(data.names, ends, strict=True)):
+            _interval(axes, position, (value, low, high), color=data.colours[name], linewidth=3)
+            if 0 < value < math.inf:
+                axes.plot(value, position, "o", color=data.colours[name], markeredgecolor=INK)
         _rows(axes, data, "times as fast as the baseline (log scale)")
-        steps = next(steps for least, steps in LOG_TICKS.items() if limits[1] / limits[0] > least)
-        axes.xaxis.set(major_locator=ticker.LogLocator(subs=steps), minor_locator=ticker.NullLocator())
-        axes.xaxis.set_major_formatter("{x:g}×")
+        log_ticks(axes.xaxis, "×")
 
     caption = "The lines are 95% intervals. One that touches 1× is no clear difference."
     if np.isnan(ends[:, 1]).any():
         caption += " A dot with no line has too few runs for an interval."
     if np.isinf(ends).any() or (ends == 0).any():
-        caption += " One that runs off the edge is unbounded, because of misses."
+        caption += " An arrow is an end that misses leave open."
     title = f"Speed-up over {baseline}" + (f" to {reward_words(data.summary)}" if by_reward else "")
     return picture("speedups", title, caption, data.labels(), data.height, draw)
 
@@ -139,6 +162,9 @@ def learning(data: Data, against: str) -> Picture | None:
     ends = shown.groupby("configuration")[[against, "value"]].agg(np.ptp)
     alike = (ends.median() >= ALIKE * shown[[against, "value"]].agg(np.ptp)).all()
     shared = bool(alike or not data.summary.manifest.imported)
+    lasts = shown.groupby("configuration")[against].max()
+    unit, per = ("steps", 1) if against == "step" else time_unit(lasts.max())
+    wide = shared and against == "seconds" and lasts.max() > WIDE * lasts.min() > 0
 
     def draw(figure: Figure) -> None:
         panels = figure.subplots(lines, columns, sharex=shared, sharey=shared, squeeze=False).ravel()
@@ -146,43 +172,50 @@ def learning(data: Data, against: str) -> Picture | None:
             for _, run in curve[curve["configuration"] == name].groupby(["run", "behavior"], dropna=False):
                 thinned = run.iloc[np.unique(np.linspace(0, len(run) - 1, MOST_POINTS).astype(int))]
                 marker = "." if len(run) < 5 else ""
-                axes.plot(thinned[against], thinned["value"], color=data.colours[name], linewidth=1, marker=marker)
+                at = thinned[against] / per
+                axes.plot(at, thinned["value"], color=data.colours[name], linewidth=1, marker=marker)
             if goal:
                 axes.axhline(goal["reward"], color=INK, linewidth=0.8, linestyle="--")
-            axes.set_title(wrap(data.label(name), 70 // columns), fontsize=9)
+            axes.set_title(wrap(data.label(name), 62 // columns), fontsize=9)
             if index + columns >= len(names):
-                axes.set_xlabel("steps" if against == "step" else against)
+                axes.set_xlabel(unit + " (log)" * bool(wide))
                 axes.tick_params(labelbottom=True)
         for axes in panels[: len(names)]:
+            if wide:
+                axes.set_xscale("log")
+                log_ticks(axes.xaxis, most=4)
+                continue
             axes.set_xlim(left=0)
             axes.xaxis.set(major_locator=ticker.MaxNLocator(3 if columns == 3 else 4), major_formatter=Plain())
         panels[lines // 2 * columns].set_ylabel(wrap(data.curve_name, 20 * lines + 8))
         for unused in panels[len(names) :]:
             unused.set_visible(False)
 
-    title = f"{data.curve_name[0].upper()}{data.curve_name[1:]} against {'steps' if against == 'step' else against}"
+    title = f"{data.curve_name[0].upper()}{data.curve_name[1:]} against {'steps' if against == 'step' else 'time'}"
     caption = "Each line is a run." + " The dashed line is the goal." * bool(goal)
     caption += "" if shared else " Each panel has its own scales."
-    return picture(f"reward-{against}", title, caption, data.labels(len(names)), 1.3 + 1.6 * lines, draw)
+    return picture(f"reward-{against}", title, caption, data.labels(len(names)), max(3.4, 1.3 + 1.6 * lines), draw)
 
 
 def time_split(data: Data) -> Picture | None:
-    parts = data.runs.groupby("configuration")[list(SPLIT)].mean().reindex(data.names)
-    if parts.isna().all(axis=None):
+    uses = {name: use for name in data.order if (use := time_use.of(data.summary.arms[name].runs))}
+    if not uses:
         return None
+    shown = data.only(list(uses))
 
     def draw(figure: Figure) -> None:
-        axes, left = figure.subplots(), np.zeros(len(parts))
-        shares = 100 * parts.div(parts.sum(axis=1), axis=0).fillna(0)
-        for column, shade in zip(SPLIT, ("#30475e", "#8fa6bb", "#d5dde5"), strict=True):
-            axes.barh(range(len(parts)), shares[column], 0.7, left, color=shade, label=column.removesuffix("_seconds"))
-            left += shares[column].to_numpy()
-        _rows(axes, data, "share of the trainer's time (%)")
+        axes, left = figure.subplots(), np.zeros(len(shown.names))
+        for part, shade in zip(time_use.DOING, ("#30475e", "#d55e00", "#8fb4d4", "#d5dde5"), strict=True):
+            if (shares := np.array([100 * uses[name].shares[part] for name in shown.names])).any():
+                axes.barh(range(len(shares)), shares, 0.7, left, color=shade, label=PARTS[part])
+                left += shares
+        _rows(axes, shown, "share of the trainer's time (%)")
         axes.set_xlim(0, 100)
-        axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
+        axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
 
-    caption = "By the trainer's own timers: stepping the players, choosing actions, and updating the model."
-    return picture("time", "Where the time went", caption, data.labels(), data.height + 0.3, draw)
+    caption = "By the trainer's own timers."
+    caption += " Updates in a thread of their own are not shown." * any(use.beside for use in uses.values())
+    return picture("time", "Where the time went", caption, shown.labels(), shown.height + 0.5, draw)
 
 
 def side_by_side(data: Data, name: str, title: str, units: dict[str, str]) -> Picture | None:
@@ -254,7 +287,7 @@ FIGURES: list[Callable[[Data], Picture | None]] = [
         side_by_side,
         name="evaluation",
         title="How the saved models play",
-        units={"eval_return": "average return", "eval_episode_length": "average episode length (steps)"},
+        units={"eval_return": "average return", "eval_episode_length": "steps in an episode"},
     ),
     actions,
     search.progress,

@@ -3,12 +3,9 @@
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
+from mlagents_bench.analysis.differences import short
 from mlagents_bench.report.canvas import INK, MUTED, PALETTE, Picture, picture, wrap
 from mlagents_bench.report.data import Data
-
-
-def short(factor: str) -> str:
-    return factor.removeprefix("trainer.").removeprefix("hyperparameters.").removeprefix("network_settings.")
 
 
 def progress(data: Data) -> Picture | None:

@@ -1,31 +1,52 @@
 """Everything that the report shows of one study."""
 
+import base64
 import json
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
 from mlagents_bench import store
-from mlagents_bench.analysis import acceleration, stats
+from mlagents_bench.analysis import acceleration, differences, recipe, stats
 from mlagents_bench.analysis.findings import cell, goal_words, host_of
 from mlagents_bench.analysis.quality import average_return
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema, stored
-from mlagents_bench.contract import REWARD_TAG
-from mlagents_bench.report import advice
+from mlagents_bench.contract import ELO_TAG, REWARD_TAG
+from mlagents_bench.report import chart, headline
 from mlagents_bench.report.data import Data
 from mlagents_bench.report.figures import FIGURES
-from mlagents_bench.report.search import short
+from mlagents_bench.report.headline import Headline
+from mlagents_bench.store import animation
+from mlagents_bench.store.analysis import Diagnosis, Place
 from mlagents_bench.store.search import BEST, BEST_FAST, FAST, read_account
 from mlagents_bench.study import trainers
-from mlagents_bench.wording import count, listing, number
+from mlagents_bench.wording import count, listing, number, tag_words
 
 Table = list[list[str]]  # a header, then rows
 MOST_LISTED, MOST_TRACEBACKS = 200, 10
 UNITS = ("steps", "seconds")
+
+
+class Way(NamedTuple):
+    name: str
+    recipe: recipe.Recipe
+    file: str
+    yaml: str
+
+
+class Model(NamedTuple):
+    run: str
+    path: str
+
+
+class Film(NamedTuple):
+    run: str
+    clips: list[str]  # as URIs
+    reason: str | None
 
 
 class Section:
@@ -40,11 +61,12 @@ class Section:
         self.leader = self.search.recommended if self.search else self.summary.recommended
         self.of_trainers = acceleration.is_all_pairs(self.summary)
         self.leader = None if self.of_trainers else self.leader
-        self.trainer_file = BEST if self.search else "trainer.yaml"
+        self.answer, self._study = (self.search or self.findings).answer, study
         self.builtin = bool((self.summary.runs["engine"] == "builtin").any())
         first = self.summary.by_reward * self.summary.reward_leads
         order = list(dict.fromkeys([*first, *self.summary.ranked, *self.summary.not_ranked]))
         data = Data(self.summary, *self._curve(study), order, self.search)
+        self.chart = chart.curves(data)
         drawn = (draw(data) for draw in FIGURES)
         self.figures = {figure.name: figure for figure in drawn if figure}
 
@@ -58,14 +80,35 @@ class Section:
         with suppress(store.Damaged):  # the findings say so
             curve = stored.read_scalars(study, tags)
         curve = curve[~(curve["seconds"] < 0)].merge(followed)  # before 0 lie the attempts that were thrown away
-        return curve, tags[0] if len(tags) == 1 and tags[0] != REWARD_TAG else "mean reward"
+        return curve, tag_words(tags[0]) if len(tags) == 1 else "reward or ELO" if ELO_TAG in tags else "reward"
 
     @property
-    def leading_figures(self) -> list[str]:
-        names = ["common-reward", "speedups", "ranking"]
-        if self.of_trainers:
-            return ["gains", "ranking"]
-        return names if self.summary.reward_leads else names[::-1]
+    def first_figure(self) -> str:
+        names = ["scaling", "gains", *["common-reward"] * (self.summary.reward_leads and self.summary.reward_tells)]
+        names += ["ranking"] * (len(self.summary.ranked) > 1 or not self.manifest.imported)
+        return next((name for name in (*names, "reward-seconds", "reward-step", "time") if name in self.figures), "")
+
+    @cached_property
+    def headline(self) -> Headline | None:
+        return None if self.manifest.scaling else headline.of(self.summary, self.leader)
+
+    @property
+    def fast_headline(self) -> Headline | None:
+        return headline.of(self.summary, FAST) if self.search and self.search.fast_recommended else None
+
+    @property
+    def notes(self) -> list[str]:
+        return [*filter(None, [headline.on_medians(self.summary)]), *self.findings.notes]
+
+    @property
+    def first_diagnosis(self) -> Diagnosis | None:
+        """Where an import has no comparison to lead with."""
+        leads = self.manifest.imported and not (self.headline or self.findings.confirming)
+        return next(iter(self.findings.diagnoses), None) if leads else None
+
+    @property
+    def other_diagnoses(self) -> list[Diagnosis]:
+        return self.findings.diagnoses[bool(self.first_diagnosis) : MOST_LISTED]
 
     @property
     def ranking_caption(self) -> str:
@@ -75,39 +118,47 @@ class Section:
         return caption + " A miss counts as infinite (∞)." * bool(self.manifest.goal)
 
     @cached_property
-    def recipe(self) -> advice.Recipe | None:
-        if not self.leader:
-            return None
-        return advice.recipe(self.configurations[self.leader], self.summary.arms[self.leader], self.trainer_file)
+    def ways(self) -> list[Way]:
+        """To train as the leader does; and after a search, with mlagents-fast."""
+        wanted = {self.leader: BEST} if self.leader and (self.headline or not self.manifest.imported) else {}
+        wanted |= {FAST: BEST_FAST} if self.search and self.search.fast_recommended else {}
+        found = []
+        for name, best in wanted.items() if not (self.manifest.imported and self.findings.confirming) else ():
+            file = best if self.search and (self._study / best).exists() else store.trainer_file(name)
+            one, place = self.configurations[name], Place(path=f"{self.manifest.name}/{file}")
+            if made := recipe.recipe(one, self.summary.arms[name], place):
+                found.append(Way(name, made, place.path, recipe.trainer_file(one.trainer)))
+        return found
 
     @cached_property
-    def fast_recipe(self) -> advice.Recipe | None:
-        """Of a search, beside that for the stock trainer."""
-        if not (self.search and self.search.fast_recommended):
+    def model(self) -> Model | None:
+        best = self.summary.with_models(self.leader, self._study.parent)
+        return Model(best[0]["run"], best[0]["model"]) if best else None
+
+    @cached_property
+    def film(self) -> Film | None:
+        """Unless it shows a run that no longer counts."""
+        if not (found := animation.read_animation(self._study)):
             return None
-        return advice.recipe(self.configurations[FAST], self.summary.arms[FAST], BEST_FAST)
-
-    @property
-    def shows_changes_first(self) -> bool:
-        return bool(self.search and (self.leader != self.manifest.baseline or self.search.fast_recommended))
-
-    @property
-    def next_steps(self) -> list[str]:
-        if self.of_trainers:
-            return []
-        names = dict.fromkeys([*([self.leader] if self.leader else self.summary.ranked[:1]), self.manifest.baseline])
-        found = (advice.bottleneck(self.configurations[name], self.summary.arms[name]) for name in names)
-        return list(filter(None, found))
+        runs = self.summary.counted.dropna(subset="batch").to_dict("records")
+        if not (run := next((run for run in runs if animation.mark(run) == found.run), None)):
+            return None
+        clips = [] if found.reason else [base64.b64encode(path.read_bytes()) for path in animation.clips(self._study)]
+        return Film(run["run"], [f"data:image/webp;base64,{clip.decode()}" for clip in clips], found.reason)
 
     @property
     def changes(self) -> Table:
         changes = self.search.changes if self.search else {}
-        return [["Setting", "From", "To"], *([short(name), *map(_text, levels)] for name, levels in changes.items())]
+        return [
+            ["Setting", "From", "To"],
+            *([differences.short(name), *map(differences.text, levels)] for name, levels in changes.items()),
+        ]
 
     @property
     def ratios(self) -> Table:
         """A speed-up to a goal is about the product of these two."""
         rows = [self.summary.rows[name] for name in self.summary.ranked] if self.manifest.goal else []
+        rows = rows if rows[1:] else []
         header = ["Configuration", "Steps to goal", "Steps/s", "Gain from a higher rate", "Gain from fewer steps"]
         cells = [
             [row["configuration"], cell(row, "median_steps"), number(row["steps_per_second"])]
@@ -124,7 +175,7 @@ class Section:
             for name in self.summary.ranked
             if len(self.summary.arms[name].known(columns[0]))
         ]
-        return [["Configuration", "Trainer CPU s", "Players CPU s", "Trainer MB", "Players MB"], *rows]
+        return [["Configuration", "Trainer seconds", "Players seconds", "Trainer MB", "Players MB"], *rows]
 
     @property
     def evaluation(self) -> Table:
@@ -178,16 +229,13 @@ class Section:
         return [["Run", "Outcome", "Reason", "Best reward", "Folder"], *rows]
 
     @property
-    def factors(self) -> Table:
-        """Only the factors in which the configurations differ."""
-        shown = [{key: _text(value) for key, value in c.factors.items()} for c in self.manifest.configurations]
-        keys = [
-            key for key in dict.fromkeys(key for row in shown for key in row) if len({r.get(key) for r in shown}) > 1
-        ]
-        rows = [
-            [name, *(row.get(key, "") for key in keys)] for name, row in zip(self.configurations, shown, strict=True)
-        ]
-        return [["Configuration", *keys], *rows] if keys else []
+    def differences(self) -> Table:
+        """The longer side runs down the page."""
+        having = [one for one in self.manifest.configurations if one.factors]
+        rows = [[setting, *levels] for setting, levels in differences.between(having).items()]
+        if len(rows) >= len(having):
+            return [["Setting", *(one.name for one in having)], *rows]
+        return list(map(list, zip(["Configuration", *(one.name for one in having)], *rows, strict=True))) * bool(rows)
 
     @property
     def packages(self) -> dict[str, str]:
@@ -232,9 +280,3 @@ class Section:
             "Method version": all_of("method"),
         }
         return {name: str(fact) for name, fact in facts.items() if fact}
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return (json.dumps(value, ensure_ascii=False) if value else "") if isinstance(value, dict | list) else str(value)

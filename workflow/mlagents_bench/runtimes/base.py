@@ -18,7 +18,7 @@ LOG_LINES = 20
 INSIDE = "/bench"  # where a container has our files
 WHICH_GPUS = "CUDA_VISIBLE_DEVICES"
 OWNER, JOB = "MLAGENTS_BENCH_OWNER", JOB_VARIABLE
-Task = Literal["train", "probe", "evaluate"]
+Task = Literal["train", "probe", "evaluate", "film"]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,17 @@
 from mlagents_bench.contract import EVALUATION, RECORD, SPEC
 from mlagents_bench.store.analysis import Analysis, has_tables, is_reported, read_analysis, state
 from mlagents_bench.store.attempt import Attempt, attempt_folder, attempts, match
-from mlagents_bench.store.layout import ANALYSIS, MANIFEST, REPORT, WORK, check_name, slug, windows_notices
+from mlagents_bench.store.layout import (
+    ANALYSIS,
+    MANIFEST,
+    REPORT,
+    WORK,
+    check_name,
+    plain,
+    slug,
+    trainer_file,
+    windows_notices,
+)
 from mlagents_bench.store.manifest import (
     Configuration,
     Cut,

@@ -1,5 +1,8 @@
 """analysis.json: a study's findings in words, and what they were made from."""
 
+import os
+import re
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +18,32 @@ from mlagents_bench.store.manifest import PLANNED, Manifest, read_manifest
 from mlagents_bench.store.versioned import Damaged, Newer, Shape, read
 
 
+class Place(Shape):
+    path: str  # from the results folder
+
+
+Command = list[str | Place]
+
+
+def spelt(command: Command, results: Path) -> str:
+    """`results` is the way to that folder from where the command is to be typed."""
+    paths = (Path(os.path.normpath(results / word.path)) if isinstance(word, Place) else word for word in command)
+    return shlex.join(re.sub("^-", "./-", word.as_posix()) if isinstance(word, Path) else word for word in paths)
+
+
+class Diagnosis(Shape):
+    configuration: str
+    lines: list[str]
+    command: Command = Field(default_factory=list)  # that does what the lines advise
+    further: list[str] = Field(default_factory=list)
+    gist: str = ""  # of the advice, for a title
+
+
+class Confirming(Shape):
+    words: str
+    commands: list[Command]
+
+
 class Analysis(Shape):
     state: str
     title: str
@@ -24,6 +53,9 @@ class Analysis(Shape):
     warnings: list[str]
     failed: int
     shortfalls: list[str]
+    diagnoses: list[Diagnosis] = Field(default_factory=list)
+    confirming: Confirming | None = None
+    imported: bool = False
     sizes: dict[str, int] = Field(default_factory=dict)  # of the Parquet tables: a cut one shows without pandas
 
 
@@ -53,7 +85,8 @@ def has_tables(study: Path, wanted: str) -> bool:
     except Damaged:
         return False
     sizes = {name: (study / name).stat().st_size for name in STUDY_FILES}
-    return analysis.state == wanted and analysis.sizes.items() <= sizes.items()
+    is_ours = "diagnoses" in analysis.model_fields_set  # or an earlier release made it
+    return is_ours and analysis.state == wanted and analysis.sizes.items() <= sizes.items()
 
 
 def is_reported(study: Path) -> bool:

@@ -3,6 +3,8 @@
 <study>/study.json                 the manifest: the configurations, and the runs that the study consists of
 <study>/runs/<name>/<seed>-<batch> one attempt at a run. Nothing here ever deletes one.
     evaluations/<key>              its saved models' play under one set of evaluation settings
+<study>/trainers/<name>.yaml       each configuration's trainer file, which the report's commands name
+<study>/animation                  the leader's best model at play, beside random actions
 <study>/earlier/<time>             files that were replaced, and could not have been made again
 """
 
@@ -17,7 +19,7 @@ RUNS, SCALARS, RUNS_CSV, SUMMARY_CSV = "runs.parquet", "scalars.parquet", "runs.
 ANALYSIS = "analysis.json"
 TABLES = (RUNS_CSV, RUNS, SCALARS, SUMMARY_CSV)
 STUDY_FILES = (MANIFEST, *TABLES, ANALYSIS)  # these change together
-EARLIER = "earlier"
+EARLIER, TRAINERS = "earlier", "trainers"
 REPORT = Path("report", "index.html")
 WORK = ".workflow"
 RESERVED_NAMES = ("report", "reference", "config", "figures", "pins")  # beside the studies, here or in a published site
@@ -40,5 +42,14 @@ def slug(name: str) -> str:
     """A folder name that is safe on every system, and differs for names that differ."""
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name) and not NOT_ON_WINDOWS.search(name):
         return name
-    readable = re.sub(r"[\W_]+", "-", name)[:40].strip("-")
-    return f"{readable or 'run'}+{files.digest(name)[:8]}"
+    return f"{plain(name)}+{files.digest(name)[:8]}"
+
+
+def plain(name: str) -> str:
+    """Only its letters and digits, with hyphens between them."""
+    return re.sub(r"[\W_]+", "-", name)[:40].strip("-") or "run"
+
+
+def trainer_file(configuration: str) -> str:
+    """In the study's folder."""
+    return f"{TRAINERS}/{slug(configuration)}.yaml"

@@ -3,13 +3,15 @@
 from pathlib import Path
 
 from mlagents_bench import files
-from mlagents_bench.analysis import quality, tables, terminal
+from mlagents_bench.analysis import quality, recipe, tables, terminal
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.errors import Stop
+from mlagents_bench.filming import film_leader
 from mlagents_bench.planning.plan import plan_study
 from mlagents_bench.planning.request import Request
-from mlagents_bench.report import advice, write_report
+from mlagents_bench.report import write_report
 from mlagents_bench.store import search as account
+from mlagents_bench.store.analysis import spelt
 from mlagents_bench.system import locks
 from mlagents_bench.tuning import outputs
 from mlagents_bench.tuning.log import Confirmation, Extent
@@ -30,7 +32,8 @@ def conclude(subject: Subject, search: Search, space: Space, request: Request) -
         verdict = Verdict(False, f"{short} Nothing is confirmed. {NO_CHANGE}")
     finally:
         outputs.write_trials(folder, log, space)
-    summary = summarised(results, plan_study(subject.loaded(asked, extent), request).manifest)
+    loaded = subject.loaded(asked, extent)
+    summary = summarised(results, plan_study(loaded, request).manifest)
     verdict = verdict or judge(summary, search)
     fast, unchanged = judge_fast(summary, search), (subject.baseline, Changes())
     name, changes = (WINNER, asked.changes) if verdict.recommended else unchanged
@@ -55,6 +58,8 @@ def conclude(subject: Subject, search: Search, space: Space, request: Request) -
     files.write_json(folder / account.ACCOUNT, found.model_dump())
     with locks.no_timed_run():
         tables.refresh(results)
+        if summary.manifest.goal:
+            film_leader(results, subject.name, loaded.setups.values(), name)
         write_report(results)
     failed = terminal.show(results, [subject.name]) if extent.blocks else 0
     _say(found, folder, verdict.recommended, log.spent)
@@ -67,10 +72,10 @@ def _write_best(path: Path, subject: Subject, changes: Changes, name: str, arm: 
     """Returns the commands that train so: mlagents-learn's where it can, and ours."""
     configuration, setup = subject.configure(changes)
     outputs.write_trainer_file(path, subject, setup)
-    own = str(setup.player.folder / setup.player.executable) if setup.player.signature else "YOUR_BUILD"
-    recipe = advice.recipe(configuration, arm, str(path), own)
+    own = str(setup.player.folder / setup.player.executable) if setup.player.signature else recipe.BUILD
+    made = recipe.recipe(configuration, arm, str(path), own)
     ours = outputs.write_study(path, subject, subject.factors(changes), name)
-    return [*filter(None, [recipe and recipe.command]), ours]
+    return [*filter(None, [made and spelt(made.command, Path())]), ours]
 
 
 def _say(found: account.Account, folder: Path, recommended: bool, seconds: float) -> None:
@@ -88,4 +93,4 @@ def _say(found: account.Account, folder: Path, recommended: bool, seconds: float
     if found.fast_recommended:
         out.print("With mlagents-fast:\n  " + "\nor\n  ".join(found.fast_commands), soft_wrap=True)
         if found.fast_commands[1:]:  # a study needs no install
-            out.print(advice.INSTALL, soft_wrap=True)
+            out.print(recipe.INSTALL, soft_wrap=True)

@@ -1,17 +1,13 @@
-"""What to do with a result: the command that gives it, and what to try next."""
+"""How to train as a configuration does, outside a study: its trainer file, and the command."""
 
 import json
-import shlex
 from typing import Any, NamedTuple, get_args
 
-import numpy as np
-
 from mlagents_bench import store
-from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.arms import Arm
-from mlagents_bench.collect.schema import SPLIT
 from mlagents_bench.contract import MLAGENTS, behaviors
-from mlagents_bench.study import trainers, yamlfile
+from mlagents_bench.store.analysis import Command, Place
+from mlagents_bench.study import yamlfile
 from mlagents_bench.study.environment import Example
 from mlagents_bench.study.factors import NUMBERS
 
@@ -23,25 +19,18 @@ WITH_THREADS = {
 }
 FOR_A_STUDY = ("graphics", "cpus", "torch_threads", "accelerate", "device")
 INSTALL = "mlagents-fast installs beside ML-Agents, from a clone of mlagents-bench: pip install ./workflow/accelerator"
-DOING = {
-    "environment_seconds": "on the players and its exchanges with them",
-    "inference_seconds": "choosing actions",
-    "update_seconds": "updating the model",
-}
+BUILD = "YOUR_BUILD"
 
 
 class Recipe(NamedTuple):
-    command: str | None
-    yaml: str
+    command: Command  # empty where mlagents-learn cannot do it
     remarks: list[str]
 
 
-def recipe(
-    configuration: store.Configuration, arm: Arm, file: str = "trainer.yaml", build: str = "YOUR_BUILD"
-) -> Recipe | None:
+def recipe(configuration: store.Configuration, arm: Arm, file: str | Place, build: str = BUILD) -> Recipe | None:
     if not behaviors(configuration.trainer):
         return None
-    factors, yaml = configuration.factors, _trainer_file(configuration.trainer)
+    factors = configuration.factors
     changed = {
         name: factors[name] for name, effect in NUMBERS.items() if factors.get(name) not in (None, effect.default)
     }
@@ -50,9 +39,9 @@ def recipe(
         changed |= {"smt": False} if factors.get("smt") is False else {}
         changed |= {"player_args": factors["player_args"]} if factors.get("player_args") else {}
         defaults = f", and the line defaults: {json.dumps(changed, ensure_ascii=False)}" if changed else "."
-        return Recipe(None, yaml, [f"{obstacle} Give a study this trainer file{defaults}"])
+        return Recipe([], [f"{obstacle} Give a study this trainer file{defaults}"])
     program, threads = "mlagents-fast" if factors.get("accelerate") else "mlagents-learn", factors.get("torch_threads")
-    words = ["python", "-c", WITH_THREADS[program].format(threads)] if threads else [program]
+    words: Command = ["python", "-c", WITH_THREADS[program].format(threads)] if threads else [program]
     words += [file, *([] if factors.get("mode") == "editor" else [f"--env={build}"])]
     words += [f"--{NUMBERS[name].key.replace('_', '-')}={value:g}" for name, value in changed.items()]
     words += [f"--torch-device={factors['device']}"] if factors.get("device") else []
@@ -65,7 +54,15 @@ def recipe(
         [f"Run it in the same stack ({factors['stack']})."] if str(factors.get("stack")).startswith("own") else []
     )
     remarks += [INSTALL] * (program == "mlagents-fast")
-    return Recipe(shlex.join(words), yaml, remarks)
+    return Recipe(words, remarks)
+
+
+def of_study(manifest: store.Manifest, configuration: store.Configuration, arm: Arm, run_id: str = "") -> Recipe | None:
+    """With the trainer file that the report writes."""
+    found = recipe(configuration, arm, Place(path=f"{manifest.name}/{store.trainer_file(configuration.name)}"))
+    if found and found.command and run_id:  # all that follows --env-args is the player's
+        found.command.insert([*found.command, "--env-args"].index("--env-args"), f"--run-id={run_id}")
+    return found
 
 
 def _beyond_mlagents_learn(configuration: store.Configuration) -> str | None:
@@ -76,41 +73,9 @@ def _beyond_mlagents_learn(configuration: store.Configuration) -> str | None:
     return None
 
 
-def _trainer_file(trainer: dict[str, Any]) -> str:
+def trainer_file(trainer: dict[str, Any]) -> str:
+    """Without what the command says."""
     settings = {key: trainer[key] for key in IN_YAML if trainer.get(key)}
     if engine := {key: value for key, value in trainer.get("engine_settings", {}).items() if key not in FLAGGED}:
         settings["engine_settings"] = engine
     return yamlfile.dump(settings)
-
-
-def _remedies(part: str, configuration: store.Configuration) -> str:
-    """Only what this configuration's trainer and mode allow, and what it does not have already."""
-    factors = configuration.factors
-    if part == "inference_seconds":
-        instead = " in place of more players" if factors.get("envs", 1) > 1 else ""
-        return f"more areas{instead}: they share one batch"
-    if part == "update_seconds":
-        kinds = {settings.get("trainer_type", "ppo") for settings in behaviors(configuration.trainer)}
-        less = "a larger batch_size, fewer epochs" if kinds <= {"ppo", "poca"} else "a larger steps_per_update"
-        return f"{less} or a smaller network, in a study with a goal"
-    possible = {
-        "more areas": True,
-        "no graphics": factors.get("graphics") is not False,
-        "more players while cores are free": "several players" not in trainers.named(configuration.framework).lacks
-        and factors.get("mode") != "editor",
-    }
-    return ", or ".join(remedy for remedy, applies in possible.items() if applies)
-
-
-def bottleneck(configuration: store.Configuration, arm: Arm) -> str | None:
-    seconds = {column: stats.median(arm.known(column)).value for column in SPLIT}
-    if not np.sum(list(seconds.values())) > 0:
-        return None
-    largest = max(seconds, key=lambda column: seconds[column])
-    share = seconds[largest] / sum(seconds.values())
-    advice = f"{configuration.name} spent {share:.0%} of its time {DOING[largest]}."
-    advice += f" Try {_remedies(largest, configuration)}."
-    run = arm.runs[0]
-    if run["cpu_set"] and run["envs"] > (cpus := len(run["cpu_set"].split())):
-        advice += f" Its {run['envs']} players shared {cpus} CPU{'s' * (cpus > 1)} with the trainer."
-    return advice

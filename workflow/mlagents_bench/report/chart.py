@@ -1,0 +1,45 @@
+"""The learning curves that the page's script draws, to be toggled and read by hovering."""
+
+import json
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_hex
+
+from mlagents_bench.report.data import Data
+from mlagents_bench.wording import tag_words
+
+MOST_CONFIGURATIONS, SHOWN_AT_FIRST = 24, 4
+POINTS = 4000  # in all, though a run keeps from 20 to 300
+
+
+def curves(data: Data) -> str | None:
+    """As JSON."""
+    curve = data.curve[np.isfinite(data.curve["value"])]
+    having = set(curve["configuration"])
+    names = [name for name in dict.fromkeys([*data.best(MOST_CONFIGURATIONS), *data.order]) if name in having]
+    if not (names := names[:MOST_CONFIGURATIONS]):
+        return None
+    ranked = data.only([name for name in data.order if name in data.summary.ranked and name in names])
+    at_first = ranked.best(SHOWN_AT_FIRST) or names[:1]
+    runs = curve[curve["configuration"].isin(names)].groupby(["configuration", "run", "behavior"], dropna=False)
+    most = int(np.clip(POINTS // runs.ngroups, 20, 300))
+    lines: dict[Any, list[dict[str, Any]]] = {name: [] for name in names}
+    for (name, run, behavior), points in runs:
+        kept = points.iloc[np.unique(np.linspace(0, len(points) - 1, most).astype(int))]
+        several = curve["behavior"].nunique() > 1 and isinstance(behavior, str)
+        lines[name].append(
+            {
+                "run": f"{run} ({behavior})" if several else run,
+                "tag": tag_words(kept["tag"].iloc[0]),
+                "steps": kept["step"].tolist(),
+                "time": [round(seconds, 2) if np.isfinite(seconds) else None for seconds in kept["seconds"].tolist()],
+                "value": [float(f"{value:.5g}") for value in kept["value"]],
+            }
+        )
+    groups = [
+        {"name": data.label(name), "colour": to_hex(data.colours[name]), "on": name in at_first, "lines": lines[name]}
+        for name in names
+    ]
+    goal = (data.summary.manifest.goal or {}).get("reward")
+    return json.dumps({"goal": goal, "groups": groups}, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,32 @@
+"""How a page names the files of its results folder. It names no folder above that."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from mlagents_bench import files
+from mlagents_bench.store.analysis import Command, spelt
+
+
+class Paths(NamedTuple):
+    results: Path
+    page: Path
+    is_site: bool  # whose folder may have any name
+
+    @property
+    def _start(self) -> Path:
+        return Path() if self.is_site else Path(files.legible(Path(os.path.abspath(self.results)).name))  # noqa: PTH100 (keeps a link's name)
+
+    @property
+    def words(self) -> str:
+        return f"Paths start at the {'published folder' if self.is_site else f'folder that holds {self._start}'}."
+
+    def command(self, words: Command) -> str:
+        return spelt(words, self._start)
+
+    def shown(self, path: str) -> str:
+        return (self._start / path).as_posix()
+
+    def link(self, path: str) -> str:
+        return quote(Path(os.path.relpath(self.results / path, self.page.parent)).as_posix())
