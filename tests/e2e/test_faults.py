@@ -114,7 +114,10 @@ def test_after_each_signal_the_same_command_carries_on(tmp_path, runtime):
         command = start(tmp_path, *arguments)
         attempt = training(tmp_path, count)
         os.killpg(command.pid, stop)
-        finish(command, -stop if stop == signal.SIGKILL else 130)
+        output = finish(command, -stop if stop == signal.SIGKILL else 130)
+        if stop == signal.SIGINT:  # that command alone has finished a run
+            assert "Reporting on the runs that have finished" in output and "steps per second" in output
+            assert "plain took" in (results / store.REPORT).read_text()
         if stop == signal.SIGKILL:
             wait_for(lambda: not left_running(results, runtime), seconds=30)
         assert not left_running(results, runtime)

@@ -11,11 +11,13 @@ import matplotlib.image
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from linux_support import containers, left_running
 from mlagents_bench import assets, store
 from mlagents_bench.runtimes import docker
+from mlagents_bench.store import animation
 from mlagents_bench.system import host
 from support import MATCH, MATCHING, cli, finish, in_runs, matching, rollerball, start, table, wait_for, write
 
@@ -84,6 +86,11 @@ def test_a_study_in_docker(tmp_path, docker_image):
     frame = matplotlib.image.imread(path / "last.png")
     assert frame.shape[:2] == (64, 96)
     assert len(np.unique(frame.reshape(-1, frame.shape[2]), axis=0)) > 5
+
+    assert re.search(r"study: 2 runs will take roughly \d+ (s|min) \(", output)
+    for clip in animation.clips(folder / "results" / "study"):
+        with Image.open(clip) as moving:
+            assert moving.n_frames > 30 and len(moving.convert("RGB").getcolors(10**6)) > 50
 
     before = {path: path.stat().st_mtime_ns for path in (folder / "results").rglob("*")}
     assert "0 runs to train" in cli(folder, "run", "study.yaml")

@@ -41,13 +41,13 @@ def test_it_sleeps_through_the_run_before_and_learns_and_weighs_the_same(tmp_pat
         train.train(runs[0], results, False, watching, waiting, later=2)
         assert len(watching.seen) > 1 and 0 < watching.seen[0] == pytest.approx(watching.seen[-1], abs=0.03)
         assert not locks.holders_of(host.cores())
-        train.train(runs[1], results, False, Progress(runs[1], 1, 1, []), waiting, later=2)
+        train.train(runs[1], results, False, Progress(runs[1], 1, 1, None), waiting, later=2)
         assert len(list(scratch.iterdir())) == 1
         victims = standing_by(scratch)
         (supervisor,) = (process for process in victims if process.ppid() == os.getpid())
         supervisor.kill()
         psutil.wait_procs([process for process in victims if process != supervisor], 10)
-        train.train(runs[2], results, False, Progress(runs[2], 1, 1, []), waiting, later=0)
+        train.train(runs[2], results, False, Progress(runs[2], 1, 1, None), waiting, later=0)
     finally:
         waiting.close()
     assert not left_running(results, "local") and not list(scratch.iterdir())

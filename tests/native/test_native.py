@@ -127,14 +127,17 @@ def test_a_build_trains_with_two_players_and_a_crash_fails_only_its_run(folder):
 
 
 def test_gymnasium_trains_on_one_core_where_that_can_be_pinned(folder):
-    study = gymnasium(folder, {"gymnasium": "CartPole-v1"}, defaults={"cpus": 1, "smt": False})
+    study = gymnasium(
+        folder, {"gymnasium": "CartPole-v1"}, defaults={"cpus": 1, "smt": False}, evaluation={"episodes": 2}
+    )
     if not WINDOWS:
         assert "macOS cannot pin" in cli(folder, "run", study, status=2)
-        study = gymnasium(folder, {"gymnasium": "CartPole-v1"})
+        study = gymnasium(folder, {"gymnasium": "CartPole-v1"}, evaluation={"episodes": 2})
     cli(folder, "run", study)
     record = json.loads(in_runs(folder, "run.json")[0].read_bytes())
     assert record["outcome"] == "budget"
     assert len(record["cpu_set"]) == 1 if WINDOWS else record["pinned"] is False
+    assert (folder / "results" / "report" / "index.html").read_text(encoding="utf-8").count("data:image/webp") == 2
 
 
 def test_a_project_is_built_and_played_by_the_editor_that_the_hub_has(folder):

@@ -1,7 +1,7 @@
 """`make perf`: the project's own performance, each figure beside its target. Run it on an idle machine.
 
-Name parts to run only those: training, overhead, bridge, accelerator, gradients, learning, planning, reading,
-importing, reporting.
+Name parts to run only those: training, overhead, bridge, accelerator, gradients, learning, estimates, planning,
+reading, importing, reporting.
 """
 
 import sys
@@ -10,12 +10,14 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from estimates import estimates
 from offline import importing, planning, reading, reporting
 from training import bridge, overhead, training
 
 from accelerator import accelerator, gradients, learning
 
-EVERY = training, overhead, bridge, accelerator, gradients, learning, planning, reading, importing, reporting
+EVERY = training, overhead, bridge, accelerator, gradients, learning, estimates
+EVERY += planning, reading, importing, reporting
 PARTS = {part.__name__: part for part in EVERY}
 
 missed = 0

@@ -1,6 +1,9 @@
 """Starts a player briefly and writes down what it takes and gives: questions.json in, answers.json out."""
 
 import json
+import sys
+import time
+import timeit
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.metadata import version
@@ -31,6 +34,7 @@ def probe(launch: Launch) -> None:
     if any(visit["graphics"] for visit in questions["visits"]):
         start_display(84, 84)
     # Importing the trainer takes as long as the visits do, so the two go side by side. `inspect` asks nothing of it.
+    sys.setswitchinterval(2e-4)  # or the visits' steps, which are timed, would mostly wait for that thread
     pool, asked = ThreadPoolExecutor(1), questions["trainers"]
     own = pool.submit(_refusals_of_own_stack, launch, len(asked)) if asked and launch.python else None
     trainer = pool.submit(trainers.module, launch.trainer) if asked and not own else None
@@ -44,6 +48,8 @@ def probe(launch: Launch) -> None:
         trainer.result().refusal(one["settings"], visits[one["visit"]].get("behaviors", [])) for one in asked if trainer
     ]
     errors += own.result() if own else []
+    unit = {"unit_seconds": _unit_seconds()}  # only now, with the imports over
+    visits = [visit | unit for visit in visits]
     Path("answers.json").write_text(json.dumps({"visits": visits, "trainer_errors": errors}))
 
 
@@ -91,22 +97,31 @@ def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], 
 def _look_around(player: Player) -> dict[str, Any]:
     player.begin()
     agents: dict[str, set[int]] = {}
-    grouped = set()
+    grouped, decisions, seconds = set(), 0, []
     with suppress(UnityException, RuntimeError):  # a player that dies this late fails its runs, not the study
         for _ in range(STEPS):
             for name in player.behavior_specs:
                 asking, _ = player.get_steps(name)
                 agents.setdefault(name, set()).update(asking.agent_id.tolist())
+                decisions += len(asking)
                 if np.any(asking.group_id):
                     grouped.add(name)
+            began = time.perf_counter()
             player.step()
+            seconds.append(time.perf_counter() - began)
     declared = {"declared": specs} if (specs := gym.read(gym.SPECS)) else {}
     behaviors = [
         _describe(name, spec) | {"agents": len(agents.get(name, ())), "grouped": name in grouped} | declared
         for name, spec in player.behavior_specs.items()
     ]
     versions = {"mlagents": version("mlagents_envs")} | ({"gymnasium": version("gymnasium")} if declared else {})
-    return {"behaviors": behaviors, "versions": player.versions | versions}
+    pace = {"step_seconds": min(seconds), "decisions": decisions / len(seconds)} if seconds and decisions else None
+    return {"behaviors": behaviors, "versions": player.versions | versions, "pace": pace}
+
+
+def _unit_seconds() -> float:
+    """This host's time for a fixed piece of Python, in which the driver reckons the trainer's costs."""
+    return min(timeit.repeat(lambda: sorted({str(number): number for number in range(10_000)}), number=1, repeat=20))
 
 
 def _describe(wire_name: str, spec: Any) -> dict[str, Any]:

@@ -54,6 +54,7 @@ def _visit(setup: Setup, scratch: Path) -> dict[str, Any]:
     except BadInput as refusal:  # the answer is still wanted: it is how users find the names to write
         print(f"Note: `run` would refuse this study. {refusal}")
     label = {"environment": setup.player.label, "engine": setup.player.engine, "configuration": setup.configuration}
+    seen = {key: value for key, value in seen.items() if key not in ("pace", "unit_seconds")}
     return label | {"areas": visit.areas} | seen | {"behaviors": list(map(_as_declared, seen["behaviors"]))}
 
 

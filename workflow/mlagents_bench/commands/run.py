@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mlagents_bench import store
 from mlagents_bench.analysis import terminal
+from mlagents_bench.commands import partial
 from mlagents_bench.errors import Stop, bad_input
 from mlagents_bench.execution.batch import Batch
 from mlagents_bench.execution.engine import execute
@@ -54,9 +55,10 @@ def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None
         print("\n".join(describe.dry_run(plans, request.runtime)))
         return
     current, before = all(study.current for study in plans), _reported_at(request.results)
+    names = [study.manifest.name for study in plans]
     growing = [study for study in plans if study.manifest.max_seeds]
     if snakemake_arguments or growing or not current:
-        with batch_for(request) as batch:
+        with batch_for(request) as batch, partial.report_if_interrupted(batch, names):
             if snakemake_arguments or not current:
                 execute(batch, request, [run for study in plans for run in study.to_train], plans, snakemake_arguments)
             if snakemake_arguments and _reported_at(request.results) == before and not current:
@@ -66,7 +68,7 @@ def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None
 
                 if grown := [last for study in growing if (last := grow(batch, request, study, snakemake_arguments))]:
                     execute(batch, request, [], grown, snakemake_arguments)
-    terminal.conclude(request.results, [study.manifest.name for study in plans])
+    terminal.conclude(request.results, names)
 
 
 def _reported_at(results: Path) -> int | None:

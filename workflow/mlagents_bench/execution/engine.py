@@ -37,7 +37,7 @@ def execute(
     processes.stop_on_sigterm()
     if ready and not (plans or arguments or request.slurm):  # nothing to schedule, and Snakemake takes seconds to start
         for number, run in enumerate(runs, 1):
-            progress = Progress(run, number, len(runs), [], title)
+            progress = Progress(run, number, len(runs), None, title)
             train.train(run, batch.results, False, progress, batch.standby, later=standby.width() - 1)
         for number, due in enumerate(plays, 1):
             evaluate.evaluate(due, batch.results, title or f"evaluation {number} of {len(plays)}")

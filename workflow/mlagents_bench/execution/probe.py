@@ -53,15 +53,16 @@ def ask(
     return dict(zip(visits, answers["visits"], strict=True)), answers["trainer_errors"]
 
 
-def check(setups: list[Setup], scratch: Path, owner: Path, *more: Visit) -> dict[Visit, dict[str, Any]]:
-    """Returns what the last player showed."""
-    seen: dict[Visit, dict[str, Any]] = {}
+def check(setups: list[Setup], scratch: Path, owner: Path, *more: Visit) -> dict[str, dict[Visit, dict[str, Any]]]:
+    """Returns what each configuration's player showed."""
+    shown: dict[str, dict[Visit, dict[str, Any]]] = {}
     by_player: dict[tuple[str, ...], list[Setup]] = {}
     for setup in setups:
         by_player.setdefault((setup.player.digest, setup.identity.stack, setup.trainer), []).append(setup)
     for group in by_player.values():
         visits = list(dict.fromkeys([*(Visit.of(setup, areas) for setup in group for areas in (1, None)), *more]))
         seen, errors = ask(group[0], visits, group, scratch, owner)
+        shown |= {setup.configuration: seen for setup in group}
         # A player that fails only under some arguments fails those runs, and the rest of the study goes on.
         # So does an exception in a Gymnasium environment.
         if all("error" in answer and "raised" not in answer for answer in seen.values()):
@@ -73,13 +74,13 @@ def check(setups: list[Setup], scratch: Path, owner: Path, *more: Visit) -> dict
             if behaviors := seen[Visit.of(setup)].get("behaviors"):
                 check_behaviors(setup, behaviors)
                 _check_areas(setup, behaviors, seen[Visit.of(setup, 1)].get("behaviors", []))
-    return seen
+    return shown
 
 
 def abilities(setup: Setup, scratch: Path, owner: Path) -> tuple[bool, bool]:
     """Checks it, and says whether its player obeys areas, and whether it has a camera."""
     one, two = Visit.of(setup, 1), Visit.of(setup, 2)
-    seen = check([setup], scratch, owner, two)
+    seen = check([setup], scratch, owner, two)[setup.configuration]
     alone, doubled = (seen[visit].get("behaviors", []) for visit in (one, two))
     obeys = sum(behavior["agents"] for behavior in doubled) > sum(behavior["agents"] for behavior in alone)
     return obeys, not alone or bool(_cameras(alone))

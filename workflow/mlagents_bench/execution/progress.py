@@ -1,7 +1,6 @@
 """Live progress: one line that is redrawn on a terminal, and a line now and then in a log."""
 
 import math
-import statistics
 from types import TracebackType
 from typing import Any, Self
 
@@ -17,9 +16,9 @@ LOG_EVERY_SECONDS = 10
 
 
 class Progress:
-    def __init__(self, run: Run, number: int, total: int, earlier: list[float], title: str = "") -> None:
-        """`earlier` holds how long each finished run of this command took. A `title` says the time left itself."""
-        self._spec, self._most_steps, self._later, self._earlier = run.spec, run.most_steps, total - number, earlier
+    def __init__(self, run: Run, number: int, total: int, usual: tuple[float, float] | None, title: str = "") -> None:
+        """`usual` is how long this run and all after it may take. A `title` says the time left itself."""
+        self._spec, self._most_steps, self._later, self._usual = run.spec, run.most_steps, total - number, usual
         self._title = f"{title or f'run {number} of {total}'}  {run.spec.configuration}, seed {run.spec.seed}"
         self._titled = bool(title)
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
@@ -63,12 +62,12 @@ class Progress:
         steps = min(self._most_steps, (self._spec.budget.episodes or math.inf) * per_episode)
         by_steps = (steps - now["step"]) / rate
         this_run = max(0.0, min(by_steps, (self._spec.budget.seconds or math.inf) - now["seconds"]))
-        if not self._earlier:
+        if not self._usual:
             return f"up to {duration(this_run + self._later * (now['seconds'] + this_run))}"
-        usual = statistics.fmean(self._earlier)
+        usual, later = self._usual
         if self._spec.goal and usual > now["seconds"]:
             this_run = min(this_run, usual - now["seconds"])
-        return f"about {duration(this_run + self._later * usual)}"
+        return f"about {duration(this_run + later)}"
 
     def finish(self, record: Record, folder: str) -> None:
         if record.outcome == "failed":

@@ -1,7 +1,9 @@
 """A plan as the jobs that Snakemake is to run. It is computed once, and all later processes read it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 from pydantic import BaseModel
@@ -31,6 +33,10 @@ class Step(BaseModel):
     attempt: str = ""  # the name of a run's folder
     resources: dict[str, Any] = {}
 
+    @property
+    def configuration(self) -> tuple[str, str]:
+        return self.wildcards["study"], self.wildcards["configuration"]
+
 
 class Work(BaseModel):
     request: Request
@@ -42,6 +48,19 @@ class Work(BaseModel):
 
     def due(self, rule: str) -> dict[str, Step]:
         return {name: step for name, step in self.steps.items() if step.rule == rule and step.due}
+
+    def usual_seconds(self, name: str, done: dict[str, float]) -> tuple[float, float] | None:
+        """Of that run, and of all after it: each by the finished runs of its configuration, or else by all."""
+        if not done:
+            return None
+        alike = defaultdict(list)
+        for other, seconds in done.items():
+            alike[self.steps[other].configuration].append(seconds)
+        means, overall = {key: fmean(values) for key, values in alike.items()}, fmean(done.values())
+        later = (step for step in self.due("train").values() if step.number > self.steps[name].number)
+        return means.get(self.steps[name].configuration, overall), sum(
+            means.get(step.configuration, overall) for step in later
+        )
 
 
 def step_name(rule: str, wildcards: dict[str, str]) -> str:
@@ -84,7 +103,8 @@ def work_for(
         add("evaluate", wildcards, Task(evaluation=due), number=number)
     for plan in plans:
         study = {"study": study_wildcard(plan.manifest.name)}
-        add("tables", study, Task(manifest=plan.manifest), due=not plan.tabled)
+        filmed = list(plan.loaded.setups.values()) if plan.manifest.goal or plan.manifest.evaluation else []
+        add("tables", study, Task(manifest=plan.manifest, setups=filmed), due=not plan.tabled)
         if plan.to_train or plan.to_evaluate:
             add("probe", study, Task(manifest=plan.manifest))
         for slot, attempt in zip(plan.manifest.runs, plan.matched, strict=True):

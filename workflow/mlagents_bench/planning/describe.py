@@ -36,6 +36,7 @@ def dry_run(plans: list[StudyPlan], runtime: str) -> Iterator[str]:
         yield from (f"  {sentence}" for sentence in _schedule(study))
     if runs := [run for study in plans for run in study.to_train]:
         yield f"\n{_longest(runs)}"
+        yield "That is a limit. `run` estimates the real time once it has tried the players."
 
 
 def _schedule(study: StudyPlan) -> Iterator[str]:
@@ -65,7 +66,7 @@ def _what_ends_an_episode(player: Player) -> str:
     return f"{own}, and at no other time. If it never does, set environment.max_episode_steps."
 
 
-def _most_steps(run: Run) -> int:
+def most_steps(run: Run) -> int:
     """Episodes of a limited length bound the steps too."""
     gym, env = run.setup.player.gym, run.spec.trainer["env_settings"]
     episodes = (run.spec.budget.episodes or math.inf) + env["num_envs"] * env["num_areas"] - 1
@@ -80,7 +81,7 @@ def _what_ends_a_run(study: StudyPlan) -> str:
 
 
 def _longest(runs: list[Run]) -> str:
-    steps = sum(map(_most_steps, runs))
+    steps = sum(map(most_steps, runs))
     if all(run.spec.budget.seconds for run in runs):
         longest = duration(sum(run.spec.budget.seconds or 0 for run in runs))
         return f"Longest: {longest} and {steps:,} steps of training, plus a few seconds to start each run."

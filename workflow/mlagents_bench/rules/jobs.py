@@ -13,10 +13,10 @@ from pathlib import Path
 from mlagents_bench import files, runtimes, store
 from mlagents_bench.analysis import terminal
 from mlagents_bench.errors import Stop
-from mlagents_bench.execution import disk, evaluate, probe, train
+from mlagents_bench.execution import disk, estimate, evaluate, probe, standing, train
 from mlagents_bench.execution.batch import VARIABLE, Batch
 from mlagents_bench.execution.progress import Progress
-from mlagents_bench.execution.work import Work
+from mlagents_bench.execution.work import Step, Work
 from mlagents_bench.players.build import build
 from mlagents_bench.rules.together import together
 from mlagents_bench.store import layout
@@ -44,15 +44,28 @@ class Job:
 
     def probe(self) -> None:
         with locks.no_timed_run():
-            probe.check(self._task.setups, self._batch.folder, self._results)
+            shown = probe.check(self._task.setups, self._batch.folder, self._results)
         if self._task.manifest:  # only now: a study that is refused leaves the stored one as it was
             store.write_manifest(self._results, self._task.manifest)
+            runs = [run for name in self._of_this_study() if (run := self._batch.task(name).run)]
+            visits = [shown.get(run.spec.configuration, {}).get(probe.Visit.of(run.setup), {}) for run in runs]
+            if said := estimate.sentence(runs, list(map(estimate.seconds, runs, visits))):
+                print(said + " Slurm may run several at once." * self._work.request.slurm, flush=True)
+
+    def _of_this_study(self) -> dict[str, Step]:
+        """The runs that are due."""
+        study = self._work.steps[self._name].wildcards["study"]
+        return {name: step for name, step in self._work.due("train").items() if step.wildcards["study"] == study}
 
     def train(self) -> str:
         step, total = self._work.steps[self._name], len(self._work.due("train"))
         if run := self._task.run:
-            progress = Progress(run, step.number, total, list(self._batch.done("train").values()), self._work.title)
+            usual = self._work.usual_seconds(self._name, self._batch.done("train"))
+            progress = Progress(run, step.number, total, usual, self._work.title)
             train.train(run, self._results, self._work.request.slurm, progress, self._batch.standby, self._later)
+            following = next((one for one in self._of_this_study().values() if one.number > step.number), step)
+            if self._work.names and following.wildcards["seed"] != step.wildcards["seed"]:
+                standing.show(self._results / run.spec.study)
         return step.attempt
 
     def evaluate(self) -> str:
@@ -69,6 +82,10 @@ class Job:
 
             store.write_manifest(self._results, self._task.manifest)
             done = refresh(self._results, only=study)
+            if self._task.setups and not done.lost:
+                from mlagents_bench.filming import film_leader
+
+                film_leader(self._results, study.name, self._task.setups)
         print("".join(f"{line}\n" for line in done.lines), end="", flush=True)
         if done.lost and ((study / PLANNED).exists() or not (study / layout.SCALARS).exists()):
             raise done.lost[study.name]

@@ -9,6 +9,7 @@ from mlagents_bench import store
 from mlagents_bench.analysis import tables
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import stored
+from mlagents_bench.execution import standing
 from mlagents_bench.execution.batch import Batch
 from mlagents_bench.execution.engine import execute
 from mlagents_bench.planning.plan import StudyPlan, plan_study
@@ -51,6 +52,7 @@ def grow(batch: Batch, request: Request, plan: StudyPlan, arguments: Sequence[st
     """From a plan whose runs have been tried. Returns the last plan, still to report on, if it has added any."""
     grown = None
     while wanted := next_block(summarised(request.results, plan.manifest)):
+        standing.show(request.results / plan.manifest.name)
         undecided = [name for name in wanted if name != plan.manifest.baseline]
         block = f"block {max(wanted.values())} of at most {plan.manifest.max_seeds}"
         print(f"{plan.manifest.name}: {block}, for {listing(undecided)}.", flush=True)
