@@ -2,7 +2,6 @@ PYTHON ?= python3
 ENGINE ?= builtin
 RUNTIME ?= auto
 STUDIES ?= $(sort $(wildcard config/studies/*.yaml))
-NAMES = $(basename $(notdir $(STUDIES)))
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
@@ -16,10 +15,14 @@ benchmark: setup
 
 # A published site's study folders hold the tables, the provenance and the report, and nothing of the host's paths.
 reference: RUNTIME = docker
-reference: benchmark
-	$(BIN)/mlagents-bench publish --to results/.site
-	mkdir -p results/reference
-	cd results && rm -rf $(NAMES:%=reference/%) && cp -r $(NAMES:%=.site/%) reference/
+reference: setup
+	set -e; for study in $(STUDIES); do \
+	  $(BIN)/mlagents-bench run $$study --engine $(ENGINE) --runtime $(RUNTIME); \
+	  $(BIN)/mlagents-bench publish --to results/.site; \
+	  name=$$(basename $$study .yaml); mkdir -p results/reference; \
+	  rm -rf results/reference/$$name; cp -r results/.site/$$name results/reference; \
+	  find results/.site/figures/$$name -name ranking.png -exec cp {} results/reference/$$name \; ; \
+	done
 
 setup: .venv/driver.done
 
