@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from import_support import imported, learning, run
-from linux_support import store_runs
+from linux_support import planned, store_runs
 from mlagents_bench import store
-from mlagents_bench.analysis import course, recipe, remedies, tables, time_use
+from mlagents_bench.analysis import course, differences, recipe, remedies, tables, time_use
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.collect.schema import SPLIT
 from mlagents_bench.contract import REWARD_TAG
@@ -126,6 +126,16 @@ def test_one_run_each_is_unconfirmed_with_its_gain_and_the_way_to_confirm_it(tmp
     first, second, check = (spelt(command, tmp_path.relative_to(tmp_path)) for command in found.confirming.commands)
     assert first.startswith("mlagents-learn study/trainers/a.yaml --env=YOUR_BUILD") and "--num-envs=4" in second
     assert check.startswith("mlagents-bench import results") and check.endswith("--baseline a-again --goal=1")
+
+
+def test_the_settings_that_differ_tell_a_default_from_what_is_off(tmp_path):
+    other = {"areas": 9, "trainer.keep_checkpoints": 2, "trainer.reward_signals.curiosity.strength": 0.1}
+    made = planned(rollerball(tmp_path, configurations={"plain": {}, "other": other}))
+    assert differences.between(made.manifest.configurations) == {
+        "areas": ["1", "9"],
+        "keep_checkpoints": ["default", "2"],
+        "reward_signals.curiosity.strength": ["–", "0.1"],
+    }
 
 
 def test_each_trainer_file_is_on_disk_and_one_that_the_user_took_over_stays(tmp_path):

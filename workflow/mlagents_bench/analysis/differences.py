@@ -53,7 +53,10 @@ def between(configurations: Sequence[Configuration]) -> dict[str, list[str]]:
     differing = [
         key for key in keys if len(levels[key] - ({NOT_SET} if _is_a_releases(key, configurations) else set())) > 1
     ]
-    return {short(key): [own.get(key, NOT_SET) for own in every] for key in differing}
+    alike = all(every) and len(levels.get("trainer.trainer_type", ())) < 2
+    defaulted = (key for key in differing if alike and key.startswith("trainer.") and not OPTIONAL.search(key))
+    unset = dict.fromkeys(differing, NOT_SET) | dict.fromkeys(defaulted, "default")
+    return {short(key): [own.get(key, unset[key]) for own in every] for key in differing}
 
 
 def _is_a_releases(key: str, configurations: Sequence[Configuration]) -> bool:
