@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,13 @@ def check_folder(folder: Path, option: str) -> None:
         if os.path.lexists(path) and not path.is_dir():
             cause = "is a link that loops, or leads to no folder" if path.is_symlink() else "is not a folder"
             raise bad_input(path, option, cause, "name a folder, new or existing.")
+
+
+def way(path: Path, start: Path) -> str:
+    """With forward slashes. It is relative, except to another drive of Windows."""
+    with suppress(ValueError):
+        path = Path(os.path.relpath(path, start))
+    return path.as_posix()
 
 
 def read_json(path: Path) -> Any:

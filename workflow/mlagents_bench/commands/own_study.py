@@ -4,11 +4,10 @@ import dataclasses
 import json
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mlagents_bench import runtimes
+from mlagents_bench import files, runtimes
 from mlagents_bench.contract import on_gpu
 from mlagents_bench.errors import bad_input
 from mlagents_bench.planning.load import load
@@ -130,10 +129,7 @@ def steps_for_a_rate(settings: dict[str, Any]) -> int:
 
 def head(study: Path, title: str, game: Game, trainer: Path, working: Path | None) -> str:
     def quoted(path: Path) -> str:
-        path = path.resolve()
-        with suppress(ValueError):  # Windows has no relative path to another drive
-            path = Path(os.path.relpath(path, study.resolve().parent))
-        return json.dumps(path.as_posix(), ensure_ascii=False)
+        return json.dumps(files.way(path.resolve(), study.resolve().parent), ensure_ascii=False)
 
     title = json.dumps(title, ensure_ascii=False)
     text = HEAD.format(title=title, kind=game.kind, game=quoted(game.path), trainer=quoted(trainer))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from mlagents_bench.collect.crossing import crossing
 from mlagents_bench.collect.runs import factor_columns
 from mlagents_bench.collect.schema import LEFT_BEHIND
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, LESSON_TAG, REWARD_TAG
-from mlagents_bench.files import legible
+from mlagents_bench.files import legible, way
 from mlagents_bench.importing import history
 from mlagents_bench.importing.history import History
 from mlagents_bench.importing.layouts import Run
@@ -66,10 +65,7 @@ def lessons_seen(runs: list[Run]) -> dict[str, float]:
 
 
 def of(run: Run, settings: Settings, question: Question, results: Path) -> Iterator[tuple[Row, Series]]:
-    path = str(run.folder)
-    with suppress(ValueError):  # Windows has no relative path to another drive
-        path = os.path.relpath(path, results.resolve())
-    shared: Row = {"run": run.name, "seed": settings.seed, "path": legible(Path(path).as_posix())}
+    shared: Row = {"run": run.name, "seed": settings.seed, "path": legible(way(run.folder, results.resolve()))}
     shared |= factor_columns(settings.factors) | (timers.columns(run.timers_file) if run.timers_file else {})
     shared["accelerator_gain_at_most"] = run.timers_file and timers.most_gain(run.timers_file)
     pasts = {name: history.of(record, settings, name, run.names_its_game) for name, record in run.records.items()}

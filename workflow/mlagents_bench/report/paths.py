@@ -29,4 +29,5 @@ class Paths(NamedTuple):
         return (self._start / path).as_posix()
 
     def link(self, path: str) -> str:
-        return quote(Path(os.path.relpath(self.results / path, self.page.parent)).as_posix())
+        way = files.way(self.results / path, self.page.parent)
+        return Path(way).as_uri() if Path(way).is_absolute() else quote(way)

@@ -3,7 +3,6 @@
 mlagents-learn looks for them in the folder where it is run, which no file of its own records.
 """
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -62,7 +61,7 @@ class NamedFiles:
         return chosen[0]
 
     def _notice(self, key: str, given: str, start: str) -> None:
-        folder = os.path.relpath(self._working.resolve(), self._study.path.parent.resolve())
+        folder = files.way(self._working.resolve(), self._study.path.parent.resolve())
         self.notices.append(f"{self._place(key, given)}: {key}: {start}, add `working_folder: {folder}` to the study.")
 
     def _place(self, key: str, given: str) -> str:

@@ -1,7 +1,6 @@
 """What a search leaves: the trainer file to use, how it differs, the command, and the account of its trials."""
 
 import difflib
-import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -77,7 +76,7 @@ def write_study(best: Path, subject: Subject, factors: dict[str, Any], name: str
     folder, beside = best.parent, subject.document.path.parent
 
     def moved(path: str) -> str:
-        return os.path.relpath((beside / Path(path).expanduser()).resolve(), folder.resolve())
+        return files.way((beside / Path(path).expanduser()).resolve(), folder.resolve())
 
     def relocated(holder: dict[str, Any]) -> dict[str, Any]:
         environment = dict(holder.get("environment") or {})
@@ -95,7 +94,7 @@ def write_study(best: Path, subject: Subject, factors: dict[str, Any], name: str
     study |= {"defaults": relocated(defaults)} if defaults else {}
     path = folder / f"{subject.document.path.stem}-{best.name}"
     files.write_text(path, yamlfile.dump(study | {"configurations": {name: relocated(factors)}}))
-    return shlex.join(["mlagents-bench", "run", str(path), "--runtime", subject.setup.identity.runtime])
+    return shlex.join(["mlagents-bench", "run", path.as_posix(), "--runtime", subject.setup.identity.runtime])
 
 
 def write_trials(folder: Path, log: Log, space: Space) -> None:
