@@ -7,7 +7,9 @@ from dataclasses import dataclass, fields, is_dataclass
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from .goal import LESSON_TAG as LESSON_TAG
+from .goal import NO_EPISODE as NO_EPISODE
 from .goal import REWARD_TAG as REWARD_TAG
+from .goal import STUCK as STUCK
 from .goal import Budget as Budget
 from .goal import Goal as Goal
 from .goal import GoalRule as GoalRule
@@ -21,14 +23,6 @@ INTERRUPTED = "the command was interrupted"
 READY = b"ready"  # a training job says this line when it has imported, and trains when it is sent any byte
 JOB_VARIABLE = "MLAGENTS_BENCH_JOB"  # marks each process of a job that has no container
 GROUP_TAG, ELO_TAG = "Environment/Group Cumulative Reward", "Self-play/ELO"
-NO_EPISODE = (
-    "no episode ended in {:,} steps; likely the environment never ends one, so that there is no reward to compare; "
-    "set environment.max_episode_steps, or in Unity the agent's Max Step"
-)
-STUCK = (
-    "no episode ended in {:,} steps, though others did; likely an agent was stuck, which counts in the run's steps "
-    "and seconds; to cut such episodes, set environment.max_episode_steps (Gymnasium), or in Unity the agent's Max Step"
-)
 Settings = dict[str, Any]  # a trainer file, or a part of one
 T = TypeVar("T")
 

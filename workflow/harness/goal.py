@@ -8,6 +8,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 REWARD_TAG, LESSON_TAG = "Environment/Cumulative Reward", "Environment/Lesson"
+NO_EPISODE = (
+    "no episode ended in {:,} steps; likely the environment never ends one, so that there is no reward to compare; "
+    "set environment.max_episode_steps, or in Unity the agent's Max Step"
+)
+STUCK = (
+    "no episode ended in {:,} steps, though others did; likely an agent was stuck, which counts in the run's steps "
+    "and seconds; to cut such episodes, set environment.max_episode_steps (Gymnasium), or in Unity the agent's Max Step"
+)
 
 
 @dataclass

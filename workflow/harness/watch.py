@@ -16,8 +16,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from harness.contract import NO_EPISODE, STUCK
-from harness.goal import REWARD_TAG, Budget, Goal, GoalRule
+from harness.goal import NO_EPISODE, REWARD_TAG, STUCK, Budget, Goal, GoalRule
 
 PLAYER_QUIT = "the player quit before the run was over"
 HEARTBEAT_SECONDS = 1.0
