@@ -1,7 +1,6 @@
 """Films random actions, and then a run's models: animation-spec.json in, two WebP files or a reason out."""
 
 import os
-import shutil
 from collections.abc import Generator, Mapping
 from contextlib import closing
 from itertools import islice
@@ -35,8 +34,6 @@ def film(launch: Launch) -> None:
         load = trainers.model_module(launch.trainer).load
         models = {name: load(Path(launch.files[path])) for name, path in (asked.models or {}).items()}
         if not (scene := gym.scene_of(player)):
-            if not shutil.which("Xvfb"):
-                raise Failure("a game is filmed under Xvfb, which this host lacks")
             listen_on_loopback()
             start_display(*SCREEN)
         for name, playing in zip(CLIPS, ({}, models), strict=True):
@@ -78,7 +75,7 @@ def _of_gymnasium(
 def _of_screen(launch: Launch, asked: Play, models: Mapping[str, Model]) -> Generator[Image.Image, None, None]:
     """The player waits for our actions, so what the screen shows meanwhile is whole."""
     engine = asked.settings["engine_settings"] | dict(zip(("width", "height"), SCREEN, strict=True))
-    engine |= {"no_graphics": False, "time_scale": 1, "capture_frame_rate": PER_SECOND}
+    engine |= {"no_graphics": False, "capture_frame_rate": PER_SECOND}
     settings, playing, last = asked.settings | {"engine_settings": engine}, dict[str, tuple[Tally, Model]](), b""
     with (
         free_ports(1) as port,

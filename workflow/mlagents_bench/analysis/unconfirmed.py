@@ -8,8 +8,7 @@ from mlagents_bench.analysis import recipe
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.store.analysis import Command, Confirming
-
-SEEDS = 6
+from mlagents_bench.study.model import LEAST_SEEDS
 
 
 class Lead(NamedTuple):
@@ -51,7 +50,7 @@ def confirming(summary: Summary) -> Confirming | None:
         check += [f"--goal={goal['reward']:g}", *["--tag", goal["tag"]] * (goal["tag"] != REWARD_TAG)]
     first, second = (f"{run_id}-again_1" for run_id in ids.values())
     words = (
-        f"To confirm it, train both {SEEDS} times by turns, with new seeds, as {first} and {second} up to _{SEEDS}. "
-        "Then import those:"
+        f"To confirm it, train both {LEAST_SEEDS} times by turns, with new seeds, as {first} and {second} "
+        f"up to _{LEAST_SEEDS}. Then import those:"
     )
     return Confirming(words=words, commands=[*commands * (len(commands) == 2), check])

@@ -21,30 +21,30 @@ def _total(node: dict[str, Any], *endings: str, unit: str = "total") -> float:
     )
 
 
-def split(path: Path) -> dict[str, float]:
-    """Seconds stepping the players, choosing actions, and learning; nothing if the file is missing or unreadable.
+def columns(path: Path) -> dict[str, float]:
+    """The split, and the seconds of the training loop that it is a part of; nothing if the file cannot be read."""
+    found = {}
+    with suppress(*UNREADABLE):
+        found = _split(root := files.read_json(path))
+        if found and 0 < (loop := _total(root, "TrainerController.advance")) < math.inf:
+            found["loop_seconds"] = loop
+    return found
+
+
+def _split(root: dict[str, Any]) -> dict[str, float]:
+    """Seconds stepping the players, choosing actions, and learning.
 
     With a trainer thread the update overlaps the other two, so the three can add up to more than the run.
     """
-    try:
-        root = files.read_json(path)
-        stepping = _total(root, "env_step")
-        inference = _total(root, "SubprocessEnvManager._take_step")
-        update = _total(root, "update_policy") or _total(root, "trainer_advance")
-    except UNREADABLE:
-        return {}
+    stepping = _total(root, "env_step")
+    inference = _total(root, "SubprocessEnvManager._take_step")
+    update = _total(root, "update_policy") or _total(root, "trainer_advance")
     sound = stepping and math.isfinite(stepping + inference + update)
     return dict(zip(SPLIT, (stepping - inference, inference, update), strict=True)) if sound else {}
 
 
-def columns(path: Path) -> dict[str, float]:
-    """The split, and the seconds of the training loop that it is a part of."""
-    if not (parts := split(path)):
-        return {}
-    with suppress(*UNREADABLE):
-        if 0 < (loop := _total(files.read_json(path), "TrainerController.advance")) < math.inf:
-            return parts | {"loop_seconds": loop}
-    return parts
+def split(path: Path) -> dict[str, float]:
+    return {name: seconds for name, seconds in columns(path).items() if name in SPLIT}
 
 
 def most_gain(path: Path) -> float | None:

@@ -22,7 +22,7 @@ def evaluate(due: Unevaluated, results: Path, title: str) -> None:
     if not attempt.finished:
         return
     folder = attempt.evaluation_folder(files.digest(as_json(asked)))
-    models = {name: measured.model for name, measured in (attempt.record.behaviors or {}).items() if measured.model}
+    models = attempt.models
     shutil.rmtree(folder, ignore_errors=True)
     files.write_json(folder / EVALUATION_SPEC, as_json(replace(asked, models=models)))
     if missing := [path for path in models.values() if not (attempt.folder / path).exists()]:

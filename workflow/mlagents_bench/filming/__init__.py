@@ -62,7 +62,7 @@ def _obstacle(setup: Setup) -> str | None:
 def _film(setup: Setup, attempt: Attempt, folder: Path, results: Path) -> str | None:
     """Returns why it could not."""
     print(f"Filming the best model of {setup.configuration}.", flush=True)
-    models = {name: measured.model for name, measured in (attempt.record.behaviors or {}).items() if measured.model}
+    models = attempt.models
     asked = schedule.evaluation(Evaluation(episodes=1), setup.identity.trainer, time_scale=1)
     files.write_json(
         folder / ANIMATION_SPEC, as_json(replace(asked, models=models, seed=attempt.spec.seed + EVALUATION_SEED))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_hex
 
-from mlagents_bench.report.data import Data
+from mlagents_bench.report.data import Data, thinned
 from mlagents_bench.wording import tag_words
 
 MOST_CONFIGURATIONS, SHOWN_AT_FIRST = 24, 4
@@ -25,12 +25,12 @@ def curves(data: Data) -> str | None:
     runs = curve[curve["configuration"].isin(names)].groupby(["configuration", "run", "behavior"], dropna=False)
     most = int(np.clip(POINTS // runs.ngroups, 20, 300))
     lines: dict[Any, list[dict[str, Any]]] = {name: [] for name in names}
+    several = curve["behavior"].nunique() > 1
     for (name, run, behavior), points in runs:
-        kept = points.iloc[np.unique(np.linspace(0, len(points) - 1, most).astype(int))]
-        several = curve["behavior"].nunique() > 1 and isinstance(behavior, str)
+        kept = thinned(points, most)
         lines[name].append(
             {
-                "run": f"{run} ({behavior})" if several else run,
+                "run": f"{run} ({behavior})" if several and isinstance(behavior, str) else run,
                 "tag": tag_words(kept["tag"].iloc[0]),
                 "steps": kept["step"].tolist(),
                 "time": [round(seconds, 2) if np.isfinite(seconds) else None for seconds in kept["seconds"].tolist()],

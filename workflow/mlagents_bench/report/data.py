@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
 
+import numpy as np
 import pandas as pd
 
 from mlagents_bench.analysis.summary import Summary
@@ -13,6 +14,10 @@ from mlagents_bench.wording import listing
 
 MOST_ROWS = 20
 NAME_COLUMNS = 22
+
+
+def thinned(points: pd.DataFrame, most: int) -> pd.DataFrame:
+    return points.iloc[np.unique(np.linspace(0, len(points) - 1, most).astype(int))]
 
 
 @dataclass

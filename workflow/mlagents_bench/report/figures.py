@@ -18,7 +18,7 @@ from mlagents_bench.analysis.learning import reward_words
 from mlagents_bench.report import gains, search
 from mlagents_bench.report.actions import actions
 from mlagents_bench.report.canvas import INK, MUTED, Picture, Plain, log_ticks, picture, time_unit, wrap
-from mlagents_bench.report.data import NAME_COLUMNS, Data
+from mlagents_bench.report.data import NAME_COLUMNS, Data, thinned
 
 MOST_PANELS, MOST_POINTS = 12, 200
 WIDE = 5  # times that differ by more than this get a log scale, or the fast runs would be squeezed against zero
@@ -151,7 +151,8 @@ def speedups(data: Data) -> Picture | None:
 
 
 def learning(data: Data, against: str) -> Picture | None:
-    curve, goal = data.curve[np.isfinite(data.curve[[against, "value"]]).all(axis=1)], data.summary.manifest.goal
+    curve = data.curve[np.isfinite(data.curve[against]) & np.isfinite(data.curve["value"])]
+    goal = data.summary.manifest.goal
     having = set(curve["configuration"])
     names = [name for name in dict.fromkeys([*data.best(MOST_PANELS), *data.summary.rows]) if name in having]
     if not (names := names[:MOST_PANELS]):
@@ -170,10 +171,10 @@ def learning(data: Data, against: str) -> Picture | None:
         panels = figure.subplots(lines, columns, sharex=shared, sharey=shared, squeeze=False).ravel()
         for index, (name, axes) in enumerate(zip(names, panels, strict=False)):
             for _, run in curve[curve["configuration"] == name].groupby(["run", "behavior"], dropna=False):
-                thinned = run.iloc[np.unique(np.linspace(0, len(run) - 1, MOST_POINTS).astype(int))]
+                kept = thinned(run, MOST_POINTS)
                 marker = "." if len(run) < 5 else ""
-                at = thinned[against] / per
-                axes.plot(at, thinned["value"], color=data.colours[name], linewidth=1, marker=marker)
+                at = kept[against] / per
+                axes.plot(at, kept["value"], color=data.colours[name], linewidth=1, marker=marker)
             if goal:
                 axes.axhline(goal["reward"], color=INK, linewidth=0.8, linestyle="--")
             axes.set_title(wrap(data.label(name), 62 // columns), fontsize=9)

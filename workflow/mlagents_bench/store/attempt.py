@@ -51,6 +51,11 @@ class Attempt:
             return record.outcome != "stopped" and (record.reason != INTERRUPTED or bool(record.clock_start))
         return bool(self.damage) or (self.folder / "trainer").exists()
 
+    @property
+    def models(self) -> dict[str, str]:
+        """Each behavior's, in its folder."""
+        return {name: measured.model for name, measured in (self.record.behaviors or {}).items() if measured.model}
+
     def evaluation_folder(self, key: str) -> Path:
         return self.folder / "evaluations" / key
 
