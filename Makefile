@@ -15,11 +15,14 @@ benchmark: setup
 
 # A published site's study folders hold the tables, the provenance and the report, and nothing of the host's paths.
 reference: RUNTIME = docker
+reference: STUDIES += config/examples/tune-rollerball.yaml
 reference: setup
 	set -e; for study in $(STUDIES); do \
-	  $(BIN)/mlagents-bench run $$study --engine $(ENGINE) --runtime $(RUNTIME); \
+	  name=$$(basename $$study .yaml); \
+	  case $$name in tune-*) command="tune --time 60m"; name=$$name-tuned;; *) command=run;; esac; \
+	  $(BIN)/mlagents-bench $$command $$study --engine $(ENGINE) --runtime $(RUNTIME); \
 	  $(BIN)/mlagents-bench publish --to results/.site; \
-	  name=$$(basename $$study .yaml); mkdir -p results/reference; \
+	  mkdir -p results/reference; \
 	  rm -rf results/reference/$$name; cp -r results/.site/$$name results/reference; \
 	  find results/.site/figures/$$name -name ranking.png -exec cp {} results/reference/$$name \; ; \
 	done

@@ -4,7 +4,8 @@ trainer: ../trainers/cartpole.yaml
 goal: {reward: 195}
 budget: {steps: 50000, seconds: 300}
 evaluation: {episodes: 20}
-seeds: 6
+seeds: auto
+max_seeds: 12
 defaults: {areas: 8}
 configurations:
   mlagents-ppo: {}

@@ -2,9 +2,10 @@ title: What makes RollerBall train faster?
 environment: {example: rollerball}
 trainer: ../trainers/rollerball.yaml
 goal: {reward: 1.0}
-budget: {steps: 60000, seconds: 600}
+budget: {steps: 120000, seconds: 1200}
 evaluation: {episodes: 50, max_episode_steps: 200}
-seeds: 6
+seeds: auto
+max_seeds: 12
 baseline: player
 configurations:
   # The seven published set-ups.

@@ -31,7 +31,7 @@ def analysed(folder, study="study"):
 
 def test_player_against_headless_gets_a_finite_interval_from_the_stored_seeds(tmp_path):
     name = "rollerball-speedups"
-    shutil.copytree(TESTS.parent / "results" / "reference" / name, tmp_path / "results" / name)
+    shutil.copytree(TESTS / "measured" / name, tmp_path / "results" / name)
     summary, found = analysed(tmp_path, name)
     # Seed 3000 took 52.2 s against 48.7 s, and seed 4000 84.0 s against 52.1 s.
     assert summary.loc["headless", ["speedup_low", "speedup_high"]].tolist() == pytest.approx([1.07, 1.61], abs=0.01)
