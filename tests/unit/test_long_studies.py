@@ -6,6 +6,7 @@ from linux_support import planned, store_runs
 from mlagents_bench.execution import estimate, standing
 from mlagents_bench.execution.work import work_for
 from mlagents_bench.planning.request import Request
+from mlagents_bench.study.trainers import amount
 from support import rollerball
 
 
@@ -67,3 +68,12 @@ def test_the_ranking_so_far_counts_misses_and_no_failure(tmp_path, keys, wanted)
     made = store_runs(study, lambda spec: outcomes[spec.configuration])
     said = standing.line(tmp_path / "results" / "study", made.manifest)
     assert said == f"study so far, by the medians of 6 runs and with no verdict: {wanted}"
+
+
+def test_a_setting_that_is_left_out_or_senseless_counts_as_its_algorithms_default():
+    odd = {"trainer_type": "plugin", "hyperparameters": {"batch_size": "auto"}, "network_settings": {"num_layers": 0}}
+    given = {"hyperparameters": {"batch_size": 10}, "network_settings": {"num_layers": 3}}
+    found = [
+        (amount(one, "batch_size"), amount(one, "num_layers")) for one in ({}, {"trainer_type": "sac"}, odd, given)
+    ]
+    assert found == [(1024, 2), (128, 2), (128, 2), (10, 3)]

@@ -46,7 +46,7 @@ def diagnoses(summary: Summary, rows: pd.DataFrame, scalars: pd.DataFrame) -> li
         alike[files.digest(named[name].trainer)] += [named[name]] if named[name].factors else []
     found = []
     for name in (name for name in dict.fromkeys([*summary.by_reward, *summary.ranked, *named]) if runs[name]):
-        learning = not any("not training" in (run["not_ranked"] or "") for run in runs[name])
+        learning = not any(schema.NOT_TRAINING in (run["not_ranked"] or "") for run in runs[name])
         one = _diagnosis(summary, named[name], runs[name], alike[files.digest(named[name].trainer)], learning)
         if not one.lines and behaviors(named[name].trainer):
             one.lines.append("It has no run_logs/timers.json, which says where the time went once training has ended.")
@@ -122,5 +122,5 @@ def _learning(runs: list[Run], curves: dict[tuple[str, str], Series]) -> Iterato
         yield "It never came to its last lesson."
         return
     which = f"{run['run']} is the middle one of {len(having)}. " * (len(having) > 1)
-    timed = not any(word in (run["not_ranked"] or "") for word in ("clock", "record"))
+    timed = not any(word in (run["not_ranked"] or "") for word in (schema.CLOCK, schema.INCOMPLETE))
     yield which + course.words(curve, run["tag"], timed, run["behavior"] if run["behaviors"] > 1 else None)

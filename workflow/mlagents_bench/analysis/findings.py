@@ -19,7 +19,7 @@ from mlagents_bench.analysis import (
     stats,
     unconfirmed,
 )
-from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.analysis.summary import TOO_FEW_SEEDS, Summary
 from mlagents_bench.contract import behaviors
 from mlagents_bench.wording import ENGINE_NOTE, bounds, count, duration, estimate, listing, number, span, tag_words
 
@@ -35,7 +35,7 @@ def findings(summary: Summary, losses: list[str], rows: pd.DataFrame, scalars: p
     elif summary.reward_tells:
         sentences.append(learning.answer(summary))
     of_trainers = acceleration.is_all_pairs(summary)
-    said = [acceleration.answer(summary)] if of_trainers else [*sentences, quality.plays_as_well(summary)]
+    said = [acceleration.answer(summary)] if of_trainers else [*sentences, quality.plays_as_well(summary).words]
     return {
         "title": summary.manifest.title,
         "answer": " ".join(filter(None, said)),
@@ -129,7 +129,7 @@ def ranking(summary: Summary) -> list[list[str]]:
             figures = [cell(row, "steps_per_second"), "–" if math.isnan(hours) else duration(3600 * hours)]
         verdict = [] if row["verdict"] == "unclear" and row["reason"] else [row["verdict"]]
         words = ": ".join(filter(None, [*verdict, row["reason"]]))
-        words = words.replace("no clear difference: too few seeds for", "unconfirmed: too few runs for")
+        words = words.replace(TOO_FEW_SEEDS, "unconfirmed: too few runs for an interval")
         words += f"; {SAME}" * bool(row.get("same"))
         if by_reward and name in summary.ranked and row["verdict"] != "baseline":
             words = learning.verdict(summary, name)

@@ -2,11 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mlagents_bench import wording
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.wording import count, estimate, interval, number
+
+
+class Play(NamedTuple):
+    words: str = ""
+    is_worse: bool = False
 
 
 def average_return(summary: Summary, name: str) -> str:
@@ -16,24 +22,24 @@ def average_return(summary: Summary, name: str) -> str:
     return estimate(*(source[f"eval_return{end}"] for end in ("", "_low", "_high")))
 
 
-def plays_as_well(summary: Summary) -> str | None:
+def plays_as_well(summary: Summary) -> Play:
     """Sets the configuration to use against the baseline, which it would replace."""
     returns = {name: summary.rows[name]["eval_return"] for name in summary.ranked}
     played = [name for name, value in returns.items() if not math.isnan(value)]
     if (leader := next(iter(summary.order), "")) not in played:
-        return None
+        return Play()
     if (rival := summary.manifest.baseline) == leader or rival not in played:
-        return f"In evaluation, the average return of {leader} was {average_return(summary, leader)}."
+        return Play(f"In evaluation, the average return of {leader} was {average_return(summary, leader)}.")
     gap = stats.difference_of_all_pairs(*(summary.arms[name].known("eval_return") for name in (leader, rival)))
     figures = f"average return {number(returns[leader])} against {number(returns[rival])}"
     if math.isnan(gap.low):
-        return f"There are too few seeds to say whether {leader} plays as well as {rival} ({figures})."
+        return Play(f"There are too few seeds to say whether {leader} plays as well as {rival} ({figures}).")
     figures += f"; 95% interval of the difference {interval(gap.low, gap.high)}"
     if gap.high < 0:
-        return f"But in evaluation {leader} plays worse than {rival} ({figures})."
+        return Play(f"But in evaluation {leader} plays worse than {rival} ({figures}).", is_worse=True)
     if gap.low > 0:
-        return f"In evaluation {leader} also plays better than {rival} ({figures})."
-    return f"Evaluation shows no clear difference in how {leader} and {rival} play ({figures})."
+        return Play(f"In evaluation {leader} also plays better than {rival} ({figures}).")
+    return Play(f"Evaluation shows no clear difference in how {leader} and {rival} play ({figures}).")
 
 
 def requirement(summary: Summary) -> Iterator[tuple[bool, str]]:

@@ -26,10 +26,8 @@ def _level(configuration: Configuration, factor: str) -> int:
     return int(configuration.factors.get(factor) or 1)
 
 
-def _setting(configuration: Configuration, key: str, default: float) -> float:
-    first = next(iter(behaviors(configuration.trainer)), {})
-    value = (first.get("hyperparameters") or {}).get(key)
-    return value if isinstance(value, int | float) else default
+def _setting(configuration: Configuration, key: str) -> float:
+    return trainers.amount(next(iter(behaviors(configuration.trainer)), {}), key)
 
 
 def _more_areas(one: Configuration, imported: bool) -> Remedy:
@@ -93,22 +91,22 @@ def _for_the_game(one: Configuration, imported: bool, cpus: int | None) -> Itera
 
 
 def _for_updates(one: Configuration) -> Iterator[Remedy]:
-    def change(words: str, key: str, default: float, sign: int) -> Remedy:
-        now = _setting(one, key, default)
+    def change(words: str, key: str, sign: int) -> Remedy:
+        now = _setting(one, key)
         return Remedy(
             f"{words} (now {now:,g})" if behaviors(one.trainer) else words,
             (UPDATING,),
-            lambda other: sign * _setting(other, key, now) > sign * now,
+            lambda other: sign * _setting(other, key) > sign * now,
             changes_learning=True,
         )
 
-    if not {own.get("trainer_type", "ppo") for own in behaviors(one.trainer)} <= {"ppo", "poca"}:
-        yield change("raise steps_per_update", "steps_per_update", 1, 1)
+    if not all(map(trainers.is_on_policy, behaviors(one.trainer))):
+        yield change("raise steps_per_update", "steps_per_update", 1)
         return
-    if small := _setting(one, "batch_size", 1024) < SMALL_BATCH:
-        yield change("raise batch_size", "batch_size", 1024, 1)
-    if _setting(one, "num_epoch", 3) > 1:
-        yield change("lower num_epoch", "num_epoch", 3, -1)
+    if small := _setting(one, "batch_size") < SMALL_BATCH:
+        yield change("raise batch_size", "batch_size", 1)
+    if _setting(one, "num_epoch") > 1:
+        yield change("lower num_epoch", "num_epoch", -1)
     if not small and one.factors.get("device") in (None, "cpu"):
         yield Remedy(
             "try a GPU, if this had none, since its batches are large",

@@ -34,6 +34,7 @@ COLUMNS = [
 ]
 # Below this share of the way from the first rewards to the best one, the common reward is too low to choose by.
 TELLING_PROGRESS = 0.5
+TOO_FEW_SEEDS = "no clear difference: too few seeds for an interval"  # summary.csv keeps these words
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, float]:
@@ -220,5 +221,5 @@ class Summary:
         elif self._mostly_missed(name, self.manifest.baseline):
             row["reason"] = "no clear difference: too few seeds reached the goal"
         elif speedup.verdict == "unclear":
-            row["reason"] = "no clear difference" + ": too few seeds for an interval" * math.isnan(speedup.low)
+            row["reason"] = TOO_FEW_SEEDS if math.isnan(speedup.low) else "no clear difference"
         return row

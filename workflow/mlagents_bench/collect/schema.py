@@ -43,6 +43,7 @@ FIRST_COLUMNS = list(RUNS).index("provenance") + 1  # every stored table has the
 SCALARS = ["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine", "run"]
 NOT_IN_CSV = ["provenance"]
 LEFT_BEHIND = "an earlier attempt left this behavior behind"  # in not_ranked: of that row alone, and not of its run
+NOT_TRAINING, CLOCK, INCOMPLETE = "it was not training", "its clock went backwards", "its record"  # others start so
 
 
 def typed_runs(table: pd.DataFrame) -> pd.DataFrame:

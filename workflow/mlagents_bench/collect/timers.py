@@ -21,13 +21,17 @@ def _total(node: dict[str, Any], *endings: str, unit: str = "total") -> float:
     )
 
 
-def columns(path: Path) -> dict[str, float]:
+def columns(path: Path, with_bound: bool = False) -> dict[str, float]:
     """The split, and the seconds of the training loop that it is a part of; nothing if the file cannot be read."""
     found = {}
     with suppress(*UNREADABLE):
-        found = _split(root := files.read_json(path))
-        if found and 0 < (loop := _total(root, "TrainerController.advance")) < math.inf:
-            found["loop_seconds"] = loop
+        root = files.read_json(path)
+        with suppress(*UNREADABLE):
+            found = _split(root)
+            if found and 0 < (loop := _total(root, "TrainerController.advance")) < math.inf:
+                found["loop_seconds"] = loop
+        if with_bound and (most := _most_gain(root)):
+            found["accelerator_gain_at_most"] = most
     return found
 
 
@@ -47,14 +51,10 @@ def split(path: Path) -> dict[str, float]:
     return {name: seconds for name, seconds in columns(path).items() if name in SPLIT}
 
 
-def most_gain(path: Path) -> float | None:
+def _most_gain(root: dict[str, Any]) -> float | None:
     """How many times as fast the run would be if its players never waited for the trainer."""
-    try:
-        root = files.read_json(path)
-        workers, exchanges = _total(root, "worker_root"), _total(root, "communicator.exchange", unit="count")
-        playing = _total(root, "communicator.exchange") - TRANSPORT_SECONDS * exchanges
-    except UNREADABLE:
-        return None
+    workers, exchanges = _total(root, "worker_root"), _total(root, "communicator.exchange", unit="count")
+    playing = _total(root, "communicator.exchange") - TRANSPORT_SECONDS * exchanges
     if not (workers > 0 and exchanges > 0 and math.isfinite(workers + playing)):
         return None
     return max(1.0, workers / playing) if playing > 0 else math.inf

@@ -8,9 +8,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mlagents_bench.contract import behaviors
+from mlagents_bench.contract import Settings, behaviors
 from mlagents_bench.planning.describe import most_steps
 from mlagents_bench.planning.plan import Run
+from mlagents_bench.study.trainers import amount, is_on_policy
 from mlagents_bench.system import host
 from mlagents_bench.wording import count, duration
 
@@ -34,19 +35,13 @@ def seconds(run: Run, seen: Mapping[str, Any]) -> float | None:
     return float(START * unit + min(training, spec.budget.seconds or math.inf))
 
 
-def _updating(settings: Mapping[str, Any], inputs: int) -> float:
+def _updating(settings: Settings, inputs: int) -> float:
     """For each step that is taken."""
-    given = settings.get("network_settings", {}) | settings.get("hyperparameters", {})
-
-    def amount(key: str, default: float) -> float:
-        """A plugin's settings may hold anything."""
-        return value if isinstance(value := given.get(key), int | float) and value > 0 else default
-
-    width, batch = amount("hidden_units", 128), amount("batch_size", 1024)
-    minibatch = MINIBATCH + WEIGHT * batch * width * (inputs + width * (amount("num_layers", 2) - 1))
-    if settings.get("trainer_type", "ppo") in ("ppo", "poca"):
-        return minibatch * amount("num_epoch", 3) / batch
-    return OFF_POLICY * minibatch / amount("steps_per_update", 1)
+    width, batch = amount(settings, "hidden_units"), amount(settings, "batch_size")
+    minibatch = MINIBATCH + WEIGHT * batch * width * (inputs + width * (amount(settings, "num_layers") - 1))
+    if is_on_policy(settings):
+        return minibatch * amount(settings, "num_epoch") / batch
+    return OFF_POLICY * minibatch / amount(settings, "steps_per_update")
 
 
 def sentence(runs: Sequence[Run], each: Sequence[float | None]) -> str | None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mlagents_bench.collect.attempt import rewards
+from mlagents_bench.collect.schema import CLOCK, INCOMPLETE, NOT_TRAINING
 from mlagents_bench.importing.records import CLOCK_SLACK, Part, Record
 from mlagents_bench.importing.settings import Settings
 from mlagents_bench.store.series import Series, joined
@@ -19,9 +20,6 @@ from mlagents_bench.wording import count, duration, listing
 LATE_PERIODS, SURELY_LATE_PERIODS = 2, 10  # the first summary is due after one period
 PAUSE_SECONDS, PAUSE_FACTOR = 600, 10
 WARM = "it started from a trained model"
-NOT_TRAINING = "it was not training"
-INCOMPLETE = "its record"  # how each such reason starts
-CLOCK = "its clock went backwards"
 
 
 @dataclass

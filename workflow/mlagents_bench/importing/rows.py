@@ -12,7 +12,7 @@ from mlagents_bench.collect import lessons, timers
 from mlagents_bench.collect.attempt import rewards
 from mlagents_bench.collect.crossing import crossing
 from mlagents_bench.collect.runs import factor_columns
-from mlagents_bench.collect.schema import LEFT_BEHIND
+from mlagents_bench.collect.schema import CLOCK, INCOMPLETE, LEFT_BEHIND, NOT_TRAINING
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, LESSON_TAG, REWARD_TAG
 from mlagents_bench.files import legible, way
 from mlagents_bench.importing import history
@@ -39,9 +39,9 @@ BETTER_TAGS = {
 INFINITE = "it has an infinite reward"
 WHY_NOT = {
     history.WARM: "the time that this model took is not in its record",
-    history.NOT_TRAINING: "inference learns nothing, and is faster",
-    history.CLOCK: "its seconds are not the time that it took",
-    history.INCOMPLETE: "the time of the missing steps is unknown",
+    NOT_TRAINING: "inference learns nothing, and is faster",
+    CLOCK: "its seconds are not the time that it took",
+    INCOMPLETE: "the time of the missing steps is unknown",
     INFINITE: "a fault in the game would meet any goal",
 }
 EARLY_LESSON = "it met the goal only before its last lesson"
@@ -66,8 +66,8 @@ def lessons_seen(runs: list[Run]) -> dict[str, float]:
 
 def of(run: Run, settings: Settings, question: Question, results: Path) -> Iterator[tuple[Row, Series]]:
     shared: Row = {"run": run.name, "seed": settings.seed, "path": legible(way(run.folder, results.resolve()))}
-    shared |= factor_columns(settings.factors) | (timers.columns(run.timers_file) if run.timers_file else {})
-    shared["accelerator_gain_at_most"] = run.timers_file and timers.most_gain(run.timers_file)
+    shared |= factor_columns(settings.factors)
+    shared |= timers.columns(run.timers_file, with_bound=True) if run.timers_file else {}
     pasts = {name: history.of(record, settings, name, run.names_its_game) for name, record in run.records.items()}
     newest = max(past.began for past in pasts.values())
     for behavior, record in run.records.items():
@@ -109,7 +109,7 @@ def _judged(
     row["not_ranked"] = " and ".join(reasons) or None
     if past.untimed:
         row["seconds_to_goal"] = None
-        row |= {"steps_to_goal": None} if any(history.INCOMPLETE in reason for reason in reasons) else {}
+        row |= {"steps_to_goal": None} if any(INCOMPLETE in reason for reason in reasons) else {}
     if record.clock_went_back:
         row |= {"seconds": None, "steps_per_second": None}
 

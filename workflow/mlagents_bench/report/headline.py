@@ -43,7 +43,7 @@ def of(summary: Summary, name: str | None) -> Headline | None:
     else:
         sure = f"A 95% bound: {baseline} mostly missed the goal."
     saving = _saving(summary, figure, figure != gain.value)
-    lines = [saving.replace("That saves", "That would save")] if lead else [saving, *_cautions(summary, name)]
+    lines = [f"That would save {saving}"] if lead else [f"That saves {saving}", *_cautions(summary, name)]
     rows = [[setting, *levels] for setting, levels in changes.items()]
     if rows[MOST_LISTED:]:
         rows[MOST_LISTED - 1 :] = [[f"and {len(rows) - MOST_LISTED + 1} more, under Method", "", ""]]
@@ -73,7 +73,7 @@ def _seconds(summary: Summary, name: str) -> float:
 def _saving(summary: Summary, gain: float, is_bound: bool) -> str:
     """It follows from the speed-up, so that the two figures agree."""
     share, before = 1 - 1 / gain, _seconds(summary, summary.manifest.baseline)
-    saves = f"That saves {'at least ' * is_bound}{min(share, 0.99):.0%} of each run"
+    saves = f"{'at least ' * is_bound}{min(share, 0.99):.0%} of each run"
     if not math.isfinite(before):
         return f"{saves}."
     if summary.manifest.goal or summary.reward_leads:
@@ -90,7 +90,8 @@ def _cautions(summary: Summary, name: str) -> list[str]:
         lines[-1] += " The best of so many has probably had some luck." * (len(rivals) > MOST_NAMED)
     if summary.rows[name].get("crosses_batches"):
         lines.append("The two were trained in different batches, and a machine drifts.")
-    return lines + [played for played in [quality.plays_as_well(summary)] if played and played.startswith("But")]
+    play = quality.plays_as_well(summary)
+    return lines + [play.words] * play.is_worse
 
 
 def on_medians(summary: Summary) -> str | None:

@@ -69,6 +69,18 @@ def trainer_for(behavior: Settings) -> Trainer:
     return next((trainer for trainer in TRAINERS if kind in trainer.algorithms), TRAINERS[0])
 
 
+def is_on_policy(behavior: Settings) -> bool:
+    return behavior.get("trainer_type", "ppo") in ("ppo", "poca")
+
+
+def amount(behavior: Settings, key: str) -> float:
+    """A hyperparameter or a size of the network, or else ML-Agents' default. A plugin's settings may hold anything."""
+    defaults = {"batch_size": 1024 if is_on_policy(behavior) else 128, "num_epoch": 3, "steps_per_update": 1}
+    defaults |= {"hidden_units": 128, "num_layers": 2}
+    given = (behavior.get("hyperparameters" if key in SAC | ON_POLICY else "network_settings") or {}).get(key)
+    return given if isinstance(given, int | float) and given > 0 else defaults[key]
+
+
 def named(name: str) -> Trainer:
     """Stored results may name one that this release lacks."""
     return next((trainer for trainer in TRAINERS if trainer.name == name), Trainer(name, name, "", ()))
