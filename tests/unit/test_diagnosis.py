@@ -70,6 +70,13 @@ def test_the_remedies_are_those_that_the_configuration_allows(configuration, spe
     assert [remedy.words[: len(start)] for remedy, start in zip(found, wanted, strict=True)] == wanted
 
 
+@pytest.mark.parametrize(("envs", "fewer"), [(1, {}), (2, {"envs": 1}), (9, {"envs": 5})])
+def test_advice_of_fewer_players_comes_with_fewer_players(envs, fewer):
+    use = time_use.of([timers(8, 1, 1)])
+    first, *_ = remedies.possible(changed(PPO, envs=envs, areas=3), use, imported=False, cpus=2)
+    assert ("fewer players" in first.words, first.factors) == (bool(fewer), {"areas": 6} | fewer)
+
+
 def test_the_most_that_a_remedy_gains_follows_from_the_time_that_it_leaves():
     assert time_use.of([timers(60, 10, 10, loop=100)]).most_gain(time_use.GAME) == pytest.approx(2.5)
     threaded = time_use.of([timers(90, 10, 50, loop=100)])  # its updates ran beside the loop, and would be the limit

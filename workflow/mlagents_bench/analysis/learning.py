@@ -71,6 +71,6 @@ def notes(summary: Summary) -> Iterator[str]:
         return
     yield "This study has no goal, so it ranks steps per second. A higher rate need not mean faster learning."
     if summary.by_reward and not summary.reward_tells:
-        yield f"All runs reached only {reward_words(summary)}, which is too little learning to compare. {how} for that."
+        yield f"The best that all runs reached, {reward_words(summary)}, is too little to compare by. {how} for that."
     elif summary.ranked and not summary.recommended:
         yield f"The rewards do not show which run learnt faster, so none is recommended. {how}, or with --tag."

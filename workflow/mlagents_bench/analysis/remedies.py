@@ -31,13 +31,14 @@ def _setting(configuration: Configuration, key: str) -> float:
 
 
 def _more_areas(one: Configuration, imported: bool) -> Remedy:
-    areas, instead = _level(one, "areas"), ", and fewer players" * (_level(one, "envs") > 1)
+    areas, envs = _level(one, "areas"), _level(one, "envs")
+    instead, fewer = (", and fewer players", {"envs": (envs + 1) // 2}) if envs > 1 else ("", {})
     how = "put more copies of the training area in the scene" if imported else "use more areas"
     return Remedy(
         f"{how}{instead}: one player's agents share each exchange and each choice of actions",
         (GAME, CHOOSING),
         lambda other: _level(other, "areas") > areas,
-        None if imported else {"areas": 2 * areas},  # a user's scene need not obey --num-areas
+        None if imported else {"areas": 2 * areas} | fewer,  # a user's scene need not obey --num-areas
         "areas",
     )
 
