@@ -49,7 +49,7 @@ def test_results_of_format_1_open_whole(results):
 def test_the_reference_results_are_small_and_their_summaries_follow_from_their_runs(tmp_path):
     reference = TESTS.parent / "results" / "reference"
     kept = [path for path in reference.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in kept) < 5_000_000
+    assert sum(path.stat().st_size for path in kept) < 1_250_000 * len(list(reference.iterdir()))
     assert {path.suffix for path in kept} - {".png", ".webp", ".yaml"} == {".csv", ".html", ".json", ".parquet"}
     for study in shutil.copytree(reference, tmp_path / "results").iterdir():
         rebuild(study)
