@@ -56,7 +56,19 @@ def test_a_study_of_nothing_but_pairs_gives_each_gain_and_ceiling_and_ranks_no_w
         ["b", "300", "600", "2.00× (2.00 to 2.00)", "1,000", "60.0%"],
     ]
     section = Section(tmp_path / "results" / "study")
-    assert "gains" in section.figures and "speedups" not in section.figures and not section.ways
+    assert "gains" in section.figures and "speedups" not in section.figures
+    assert section.headline[:2] == ("Train with mlagents-fast", "4.00×")
+    assert section.headline.lines[0].startswith("That saves 75% of each run.")
+    assert [(way.name, way.recipe.command[0]) for way in section.ways] == [("a-fast", "mlagents-fast")]
+
+
+def test_a_study_of_pairs_recommends_nothing_where_one_workload_loses(tmp_path):
+    rates, fast = {"a": 100, "a-fast": 800, "b": 300, "b-fast": 200}, {"accelerate": True}
+    configurations = {"a": {}, "a-fast": fast, "b": {"areas": 9}, "b-fast": fast | {"areas": 9}}
+    store_runs(rollerball(tmp_path, configurations=configurations), lambda spec: {"rate": rates[spec.configuration]})
+    tables.refresh(tmp_path / "results")
+    section = Section(tmp_path / "results" / "study")
+    assert section.of_trainers and not section.headline and not section.ways
 
 
 def test_the_shipped_study_has_five_pairs_that_differ_in_the_trainer_alone(tmp_path):

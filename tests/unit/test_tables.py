@@ -9,6 +9,7 @@ from linux_support import planned, store_runs
 from mlagents_bench import files, store
 from mlagents_bench.analysis.tables import rebuild, refresh
 from mlagents_bench.collect import schema
+from mlagents_bench.report.section import Section
 from mlagents_bench.system import host
 from support import HOST, rollerball, table
 
@@ -152,6 +153,18 @@ def test_a_scaling_study_answers_with_the_knee(tmp_path, monkeypatch):
     assert found["answer"].startswith("On 8 cores, 16 threads, 90% of the best rate takes 8 players (range: 8).")
     assert "between envs=8, cpus=8; envs=16, cpus=8; " in found["answer"]
     assert "The best number of players follows the physical cores, and not the threads." in found["notes"]
+    headline = Section(tmp_path / "results" / "study").headline
+    assert (headline.title, headline.gain) == ("Set envs to 8", "8.00×")
+    assert found["answer"].startswith(headline.lines[-1])
+
+
+@pytest.mark.parametrize(("seeds", "is_said"), [(3, True), (6, False)])
+def test_the_page_says_why_a_gain_has_no_interval(tmp_path, seeds, is_said):
+    study = rollerball(tmp_path, configurations=TWO, seeds=seeds, goal={"reward": 0.5})
+    store_runs(study, rates(a=100, b=300))
+    analysed(tmp_path)
+    section = Section(tmp_path / "results" / "study")
+    assert ("(" not in section.ratios[1][3], "too few seeds" in section.ratios_caption) == (is_said, is_said)
 
 
 def test_a_higher_rate_does_not_lead_where_it_clearly_learns_more_slowly(tmp_path):

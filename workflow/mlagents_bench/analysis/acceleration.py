@@ -60,13 +60,18 @@ def mean_gain(every: list[Pair]) -> float:
     return statistics.geometric_mean(pair.gain.value for pair in every)
 
 
+def of_what(every: list[Pair]) -> str:
+    return f"as many steps a second as the stock trainer, in the geometric mean of {len(every)} workloads"
+
+
+def spread(every: list[Pair]) -> str:
+    least, *_, most = sorted(every, key=lambda pair: pair.gain.value)
+    return f"from {estimate(*least.gain, '×')} in {least.stock} to {estimate(*most.gain, '×')} in {most.stock}"
+
+
 def answer(summary: Summary) -> str:
-    least, *_, most = every = sorted(pairs(summary), key=lambda pair: pair.gain.value)
-    return (
-        f"mlagents-fast takes {number(mean_gain(every))}× as many steps a second as the stock trainer, in the "
-        f"geometric mean of {len(every)} workloads: from {estimate(*least.gain, '×')} in {least.stock} to "
-        f"{estimate(*most.gain, '×')} in {most.stock}."
-    )
+    every = pairs(summary)
+    return f"mlagents-fast takes {number(mean_gain(every))}× {of_what(every)}: {spread(every)}."
 
 
 def table(summary: Summary) -> list[list[str]]:

@@ -129,12 +129,13 @@ VERDICTS = {
 }
 
 
+def on_knee(curve: Curve) -> str:
+    return f"On {curve.label}, {NEAR_BEST:.0%} of the best rate takes {knee(curve.levels).words(max(curve.levels))}."
+
+
 def findings(by_name: Mapping[str, Arm], host: Mapping[str, Any]) -> list[str]:
     found = curves(by_name)
-    sentences = [
-        f"On {curve.label}, {NEAR_BEST:.0%} of the best rate takes {knee(curve.levels).words(max(curve.levels))}."
-        for curve in found
-    ]
+    sentences = [on_knee(curve) for curve in found]
     laws = [(curve, law) for curve in found if (law := fit(curve.levels))]
     for curve, law in laws:
         crosstalk = f", crosstalk {law.crosstalk:.2g}" if law.crosstalk else ""

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from mlagents_bench.analysis import differences, learning, quality, unconfirmed
+from mlagents_bench.analysis import acceleration, differences, learning, quality, scaling, unconfirmed
 from mlagents_bench.analysis.findings import goal_words
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.wording import bounds, count, listing, number, span
@@ -44,6 +44,7 @@ def of(summary: Summary, name: str | None) -> Headline | None:
         sure = f"A 95% bound: {baseline} mostly missed the goal."
     saving = _saving(summary, figure, figure != gain.value)
     lines = [f"That would save {saving}"] if lead else [f"That saves {saving}", *_cautions(summary, name)]
+    lines += [scaling.on_knee(scaling.curves(summary.arms)[0])] if summary.manifest.scaling else []
     rows = [[setting, *levels] for setting, levels in changes.items()]
     if rows[MOST_LISTED:]:
         rows[MOST_LISTED - 1 :] = [[f"and {len(rows) - MOST_LISTED + 1} more, under Method", "", ""]]
@@ -54,6 +55,22 @@ def of(summary: Summary, name: str | None) -> Headline | None:
         sure,
         lines,
         [["Setting", "From", "To"], *rows],
+    )
+
+
+def of_trainers(summary: Summary) -> Headline | None:
+    """None unless mlagents-fast is clearly faster in every workload."""
+    every = acceleration.pairs(summary)
+    if any(pair.gain.verdict != "faster" for pair in every):
+        return None
+    mean = acceleration.mean_gain(every)
+    return Headline(
+        "Train with mlagents-fast",
+        f"{number(mean)}×",
+        acceleration.of_what(every),
+        f"With 95% intervals, the gains go {acceleration.spread(every)}.",
+        [f"That saves {min(1 - 1 / mean, 0.99):.0%} of each run. A heavier game gains less."],
+        [],
     )
 
 

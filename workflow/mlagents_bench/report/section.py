@@ -29,6 +29,7 @@ from mlagents_bench.wording import count, listing, number, tag_words
 Table = list[list[str]]  # a header, then rows
 MOST_LISTED, MOST_TRACEBACKS = 200, 10
 UNITS = ("steps", "seconds")
+GAINS = ("rate_ratio", "steps_ratio")
 
 
 class Way(NamedTuple):
@@ -90,7 +91,7 @@ class Section:
 
     @cached_property
     def headline(self) -> Headline | None:
-        return None if self.manifest.scaling else headline.of(self.summary, self.leader)
+        return headline.of_trainers(self.summary) if self.of_trainers else headline.of(self.summary, self.leader)
 
     @property
     def fast_headline(self) -> Headline | None:
@@ -119,9 +120,10 @@ class Section:
 
     @cached_property
     def ways(self) -> list[Way]:
-        """To train as the leader does; and after a search, with mlagents-fast."""
+        """To train as the leader does; and with mlagents-fast, after a search or in a study of the two trainers."""
         wanted = {self.leader: BEST} if self.leader and (self.headline or not self.manifest.imported) else {}
         wanted |= {FAST: BEST_FAST} if self.search and self.search.fast_recommended else {}
+        wanted |= {acceleration.pairs(self.summary)[0].fast: BEST} if self.of_trainers and self.headline else {}
         found = []
         for name, best in wanted.items() if not (self.manifest.imported and self.findings.confirming) else ():
             file = best if self.search and (self._study / best).exists() else store.trainer_file(name)
@@ -162,10 +164,18 @@ class Section:
         header = ["Configuration", "Steps to goal", "Steps/s", "Gain from a higher rate", "Gain from fewer steps"]
         cells = [
             [row["configuration"], cell(row, "median_steps"), number(row["steps_per_second"])]
-            + [cell(row, name, "×") for name in ("rate_ratio", "steps_ratio")]
+            + [cell(row, name, "×") for name in GAINS]
             for row in rows
         ]
         return [header, *cells]
+
+    @property
+    def ratios_caption(self) -> str:
+        caption = "A configuration gains on the baseline by taking steps faster, or by needing fewer; "
+        rows = [self.summary.rows[name] for name in self.summary.ranked]
+        bare = any(pd.notna(row.get(name)) and pd.isna(row[f"{name}_low"]) for row in rows for name in GAINS)
+        caption += "the speed-up is about their product."
+        return caption + " A gain with no brackets has too few seeds for an interval." * bare
 
     @property
     def resources(self) -> Table:
