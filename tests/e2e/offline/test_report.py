@@ -7,6 +7,7 @@ from functools import partial
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
 from mlagents_bench.analysis.tables import rebuild
@@ -55,6 +56,21 @@ def test_the_reference_results_are_small_and_their_summaries_follow_from_their_r
         rebuild(study)
         stored = table(reference.parent, "summary", study.name, results="reference")
         assert table(tmp_path, "summary", study.name)[list(stored)].round(6).equals(stored.round(6))
+
+
+@pytest.mark.parametrize("study", ["accelerator", "tune-rollerball-tuned"])
+def test_no_label_of_an_axis_runs_off_its_figure(study, monkeypatch):
+    fits = {}
+
+    def measure(figure, *_, **__):
+        figure.draw_without_rendering()
+        for label in (axis.label for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            if label.get_text() and label.get_visible():
+                fits[label.get_text()] = all(figure.bbox.contains(*at) for at in label.get_window_extent().corners())
+
+    monkeypatch.setattr(Figure, "savefig", measure)
+    section.Section(TESTS.parent / "results" / "reference" / study)
+    assert fits and [label for label, does in fits.items() if not does] == []
 
 
 def test_the_page_holds_the_answer_the_recipe_and_each_part(results):

@@ -52,8 +52,9 @@ def importances(data: Data) -> Picture | None:
         axes = figure.subplots()
         axes.barh(range(len(shares)), [100 * share for share in shares.values()], 0.7, color=MUTED)
         axes.set_yticks(range(len(shares)), [wrap(short(name), 28) for name in shares])
-        axes.set(ylim=(len(shares) - 0.5, -0.5), xlabel="share of what sets the fastest quarter of trials apart (%)")
+        axes.set(ylim=(len(shares) - 0.5, -0.5), xlabel="share (%)")
         axes.grid(False, axis="y")
 
-    caption = "By Optuna's PED-ANOVA, over the race's trials. It is a rough guide, and has no interval."
+    caption = "What sets the fastest quarter of the race's trials apart, by Optuna's PED-ANOVA. "
+    caption += "It is a rough guide, and has no interval."
     return picture("importances", "Which settings mattered", caption, data.labels(), 1.5 + 0.26 * len(shares), draw)

@@ -17,7 +17,7 @@ from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema, stored
 from mlagents_bench.contract import ELO_TAG, REWARD_TAG
 from mlagents_bench.report import chart, headline
-from mlagents_bench.report.data import Data
+from mlagents_bench.report.data import MOST_ROWS, Data
 from mlagents_bench.report.figures import FIGURES
 from mlagents_bench.report.headline import Headline
 from mlagents_bench.store import animation
@@ -65,6 +65,8 @@ class Section:
         self.answer, self._study = (self.search or self.findings).answer, study
         self.builtin = bool((self.summary.runs["engine"] == "builtin").any())
         first = self.summary.by_reward * self.summary.reward_leads
+        if self.of_trainers and len(self.summary.rows) <= MOST_ROWS:  # each beside its twin
+            first = [name for pair in acceleration.pairs(self.summary) for name in (pair.stock, pair.fast)]
         order = list(dict.fromkeys([*first, *self.summary.ranked, *self.summary.not_ranked]))
         data = Data(self.summary, *self._curve(study), order, self.search)
         self.chart = chart.curves(data)
