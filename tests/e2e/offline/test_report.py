@@ -133,6 +133,15 @@ def test_in_a_browser_there_is_no_error_no_request_and_no_overflow(results, chro
         assert page.locator("tbody th", has_text=NAMES[0]).count() >= 1
 
 
+def test_in_print_the_figure_stands_beside_the_answer_and_no_row_is_folded(results, chromium):
+    with opened(results, chromium, 718) as page:  # A4, less its margins
+        page.emulate_media(media="print")
+        words, figure = (page.locator(f".answer {part}").first.bounding_box() for part in ("> div", "figure"))
+        assert figure["x"] >= words["x"] + words["width"]
+        assert page.locator("#many table", has_text="Verdict").locator("tbody tr:visible").count() == 50
+        assert page.evaluate("document.documentElement.scrollWidth") <= 718
+
+
 def test_long_tables_fold_and_sort_by_number_and_curves_are_toggled_and_read(results, chromium):
     with opened(results, chromium) as page:
         ranking = page.locator("#many table", has_text="Verdict")
