@@ -132,6 +132,12 @@ def test_the_latest_attempt_decides_on_its_own_clock(tmp_path):
     assert len(pd.read_parquet(tmp_path / "results" / "study" / "scalars.parquet")) == 53
 
 
+def test_an_earlier_attempts_best_is_a_plain_number(tmp_path):
+    run(tmp_path / "runs" / "a", learning(5, **{REWARD_TAG: lambda _: 1204}))
+    events(tmp_path / "runs" / "a" / "Bot", learning(10), START + 1000)
+    assert "and a best of 1,204;" in imported(tmp_path)[0].loc["a", "warnings"]
+
+
 def test_a_resume_from_an_older_checkpoint_is_one_attempt_and_watching_it_play_is_none(tmp_path):
     run(tmp_path / "runs" / "a", learning(10, range(1, 7)), checkpoint_settings={"resume": True, "inference": True})
     events(tmp_path / "runs" / "a" / "Bot", learning(10, range(5, 11)), START + 1000)

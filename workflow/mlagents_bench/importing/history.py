@@ -15,7 +15,7 @@ from mlagents_bench.collect.schema import CLOCK, INCOMPLETE, NOT_TRAINING
 from mlagents_bench.importing.records import CLOCK_SLACK, Part, Record
 from mlagents_bench.importing.settings import Settings
 from mlagents_bench.store.series import Series, joined
-from mlagents_bench.wording import count, duration, listing
+from mlagents_bench.wording import count, duration, listing, number
 
 LATE_PERIODS, SURELY_LATE_PERIODS = 2, 10  # the first summary is due after one period
 PAUSE_SECONDS, PAUSE_FACTOR = 600, 10
@@ -178,6 +178,6 @@ def earlier_attempts(history: History, tag: str | None) -> Iterator[str]:
         names = listing([attempt[0].name for attempt in history.earlier], 3)
         yield (
             f"it also holds {count(len(history.earlier), 'earlier attempt')} ({names}), with up to "
-            f"{scalars.step.max(initial=0):,} steps{'' if best is None else f' and a best of {best:.3g}'}; "
+            f"{scalars.step.max(initial=0):,} steps{'' if best is None else f' and a best of {number(best)}'}; "
             "likely a restart, or --force left its files behind; only the latest attempt counts"
         )
