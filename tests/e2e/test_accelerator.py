@@ -13,7 +13,7 @@ from linux_support import in_stack, stack_environment
 from mlagents_bench import assets
 from mlagents_bench.analysis.acceleration import is_covered
 from mlagents_bench.runtimes import local
-from mlagents_bench.study import yamlfile
+from mlagents_bench.study import trainer_yaml
 from mlagents_bench.study.dotted import merge
 from mlagents_bench.system import processes
 from support import MATCH, MATCHING, TESTS, cli, matching, table, wait_for, write
@@ -167,7 +167,7 @@ def test_each_file_that_the_stock_trainer_accepts_is_covered_or_names_what_is_no
     paths = {name: str(write(tmp_path / f"{name}.yaml", {"default_settings": one})) for name, one in own.items()}
     found = in_stack("not_covered.py", *paths.values(), *sorted((corpus / "configs").glob("modern-*.yaml")))
     for path, parts in found.items():
-        settings = yamlfile.read(Path(path), repeats=True).data
+        settings = trainer_yaml.read(Path(path)).data
         every = [
             merge(settings.get("default_settings") or {}, own)
             for own in (settings.get("behaviors") or {"": {}}).values()

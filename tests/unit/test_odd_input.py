@@ -11,7 +11,7 @@ from mlagents_bench.errors import BadInput
 from mlagents_bench.execution import passed_on
 from mlagents_bench.planning import describe
 from mlagents_bench.runtimes import slurm
-from mlagents_bench.study import yamlfile
+from mlagents_bench.study import trainer_yaml, yamlfile
 from support import cli, rollerball, write
 
 HUGE = "9" * 400
@@ -82,7 +82,7 @@ def test_any_bytes_are_read_or_refused(tmp_path):
     for _ in range(1000):
         text = generator.choice(["", "a: "]) + "".join(generator.choices(pieces, k=generator.randint(1, 5)))
         try:
-            data = yamlfile.parse(tmp_path, text.encode(), repeats=generator.random() < 0.5).data
+            data = generator.choice([yamlfile, trainer_yaml]).parse(tmp_path, text.encode()).data
         except BadInput as refusal:
             assert "\nFix: " in str(refusal)
             outcomes.add("refused")

@@ -141,22 +141,78 @@ behaviors:
         ("time_horizon: 1_000, threaded: Off", {"time_horizon": 1000, "threaded": False}, None),
         ("time_horizon: 64.0, max_steps: 5.0e5", {"time_horizon": 64, "max_steps": 500_000}, None),
         ("time_horizon: 64.9", {"time_horizon": 64}, "reads 64.9 as 64"),
-        ("time_horizon: 1:30", {"time_horizon": 90}, "reads '1:30' as 90"),
+        ("time_horizon: 1:30", {"time_horizon": 90}, None),
         ("time_horizon: true", {"time_horizon": 1}, "reads True as 1"),
-        ("max_steps: '5e5'", {"max_steps": 500_000}, "reads '5e5' as 500000"),
-        ("max_steps: 1e20", {"max_steps": 10**20}, "reads 1e+20"),
+        ("max_steps: '5e5'", {"max_steps": 500_000}, None),
+        ("max_steps: 1e20", {"max_steps": 10**20}, None),
         ("threaded: flase", {"threaded": True}, "reads 'flase' as true"),
-        ("self_play: None", {"self_play": {}}, "with its default settings; null leaves it out"),
+        ("self_play: None", {"self_play": {}}, "with its default settings"),
         ("self_play: {swap_steps: 0}", {"self_play": {"swap_steps": 0}}, None),
-        ("<<: {max_steps: 1}, <<: {time_horizon: 2}", {"time_horizon": 2}, "repeated"),
-        ("threaded: 'false'", {"threaded": False}, "'false' is false here, and true to mlagents-learn"),
-        ("time_horizon: 020", {"time_horizon": 20}, "020 is 20 here, and 16 to mlagents-learn"),
     ],
 )
 def test_values_as_the_trainer_takes_them(tmp_path, typed, meant, words):
     read = trainer_file.read(write(tmp_path / "t.yaml", f"behaviors:\n  Bot: {{{typed}}}"))
     assert read.settings["behaviors"]["Bot"] == meant
     assert [words in notice and "t.yaml:2" in notice for notice in read.notices] == [True] * bool(words)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "readings"),
+    [
+        ("behaviors:\n  Bot: {time_horizon: 020}", 2, ("20", "16")),
+        ("behaviors: {Bot: {}}\nenv_settings:\n  env_args: [--level, 010]", 3, ("10", "8")),
+        ("behaviors: {Bot: {}}\nenvironment_parameters: {gap: -0100}", 2, ("-100", "-64")),
+        ("behaviors:\n  Bot: {threaded: 'false'}", 2, ("false", "true")),
+        ("default_settings:\n  network_settings: {normalize: n}", 2, ("false", "true")),
+        ("default:\n  batch_size: 8\n  use_recurrent: 'False'", 3, ("false", "true")),
+        ("default:\n  batch_size: 8\n  normalize: 'no'", 3, ("false", "true")),
+        (
+            "behaviors: {Bot: {}}\nenvironment_parameters:\n"
+            "  gap: {curriculum: [{completion_criteria: {signal_smoothing: 'off'}}]}",
+            3,
+            ("false", "true"),
+        ),
+    ],
+)
+def test_a_value_with_two_readings_is_refused_and_both_are_named(tmp_path, text, line, readings):
+    with pytest.raises(BadInput, match=rf"(?s)t\.yaml:{line}: .*Fix: write {readings[0]} or {readings[1]}\b"):
+        trainer_file.read(write(tmp_path / "t.yaml", text))
+
+
+def test_two_readings_do_not_matter_in_a_setting_that_each_run_replaces(tmp_path):
+    text = "behaviors: {Bot: {time_horizon: 007}}\ncheckpoint_settings: {run_id: 020, resume: 'false'}"
+    assert trainer_file.read(write(tmp_path / "t.yaml", text)).settings == {"behaviors": {"Bot": {"time_horizon": 7}}}
+
+
+def test_a_word_for_false_in_a_studys_own_lesson_is_refused(tmp_path):
+    lesson = {"name": "a", "value": 1, "completion_criteria": {"behavior": "RollerBall", "signal_smoothing": "no"}}
+    with pytest.raises(BadInput, match="signal_smoothing"):
+        planned(rollerball(tmp_path, defaults={"environment_parameters": {"reach": {"curriculum": [lesson]}}}))
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("behaviors:\n\xa0\xa0Bot:\n\xa0\xa0\xa0\xa0trainer_type: ppo\n", 2, "no-break"),
+        ("behaviors:\n  Bot:\n    trainer_type:\xa0ppo\n", 3, "no-break"),
+        ("behaviors:\n  Bot:\n    threaded: false\xa0\n", 3, "no-break"),
+        ("behaviors:\n  Bot:\n    network_settings:\n      \u3000normalize: true\n", 4, "full-width"),
+        ("Bot:\n  trainer_type: ppo\n  hyperparameters:\n    batch_size: 512\n", 1, "`behaviors:` is missing"),
+        ("behaviors:\nBot:\n  trainer_type: ppo\n", 2, "outside `behaviors:`"),
+        ("behaviors:\n  trainer_type: ppo\n", 1, "name is missing"),
+        ("behaviors: {Bot: {}}\nenv_settings:\n  env_args: [2024-13-45]", 3, "date"),
+    ],
+)
+def test_a_pasted_file_gets_its_cause_and_its_line(tmp_path, text, line, words):
+    with pytest.raises(BadInput, match=rf"t\.yaml:{line}: .*{words}"):
+        trainer_file.read(write(tmp_path / "t.yaml", text))
+
+
+def test_arguments_reach_the_player_as_from_mlagents_learn(tmp_path):
+    text = "behaviors: {Bot: {}}\nenv_settings: {env_args: [1.10, no, 0x10, '1.10', 1e3, ~, 2024-01-05]}"
+    read = trainer_file.read(write(tmp_path / "t.yaml", text))
+    assert read.settings["env_settings"]["env_args"] == ["1.1", "False", "16", "1.10", "1e3", "None", "2024-01-05"]
+    assert len(read.notices) == 4
 
 
 def test_the_other_sections_as_the_trainer_takes_them(tmp_path):

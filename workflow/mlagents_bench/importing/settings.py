@@ -7,7 +7,7 @@ from typing import Any
 
 from mlagents_bench.errors import BadInput
 from mlagents_bench.store import manifest_shape
-from mlagents_bench.study import yamlfile
+from mlagents_bench.study import trainer_yaml
 from mlagents_bench.study.dotted import flat, without_nulls
 from mlagents_bench.study.factors import KINDS, NUMBERS
 
@@ -49,7 +49,7 @@ def read(path: Path | None) -> Settings:
     if not (path and path.is_file()):
         return Settings()
     try:
-        return _settings(yamlfile.read(path, repeats=True).data)
+        return _settings(trainer_yaml.read(path).data)
     except BadInput as refusal:
         return Settings(problem=str(refusal).splitlines()[0].removeprefix(f"{path.parent}").strip("/\\."))
     except (AttributeError, TypeError, ValueError, OverflowError):

@@ -52,6 +52,7 @@ def load(document: Document, request: Request, name: str = "", finder: Finder | 
 def checked(document: Document, slurm: bool) -> Study:
     store.check_name(document.path.stem, document.path, "rename the file.")
     study = checks.check(Study, document.data, document)
+    trainer_values.refuse_text_for_false(document, trainer_values.LESSON_SWITCHES)
     if slurm and study.scaling:
         fix = "use a matrix of envs and cpus, or run it without --slurm inside an allocation of a whole node."
         raise document.error(["scaling"], "is sized to this host, and Slurm's jobs run on others", fix)
@@ -105,7 +106,7 @@ class Loader:
     @property
     def notices(self) -> list[str]:
         said = [*self.trainer.notices, *self.files.notices, *self.finder.notices, *self._document.notices]
-        return [*said, *given_twice(self._document), *trainer_values.in_lessons(self._document)]
+        return [*said, *given_twice(self._document)]
 
     def configure(self, entry: Entry) -> tuple[store.Configuration, Setup]:
         resolved = resolve(entry, self._study, self.trainer, self._document)

@@ -81,7 +81,7 @@ def explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
         homes = [
             name
             for name, field in model.model_fields.items()
-            if (inner := _model_in(field.annotation)) and keys[-1] in inner.model_fields
+            if (inner := model_in(field.annotation)) and keys[-1] in inner.model_fields
         ]
         if len(keys) == 1 and homes:
             return "unknown key here", f"put it under {' or '.join(homes)}."
@@ -102,11 +102,11 @@ def _fields_at(model: type[BaseModel], keys: Keys) -> Mapping[Any, Any]:
     """The fields of the model that lies under the keys. Keys that name no field are list or dictionary entries."""
     for key in keys:
         if key in model.model_fields:
-            model = _model_in(model.model_fields[str(key)].annotation) or model
+            model = model_in(model.model_fields[str(key)].annotation) or model
     return model.model_fields
 
 
-def _model_in(annotation: object) -> type[BaseModel] | None:
+def model_in(annotation: object) -> type[BaseModel] | None:
     if not typing.get_args(annotation):
         return annotation if isinstance(annotation, type) and issubclass(annotation, BaseModel) else None
-    return next(filter(None, map(_model_in, typing.get_args(annotation))), None)
+    return next(filter(None, map(model_in, typing.get_args(annotation))), None)

@@ -28,7 +28,6 @@ SWITCHES = {
     "use_recurrent": ("sequence_length", "memory_size"),
     "use_curiosity": ("curiosity_strength", "curiosity_enc_size"),
 }
-ON = (True, "yes", "on", "Yes", "On")  # the trainer of that time read YAML 1.1
 
 
 @dataclass(frozen=True)
@@ -71,11 +70,11 @@ def convert(document: Document, notices: list[str]) -> Document:
 
 
 def _behavior(flat: dict[str, Any]) -> dict[str, Any]:
-    switched_off = {key for switch, keys in SWITCHES.items() if flat.get(switch) not in ON for key in keys}
+    switched_off = {key for switch, keys in SWITCHES.items() if not flat.get(switch) for key in keys}
     own = ALGORITHMS.get(str(flat.get("trainer", "ppo")), Algorithm({})).hyperparameters.keys()
     other_algorithms = Hyperparameters.model_fields.keys() - own  # one `default:` served them all
     moved = {MOVED[key]: value for key, value in flat.items() if key in MOVED.keys() - switched_off - other_algorithms}
-    settings: Any = nest(({"network_settings.memory": {}} if flat.get("use_recurrent") in ON else {}) | moved)
+    settings: Any = nest(({"network_settings.memory": {}} if flat.get("use_recurrent") else {}) | moved)
     if isinstance(self_play := settings.get("self_play"), dict):
         renamed = {"play_against_current_self_ratio": "play_against_latest_model_ratio"}
         settings["self_play"] = {renamed.get(key, key): value for key, value in self_play.items()}

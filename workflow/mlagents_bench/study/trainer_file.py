@@ -1,6 +1,7 @@
 """Reads a user's trainer file."""
 
 import itertools
+import json
 import posixpath
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -9,9 +10,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from mlagents_bench.study import checks, flat_format, trainer_values, yamlfile
+from mlagents_bench.study import checks, flat_format, trainer_values, trainer_yaml, yamlfile
 from mlagents_bench.study.dotted import merge
-from mlagents_bench.study.trainer_schema import LENIENT, TrainerFile
+from mlagents_bench.study.trainer_schema import LENIENT, Behavior, TrainerFile
 from mlagents_bench.study.trainers import ALGORITHMS
 
 # Each run sets these itself. Restarts are not allowed, since they would hide a crash.
@@ -23,6 +24,7 @@ REPLACED = {
     "engine_settings": ("no_graphics", "no_graphics_monitor"),
     "checkpoint_settings": ("run_id", "results_dir", "resume", "load_model", "force", "inference", "train_model"),
 }
+UNUSED = {(section, key) for section, keys in REPLACED.items() for key in keys if key != "results_dir"}
 RENAMED = ("parameter_randomization", "curriculum")
 OWN_ARGUMENTS = {"--mlagents-port": True, "-nographics": False, "-logfile": True}  # and whether a value may follow
 
@@ -36,12 +38,19 @@ class Checked:
 
 def read(path: Path, plugins: bool = False) -> Checked:
     """With `plugins`, any trainer_type is taken: the probe then asks the stack that has them."""
-    document = yamlfile.read(path, repeats=True)
-    notices = [*document.notices, *trainer_values.differences(document)]
+    document = trainer_yaml.read(path)
+    trainer_values.refuse_leading_zeros(document, UNUSED)
+    notices = [*document.notices, *trainer_values.changed_arguments(document)]
     if flat_format.is_flat(document):
+        trainer_values.refuse_text_for_false(document, tuple(flat_format.SWITCHES))
         document = flat_format.convert(document, notices)
-    data = _as_a_trainer_file(_unshared(document.data), document)
+    data = _as_a_trainer_file(json.loads(json.dumps(document.data)), document)  # a copy in which nothing is shared
+    _check_behaviors(data, document)
+    replaced = _remove_unused(data)
     unchecked = _of_plugins(data) if plugins else {}
+    converter = trainer_values.Converter(document)
+    data = converter.trainer_file(data)
+    notices += converter.notices
     settings = merge(_typed(document, data, notices), unchecked)
     if data.get("behaviors") == {}:  # as mlagents-learn writes it when it had no trainer file
         settings.setdefault("default_settings", {})
@@ -50,18 +59,10 @@ def read(path: Path, plugins: bool = False) -> Checked:
     if _device(settings.pop("torch_settings", {}).get("device", "cpu"), document) == "cuda":
         settings["torch_settings"] = {"device": "cuda"}
     notices += _initialized(settings, document)
-    replaced = [
-        f"{section}.{key}"
-        for section, keys in REPLACED.items()
-        for key in keys
-        if settings.get(section, {}).pop(key, None) is not None
-    ]
     settings.pop("checkpoint_settings", None)
     if arguments := settings.get("env_settings", {}).get("env_args"):
         settings["env_settings"]["env_args"], own = _without_own(arguments)
         replaced += [f"{argument} in env_settings.env_args" for argument in own]
-    if "environment_parameters" in settings:
-        settings["environment_parameters"] = trainer_values.parameters(settings["environment_parameters"])
     if replaced:
         notices.append(f"{path}: replaced for each run: {', '.join(replaced)}.")
     return Checked(document, settings, notices)
@@ -76,6 +77,31 @@ def _as_a_trainer_file(data: dict[str, Any], document: yamlfile.Document) -> dic
             fix = "write it under environment_parameters, as `python -m mlagents.trainers.upgrade_config` of 0.18 does."
             raise document.error([key], "is from before ML-Agents 0.18", fix)
     return data
+
+
+def _check_behaviors(data: dict[str, Any], document: yamlfile.Document) -> None:
+    """Names the level that is missing, where a behavior's settings were pasted without all that stands above them."""
+    for key, value in data.items():
+        if key not in TrainerFile.model_fields and isinstance(value, dict) and value.keys() & Behavior.model_fields:
+            if "behaviors" in data:
+                raise document.error([key], "is a behavior outside `behaviors:`", "indent it under `behaviors:`.")
+            fix = f"add the line `behaviors:` above {key}, and indent {key} and its settings under it."
+            raise document.error([key], "is a behavior, and `behaviors:` is missing above it", fix)
+    if isinstance(behaviors := data.get("behaviors"), dict) and behaviors.keys() & {"trainer_type", "hyperparameters"}:
+        fix = "add a line with the agent's Behavior Name under `behaviors:`, and indent the settings under it."
+        raise document.error(["behaviors"], "the behavior's name is missing above its settings", fix)
+
+
+def _remove_unused(data: dict[str, Any]) -> list[str]:
+    """Returns the settings that the file gives, and that each run replaces."""
+    replaced = []
+    for section, keys in REPLACED.items():
+        given = data[section] if isinstance(data.get(section), dict) else {}
+        replaced += [f"{section}.{key}" for key in keys if given.get(key) is not None]
+        for key in keys:
+            if (section, key) in UNUSED:
+                given.pop(key, None)
+    return replaced
 
 
 def _of_plugins(data: dict[str, Any]) -> dict[str, Any]:
@@ -149,24 +175,14 @@ def _typed(document: yamlfile.Document, data: dict[str, Any], notices: list[str]
     else:  # in a behavior, null has a meaning: it cancels what default_settings gives
         behaviors = {name: own.model_dump(exclude_unset=True) for name, own in (valid.behaviors or {}).items()}
         return valid.model_dump(exclude_none=True) | {"behaviors": behaviors}
-    if refused := [error for error in errors if not (_is_ignored(error) or trainer_values.instead(error))]:
+    if refused := [error for error in errors if not _is_ignored(error)]:
         raise checks.worded(TrainerFile, refused, document)
     for error in errors:
         *parents, key = keys = checks.keys_of(error)
         holder: Any = data
         for parent in parents:
             holder = holder[parent]
-        if taken := trainer_values.instead(error):
-            holder[key], words = taken
-        else:
-            del holder[key]
-            words = f"the trainer ignores this key; {checks.explain(TrainerFile, error)[1]}"
+        del holder[key]
+        words = f"the trainer ignores this key; {checks.explain(TrainerFile, error)[1]}"
         notices.append(f"{document.place(keys)}: {'.'.join(map(str, keys))}: {words}")
     return _typed(document, data, notices)
-
-
-def _unshared(value: Any) -> Any:
-    """A copy in which an anchor's mapping is no longer one object in several places."""
-    if isinstance(value, dict):
-        return {key: _unshared(item) for key, item in value.items()}
-    return list(map(_unshared, value)) if isinstance(value, list) else value
