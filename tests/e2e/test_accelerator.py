@@ -9,51 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from accelerator_support import PPO, SAC, begin, end, learn, summaries
 from linux_support import in_stack, stack_environment
 from mlagents_bench import assets
 from mlagents_bench.analysis.acceleration import is_covered
 from mlagents_bench.runtimes import local
 from mlagents_bench.study import trainer_yaml
 from mlagents_bench.study.dotted import merge
-from mlagents_bench.system import processes
-from support import MATCH, MATCHING, TESTS, cli, matching, table, wait_for, write
-
-MARK = "MLAGENTS_FAST_TEST"
-PPO = merge(MATCH, {"trainer_type": "ppo", "hyperparameters": {"num_epoch": 5}})  # it learns in 1,200 steps
-SAC = MATCH | {"trainer_type": "sac", "hyperparameters": {"batch_size": 16, "steps_per_update": 20}}
-SAC["hyperparameters"] |= {"save_replay_buffer": True}
-
-
-def begin(folder, side, *arguments, settings=PPO, steps=10**6, wrapper=()):
-    write(folder / "trainer.yaml", {"behaviors": {"Match": settings | {"max_steps": steps}}})
-    with (folder / "log").open("w") as log:
-        return subprocess.Popen(
-            [*wrapper, "python3", TESTS / "stack" / "learn.py", side, "trainer.yaml", "--run-id=run", *arguments],
-            cwd=folder,
-            env=stack_environment() | {MARK: str(folder), "PYTHONUNBUFFERED": "1"},
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-
-
-def end(process, folder):
-    """Its status, its log, and whether it left a model, and any process."""
-    try:
-        process.wait(300)
-    finally:
-        left = processes.with_variable(MARK, str(folder))
-        processes.end(lambda: processes.with_variable(MARK, str(folder)))
-    return process.returncode, (folder / "log").read_text(), (folder / "results/run/Match.onnx").exists(), bool(left)
-
-
-def learn(folder, side, *arguments, **options):
-    return end(begin(folder, side, f"--env={MATCHING}/player", *arguments, **options), folder)
-
-
-def summaries(log):
-    return {int(step): float(reward) for step, reward in re.findall(r"Step: (\d+)\. .*? Reward: ([\d.]+\d)", log)}
+from support import MATCHING, cli, matching, table, wait_for, write
 
 
 @pytest.mark.parametrize("runtime", ["docker", pytest.param("local", marks=pytest.mark.slow)], indirect=True)
@@ -137,14 +100,35 @@ def test_ctrl_c_saves_the_model_and_ends_the_players(tmp_path, local_stack):
     assert "env_step" in json.dumps(timers["children"]["TrainerController.start_learning"])
 
 
+def test_it_refuses_the_sensors_that_the_stock_trainer_refuses_and_reads_the_others_alike(local_stack):
+    verdicts = in_stack("decoding.py")
+    assert verdicts.keys() == {"read, read", "refused, refused"}
+    assert min(verdicts.values()) > 500
+
+
 @pytest.mark.slow
-def test_it_waits_for_an_editor_on_the_editors_port(tmp_path, local_stack):
-    """In a network namespace of its own, since it then listens on every interface, as mlagents-learn does."""
-    editor = f"until grep -q 'Listening on port 5004' log; do sleep 0.1; done; {MATCHING}/player --mlagents-port 5004"
-    script = f'ip link set lo up; ({editor}) & "$@"; ended=$?; wait; exit $ended'
-    wrapper = ["unshare", "--net", "--map-root-user", "sh", "-c", script, "-"]
-    status, log, saved, left = end(begin(tmp_path, "fast", steps=400, wrapper=wrapper), tmp_path)
-    assert (status, saved, left, list(summaries(log))) == (0, True, False, [200, 400]), log
+@pytest.mark.parametrize("prefabs", [["--num-areas=2", "--env-args"], ["--env-args", "--teams=2"]], ids=["one", "two"])
+def test_prefabs_with_sensors_in_another_order_train_nothing_in_one_team_or_two(tmp_path, local_stack, prefabs):
+    status, log, _, left = learn(tmp_path, "fast", *prefabs, "--fault=swap-sensors", steps=400)
+    assert (status, summaries(log), left) == (1, {}, False), log
+    assert re.search("UnityObservationException|UnityTrainerException", log), log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("arguments", "finishes"), [([], True), (["--timeout-wait=10"], False)])
+def test_a_player_has_timeout_wait_to_save_as_it_quits(tmp_path, local_stack, arguments, finishes):
+    status, log, saved, left = learn(tmp_path, "fast", *arguments, "--env-args", "--fault=slow-quit", steps=200)
+    assert (status, saved, left, (tmp_path / "saved-game").exists()) == (0, True, False, finishes), log
+
+
+def test_new_tensors_are_on_the_chosen_device_in_each_thread_even_with_a_gpu_in_sight(local_stack):
+    assert in_stack("devices.py") == {"cpu": ["cpu", "cpu"], "meta": ["meta", "meta"]}
+
+
+@pytest.mark.slow
+def test_the_log_claims_no_fast_path_for_networks_that_run_through_stock_code(tmp_path, local_stack):
+    status, log, _, _ = learn(tmp_path, "fast", "--env-args", "--fault=camera", steps=200)
+    assert (status, "fast path" in log, "on cpu through stock code" in log) == (0, False, True), log
 
 
 @pytest.mark.slow

@@ -1,4 +1,7 @@
-"""Chooses actions for all players' agents of one behavior at once. It draws the random numbers that ML-Agents would."""
+"""Chooses actions for all players' agents of one behavior at once.
+
+For one player it draws the random numbers that ML-Agents would. For several it draws once, and not once for each.
+"""
 
 import math
 from typing import Any, NamedTuple

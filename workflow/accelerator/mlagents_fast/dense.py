@@ -18,10 +18,15 @@ addmm, mm, silu = torch.addmm, torch.mm, torch.nn.functional.silu
 silu_backward = torch.ops.aten.silu_backward.default
 
 
-def is_dense(network: Any) -> bool:
+def has_plain_layers(network: Any) -> bool:
     body = network.network_body
     vectors = all(isinstance(processor, VectorInput) for processor in body.processors)
-    return bool(default_device().type == "cpu" and vectors and type(body._body_endoder) is LinearEncoder)
+    return vectors and type(body._body_endoder) is LinearEncoder
+
+
+def is_dense(network: Any) -> bool:
+    """Whether `Dense` can run it. That shares memory with NumPy, so the weights must be on the CPU."""
+    return default_device().type == "cpu" and has_plain_layers(network)
 
 
 class Layer:

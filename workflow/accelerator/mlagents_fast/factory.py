@@ -44,7 +44,6 @@ class Factory(TrainerFactory):
                 f"mlagents-fast: {behavior_name} learns through stock code, since it has {', '.join(parts)}"
             )
             return super().generate(behavior_name)
-        logger.info(f"mlagents-fast: {behavior_name} takes the fast path")
         stock = all_trainer_types[settings.trainer_type]
         all_trainer_types[settings.trainer_type] = FASTER[stock]
         try:

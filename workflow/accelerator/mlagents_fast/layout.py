@@ -18,6 +18,9 @@ class Layout:
         actions, self.width = spec.action_spec, 0
         self.shapes = [tuple(sensor.shape) for sensor in spec.observation_specs]
         self.sensors = [self._take(math.prod(shape)) for shape in self.shapes]
+        self.action_spec = actions
+        self.sensor_bytes = [4 * math.prod(shape) for shape in self.shapes]
+        self.visual_shapes = {number: list(shape) for number, shape in enumerate(self.shapes) if len(shape) == 3}
         self.observation = slice(0, self.width)
         self.continuous, self.discrete = self._take(actions.continuous_size), self._take(actions.discrete_size)
         self.continuous_log_probs = self._take(actions.continuous_size)

@@ -1,7 +1,8 @@
-"""One player, or the Editor: its process, its side channels and its end of the conversation. Nothing here waits."""
+"""One player: its process, its side channels and its end of the conversation. Nothing here waits."""
 
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -17,6 +18,7 @@ from mlagents_envs.communicator_objects.command_pb2 import RESET
 from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
 from mlagents_envs.environment import UnityEnvironment, logger
 from mlagents_envs.exception import (
+    UnityActionException,
     UnityCommunicatorStoppedException,
     UnityEnvironmentException,
     UnityException,
@@ -31,13 +33,14 @@ from mlagents_envs.side_channel.side_channel_manager import SideChannelManager
 from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
 
 from mlagents_fast import wire
+from mlagents_fast.addresses import Address, endpoints
 from mlagents_fast.layout import Array, Layout
 from mlagents_fast.transport import Port, Switchboard
 
 
 @dataclass
 class Launch:
-    """The arguments of `learn.create_environment_factory`, in its order."""
+    """The arguments of `learn.create_environment_factory`, in its order, and then our own."""
 
     env_path: str | None
     no_graphics: bool
@@ -48,6 +51,7 @@ class Launch:
     start_port: int | None
     env_args: list[str] | None
     log_folder: str
+    listen: Address | None = None  # besides loopback
 
 
 class Player(UnityEnvironment):
@@ -78,17 +82,12 @@ class Player(UnityEnvironment):
         self._channels = SideChannelManager(channels)
 
     def start(self, board: Switchboard) -> None:
-        """A player dials localhost. Only an Editor may be elsewhere, as when the trainer runs in a container."""
-        path = self._launch.env_path
-        if path is None and self.number:
-            raise UnityEnvironmentException("The Editor is one player. Give --env to use --num-envs.")
-        self.port, self.waited = Port(board, f"{'127.0.0.1' if path else '[::]'}:{self._port}", self.number), 0
-        if path:
-            self._process = env_utils.launch_executable(path, self._executable_args())
-        else:
-            logger.info(
-                f"Listening on port {self._port}. Start training by pressing the Play button in the Unity Editor."
-            )
+        self.port = Port(board, endpoints(self._port, self._launch.listen), self.number)
+        self.waited = 0
+        self._start_game()
+
+    def _start_game(self) -> None:
+        self._process = env_utils.launch_executable(self._launch.env_path, self._executable_args())
 
     @property
     def has_news(self) -> bool:
@@ -118,6 +117,8 @@ class Player(UnityEnvironment):
 
     def greet(self) -> None:
         hello = UnityMessageProto.FromString(self._take()).unity_output.rl_initialization_output
+        if not hello.communication_version:  # this is a step, from a game that was paused while its trainer ended
+            raise UnityEnvironmentException("The game is still in an earlier run. Stop it, and start it again.")
         answer = UnityMessageProto(header={"status": wire.CARRY_ON})
         terms = answer.unity_input.rl_initialization_input
         terms.seed, terms.num_areas = self._launch.seed + self.number, self._launch.num_areas
@@ -167,16 +168,17 @@ class Player(UnityEnvironment):
         return UnityMessageProto.FromString(self._take()).unity_output
 
     def _steps(self, name: str, output: Any) -> tuple[Any, Any]:
-        if layout := self._layouts.get(name):
-            try:
-                return wire.decode(output.agentInfos[name].value, layout)
-            except wire.Odd:
-                pass
-        steps: tuple[Any, Any] = steps_from_proto(
-            self._as_stock().rl_output.agentInfos[name].value, self._env_specs[name]
-        )
+        spec, layout = self._env_specs[name], self._layouts.get(name)
         if layout:
-            raise UnityObservationException(f"The observations of {name} have changed in size, or are not finite.")
+            if spec.action_spec != layout.action_spec:
+                raise UnityActionException(f"The players' agents of {name} do not all have the same actions.")
+            with suppress(wire.Odd):  # ML-Agents' own decoder, below, names most causes
+                return wire.decode(output.agentInfos[name].value, layout)
+        steps: tuple[Any, Any] = steps_from_proto(self._as_stock().rl_output.agentInfos[name].value, spec)
+        if layout:
+            raise UnityObservationException(
+                f"Each agent of {name} must send finite observations of the shapes {layout.shapes}, in that order."
+            )
         return steps
 
     def hang_up(self) -> None:
@@ -185,14 +187,12 @@ class Player(UnityEnvironment):
 
     @property
     def is_leaving(self) -> bool:
-        """After `hang_up`. One that has failed is not waited for."""
-        if self._process:
-            return not self.failure and self._process.poll() is None
-        return bool(self.port and self.port.unsent)
+        """Whether to wait for it after `hang_up`. One that has died or hung is not waited for."""
+        return bool(self._process and not self.failure and self._process.poll() is None)
 
     def close(self) -> None:
         if self._process and self._process.poll() is None:
-            logger.warning("Environment timed out shutting down. Killing...")
+            logger.warning(f"Player {self.number} has not quit, and is killed. --timeout-wait sets the time it gets.")
             self._process.kill()
             self._process.wait()
         if port := self.port:

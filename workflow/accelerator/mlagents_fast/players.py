@@ -3,6 +3,7 @@
 import datetime
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from mlagents.trainers.action_info import ActionInfo
@@ -13,6 +14,7 @@ from mlagents.trainers.subprocess_env_manager import WORKER_SHUTDOWN_TIMEOUT_S, 
 from mlagents_envs.exception import UnityException
 from mlagents_envs.timers import hierarchical_timer
 
+from mlagents_fast.editor import Editor
 from mlagents_fast.layout import Array, Layout
 from mlagents_fast.player import Launch, Player
 from mlagents_fast.recorder import Recorder
@@ -31,7 +33,11 @@ class Players(SubprocessEnvManager):
         self.env_parameters: dict[str, Any] | None = None
         self.restart_counts, self.recent_restart_timestamps = [0] * count, [list[Any]() for _ in range(count)]
         self._layouts: dict[str, Layout] = {}
-        self._players = [Player(number, launch, options, self._layouts) for number in range(count)]
+        self._players = [self._new_player(number) for number in range(count)]
+
+    def _new_player(self, number: int) -> Player:
+        kind = Player if self._launch.env_path else Editor
+        return kind(number, self._launch, self.run_options, self._layouts)
 
     @property
     def training_behaviors(self) -> dict[str, Any]:
@@ -128,7 +134,7 @@ class Players(SubprocessEnvManager):
             self.recent_restart_timestamps[number].append(datetime.datetime.now())
             self.restart_counts[number] += 1
             self._dismiss([self._players[number]])
-            self._players[number] = Player(number, self._launch, self.run_options, self._layouts)
+            self._players[number] = self._new_player(number)
 
     def _answer(self, ready: list[Player]) -> None:
         actions: dict[Player, dict[str, tuple[Array, Array]]] = {player: {} for player in ready}
@@ -157,15 +163,25 @@ class Players(SubprocessEnvManager):
             player.ask_to_step(own)
 
     def _dismiss(self, players: list[Player]) -> None:
-        deadline = time.monotonic() + WORKER_SHUTDOWN_TIMEOUT_S
+        """Tells them to quit. A game may save its own data then, so it gets `--timeout-wait` seconds to do so."""
         try:
             for player in players:
                 player.hang_up()
-            while any(player.is_leaving for player in players) and time.monotonic() < deadline:
-                self._board.listen(CHECK_SECONDS / 10)
+            self._wait_to_quit(players, WORKER_SHUTDOWN_TIMEOUT_S)
+            slow = [player for player in players if player.connected and player.is_leaving]
+            seconds_left = self._launch.timeout_wait - WORKER_SHUTDOWN_TIMEOUT_S
+            if slow and seconds_left > 0:
+                logger.info(f"Waiting up to {seconds_left} more seconds for the game to quit. Ctrl-C kills it.")
+                self._wait_to_quit(slow, seconds_left)
         finally:
             for player in players:
                 player.close()
 
+    def _wait_to_quit(self, players: list[Player], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while any(player.is_leaving for player in players) and time.monotonic() < deadline:
+            self._board.listen(CHECK_SECONDS / 10)
+
     def close(self) -> None:
-        self._dismiss(self._players)
+        with suppress(KeyboardInterrupt):  # ML-Agents has yet to write training_status.json, which --resume needs
+            self._dismiss(self._players)

@@ -3,18 +3,31 @@
 from typing import Any
 
 import numpy as np
-from mlagents.torch_utils import torch
+from mlagents.torch_utils import default_device, torch
 from mlagents.trainers.buffer import BufferKey
+from mlagents.trainers.exception import UnityTrainerException
 from mlagents.trainers.torch_entities.encoders import VectorInput
 from mlagents.trainers.trainer.rl_trainer import RLTrainer
+from mlagents_envs.logging_util import get_logger
 
 from mlagents_fast.adam import FlatAdam
 from mlagents_fast.choosing import Chooser, DenseChooser
-from mlagents_fast.dense import Dense, is_dense
+from mlagents_fast.dense import Dense, has_plain_layers, is_dense
 from mlagents_fast.layout import Array, Layout
 from mlagents_fast.recorder import Trajectory
 
+logger = get_logger(__name__)
 SIGNAL = "extrinsic"
+
+
+def _describe_path(actor: Any) -> str:
+    """How much of mlagents-fast applies. The sensors decide that, so it is known only once the game has connected."""
+    if is_dense(actor):
+        return "takes the fast path"
+    partly = f"gets the faster transport and buffer, but its networks run on {default_device()} through stock code"
+    if has_plain_layers(actor):
+        return f"{partly}. With --torch-device cpu they run directly, which is usually faster for a small network"
+    return f"{partly}, since it has visual, variable-length or goal observations"
 
 
 class Experience(list[Array]):
@@ -29,13 +42,24 @@ class Experience(list[Array]):
 
 
 class OnRows(RLTrainer):
+    layout: Layout
+
     def take_over(self, optimizers: list[str]) -> None:
         """Once the policy has been added, and so loaded. `optimizers` are attributes of ML-Agents' optimizer."""
+        layout = Layout(self.policy.behavior_spec)
+        is_first_team = len(self.policies) == 1
+        if not is_first_team and (layout.shapes, layout.action_spec) != (self.layout.shapes, self.layout.action_spec):
+            raise UnityTrainerException(
+                f"The teams of {self.brain_name} share one trainer, but their sensors or actions differ: "
+                f"{self.layout.shapes} and {self.layout.action_spec}, against {layout.shapes} and {layout.action_spec}."
+            )
         for name in optimizers:
             setattr(self.optimizer, name, FlatAdam(getattr(self.optimizer, name)))
-        actor, critic, self.layout = self.policy.actor, self.optimizer.critic, Layout(self.policy.behavior_spec)
+        actor, critic, self.layout = self.policy.actor, self.optimizer.critic, layout
         self.policy.chooser = (DenseChooser if is_dense(actor) else Chooser)(actor, self.layout)
         self.critic = Dense(critic, [critic.value_heads.value_heads[SIGNAL]]) if is_dense(critic) else None
+        if is_first_team:
+            logger.info(f"mlagents-fast: {self.brain_name} {_describe_path(actor)}")
 
     def take_in(self, trajectory: Trajectory) -> Array:
         """Counts and reports it, and returns its rewards."""

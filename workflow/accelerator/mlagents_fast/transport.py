@@ -4,7 +4,9 @@
 is not public, but mlagents 1.1.0 pins grpcio, whose last allowed release is 1.48.2.
 """
 
+import json
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from grpc._cython import cygrpc
@@ -32,7 +34,7 @@ class Switchboard:
 class Port:
     """Where one player calls. It makes one call at a time, and stands still until that is answered."""
 
-    def __init__(self, board: Switchboard, address: str, worker_id: int) -> None:
+    def __init__(self, board: Switchboard, endpoints: Sequence[str], worker_id: int) -> None:
         self.message: bytes | None = None  # of the call that waits for its answer
         self.unsent = 0  # answers
         self._board, self._open, self._taking_calls = board, True, True
@@ -40,10 +42,17 @@ class Port:
         self._farewell: bytes | None = None
         self._server = cygrpc.Server(OPTIONS, False)
         self._server.register_completion_queue(board.queue)
-        if not self._server.add_http2_port(address.encode()):
+        if not all(self._server.add_http2_port(endpoint.encode()) for endpoint in endpoints):
             raise UnityWorkerInUseException(worker_id)
         self._server.start()
         self._expect()
+
+    @staticmethod
+    def has_client() -> bool:
+        """Whether any connection to this process is open, by gRPC's own records (channelz). An Editor is alone."""
+        servers = json.loads(cygrpc.channelz_get_servers(0)).get("server", [])
+        sockets = (cygrpc.channelz_get_server_sockets(int(server["ref"]["serverId"]), 0, 1) for server in servers)
+        return any(json.loads(found).get("socketRef") for found in sockets)
 
     def _expect(self) -> None:
         self._server.request_call(self._board.queue, self._board.queue, self._called)

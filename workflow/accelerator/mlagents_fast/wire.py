@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf import descriptor_pb2, message_factory
 from mlagents_envs.communicator_objects.command_pb2 import STEP
 from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
 from mlagents_envs.rpc_utils import _observation_to_np_array
@@ -32,23 +32,23 @@ def _retype(messages: Iterable[Any]) -> None:
                 field.type, field.label = field.TYPE_BYTES, field.LABEL_OPTIONAL
 
 
-def _add(file: Any, pool: Any) -> None:
-    for needed in file.dependencies:
-        _add(needed, pool)
-    copy = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
-    _retype(copy.message_type)
-    pool.Add(copy)
+def _retyped_files(file: Any) -> dict[str, Any]:
+    """Copies of a .proto file's descriptor and of all that it imports, by name."""
+    copies = {}
+    for imported in file.dependencies:
+        copies.update(_retyped_files(imported))
+    copies[file.name] = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
+    _retype(copies[file.name].message_type)
+    return copies
 
 
-_pool = descriptor_pool.DescriptorPool()
-_add(UnityMessageProto.DESCRIPTOR.file, _pool)
-_factory = message_factory.MessageFactory(_pool)
-Message = _factory.GetPrototype(_pool.FindMessageTypeByName(UnityMessageProto.DESCRIPTOR.full_name))
+_files = _retyped_files(UnityMessageProto.DESCRIPTOR.file)
+Message = message_factory.GetMessages(list(_files.values()))[UnityMessageProto.DESCRIPTOR.full_name]
 FAREWELL = Message(header={"status": STOP}).SerializeToString()
 
 
 class Odd(Exception):
-    """A message has the wrong size, or a number that is not finite. ML-Agents' own decoder says which."""
+    """An agent's sensors are not those of its behavior, or a number is not finite."""
 
 
 class Agents(NamedTuple):
@@ -71,14 +71,28 @@ def decode(infos: Iterable[Any], layout: Layout) -> tuple[Agents, Agents]:
 def _agents(infos: list[Any], layout: Layout) -> Agents:
     if not infos:
         return NOBODY
-    data = b"".join([sensor.float_data.data or _picture(sensor) for info in infos for sensor in info.observations])
-    if len(data) != 4 * len(infos) * layout.observation.stop:
-        raise Odd
-    observations = np.frombuffer(data, "<f4").reshape(len(infos), -1)
+    observations = np.frombuffer(_observation_bytes(infos, layout), "<f4").reshape(len(infos), -1)
     rewards = sum([info.reward + info.group_reward for info in infos])
     if not math.isfinite(np.add.reduce(observations, None) + rewards):
         raise Odd
     return Agents([info.id for info in infos], observations, infos)
+
+
+def _observation_bytes(infos: list[Any], layout: Layout) -> bytes:
+    """Joins all observations, after ML-Agents' checks: the size of every sensor, and the shape of a visual one.
+
+    The total size would not do. Unity sorts sensors by name, so two prefabs can send the same ones in another order.
+    """
+    agents = [info.observations for info in infos]
+    if set(map(len, agents)) != {len(layout.shapes)}:
+        raise Odd
+    for number, shape in layout.visual_shapes.items():
+        if any(list(sensors[number].shape) != shape for sensors in agents):
+            raise Odd
+    parts = [sensor.float_data.data or _picture(sensor) for sensors in agents for sensor in sensors]
+    if list(map(len, parts)) != layout.sensor_bytes * len(agents):
+        raise Odd
+    return b"".join(parts)
 
 
 def _picture(sensor: Any) -> bytes:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from harness.job import Failure
+from harness.system.addresses import loopback_addresses
 from harness.system.kind import LINUX
 
 PORTS = range(15005, 32000)  # below the kernel's range for outgoing connections
@@ -18,14 +19,16 @@ def free_ports(count: int) -> Iterator[int]:
     abstract socket: like the port, that name belongs to the network namespace, and is free once its process has died.
     Other systems have no such names, and run one job at a time.
     """
+    addresses = loopback_addresses()
     for first in range(PORTS.start, PORTS.stop - count + 1, count):
         with ExitStack() as claims:
             try:
                 for port in range(first, first + count):
                     if LINUX:
                         claims.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0mlagents-bench-port-{port}")
-                    with socket.socket() as candidate:
-                        candidate.bind(("127.0.0.1", port))
+                    for family, address in addresses.items():
+                        with socket.socket(family) as candidate:
+                            candidate.bind((address, port))
             except OSError:
                 continue
             yield first
