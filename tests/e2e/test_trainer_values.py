@@ -1,8 +1,11 @@
 """What we make of a trainer file, against what the real mlagents-learn makes of it."""
 
 from linux_support import in_stack
+from mlagents_bench import assets
 from mlagents_bench.errors import BadInput
 from mlagents_bench.study import trainer_file
+from mlagents_bench.study.dotted import without_nulls
+from mlagents_bench.study.trainer_defaults import with_defaults
 from support import write
 
 FORMS = [
@@ -63,3 +66,49 @@ def test_each_odd_form_is_read_or_refused_as_mlagents_learn_does(tmp_path, local
             ours[case] = None
     assert {case: (ours[case], theirs[case]) for case in cases if ours[case] != theirs[case]} == {}
     assert 20 < list(theirs.values()).count(None) < len(cases) / 2
+
+
+SPARSE = [
+    {"behaviors": {kind: {"trainer_type": kind} for kind in ("ppo", "sac", "poca")}},
+    {"behaviors": {"A": {"trainer_type": "ppo", "hyperparameters": {"learning_rate_schedule": "constant"}}}},
+    {"behaviors": {"A": {"trainer_type": "sac", "hyperparameters": {"steps_per_update": 8}}}},
+    {"behaviors": {"A": {"network_settings": {"memory": {}}, "self_play": {"save_steps": 7}}, "B": {"self_play": {}}}},
+    {
+        "behaviors": {
+            "A": {"reward_signals": {"curiosity": {"encoding_size": 32}, "rnd": {}, "gail": {"demo_path": "d"}}}
+        }
+    },
+    {"behaviors": {"A": {"behavioral_cloning": {"demo_path": "d"}}}},
+    {
+        "default_settings": {"time_horizon": 8},
+        "behaviors": {"A": {"hyperparameters": {"learning_rate_schedule": "constant"}, "reward_signals": {"rnd": {}}}},
+    },
+    {
+        "behaviors": {"A": {}},
+        "environment_parameters": {
+            "wind": 2,
+            **{
+                kind: {"sampler_type": kind, "sampler_parameters": {}}
+                for kind in ("constant", "uniform", "gaussian", "multirangeuniform")
+            },
+            "gap": {
+                "curriculum": [
+                    {"name": "a", "value": 1, "completion_criteria": {"behavior": "A"}},
+                    {"name": "b", "value": 2},
+                ]
+            },
+        },
+    },
+]
+
+
+def test_our_defaults_are_the_trainers_own(tmp_path, local_stack):
+    paths = [write(tmp_path / f"{number}.yaml", settings) for number, settings in enumerate(SPARSE)]
+    paths += (assets.CONFIG / "trainers").glob("*.yaml")
+    for path, real in zip(paths, in_stack("read_trainer_files.py", *paths), strict=True):
+        ours, real = with_defaults(trainer_file.read(path).settings), without_nulls(real)
+        for parameter in real.get("environment_parameters", {}).values():
+            parameter["curriculum"] = [without_nulls(lesson) for lesson in parameter["curriculum"]]
+        for section in ("behaviors", "default_settings", "environment_parameters", "debug"):
+            assert ours.get(section) == real.get(section), path
+        assert ours["engine_settings"].items() <= real["engine_settings"].items()

@@ -10,7 +10,7 @@ from linux_support import planned, store_runs
 from mlagents_bench import store
 from mlagents_bench.analysis.tables import rebuild
 from mlagents_bench.collect import schema
-from support import rollerball, table
+from support import MATCHING, rollerball, table
 
 USAGE = dict.fromkeys(schema.USAGE, 0) | {"cpu_seconds": 7}
 
@@ -34,7 +34,7 @@ def rows(folder, made, *columns):
     return runs.where(runs.notna(), None).to_numpy().tolist()
 
 
-def test_a_larger_budget_retrains_only_the_misses(tmp_path):
+def test_a_larger_budget_retrains_only_the_misses_where_runs_repeat_exactly(tmp_path):
     before = store_runs(study(tmp_path), first_misses)
     made = planned(study(tmp_path, steps=20_000))
     assert [(run.spec.seed, run.why) for run in made.to_train] == [(1000, "changed: budget.steps")]
@@ -101,11 +101,38 @@ def test_twins_never_share_a_reused_run(tmp_path):
     assert [run.spec.configuration for run in made.to_train] == ["twin"] * 2
 
 
-@pytest.mark.parametrize(("envs", "warned"), [(1, False), (2, True)])
-def test_a_second_chance_for_runs_that_do_not_repeat_is_said(tmp_path, envs, warned):
-    store_runs(study(tmp_path, defaults={"envs": envs}), first_misses)
-    store_runs(larger := study(tmp_path, steps=20_000, defaults={"envs": envs}))
-    assert any("second chance" in note for note in planned(larger).manifest.notes) == warned
+def due(made):
+    return sorted((run.spec.configuration, run.spec.seed) for run in made.to_train)
+
+
+@pytest.mark.parametrize("change", [{"steps": 20_000}, {"reward": 2}])
+@pytest.mark.parametrize("factors", [{"envs": 2}, {"threaded": True}, {"environment": {"build": str(MATCHING)}}])
+def test_runs_that_may_not_repeat_are_trained_again_all_together(tmp_path, factors, change):
+    keys = {"defaults": factors, "configurations": {"misses": {}, "never-misses": {"areas": 2}}}
+    store_runs(study(tmp_path, **keys), lambda spec: first_misses(spec) if spec.configuration == "misses" else {})
+    assert len(planned(study(tmp_path, **keys | change)).to_train) == 4
+    assert due(planned(study(tmp_path, **keys, reward=0.5))) == []
+    assert due(planned(study(tmp_path, **keys))) == []
+
+
+def test_a_miss_that_was_trained_again_before_an_interruption_does_not_bring_the_others_back(tmp_path):
+    store_runs(study(tmp_path, defaults={"envs": 2}), first_misses)
+    store_runs(study(tmp_path, defaults={"envs": 2}, steps=20_000, seeds=[1000]))
+    assert due(planned(study(tmp_path, defaults={"envs": 2}, steps=20_000))) == [("plain", 2000)]
+
+
+def test_a_larger_budget_retrains_nothing_where_no_run_missed(tmp_path):
+    store_runs(study(tmp_path, defaults={"envs": 2}))
+    assert due(planned(study(tmp_path, defaults={"envs": 2}, steps=20_000))) == []
+
+
+def test_a_run_that_ran_out_of_time_gets_no_second_chance_on_the_clock(tmp_path):
+    def slow_first(spec):
+        return first_misses(spec) | {"rate": 80.0 if spec.seed == 1000 else 500.0}
+
+    keys = {"goal": {"reward": 1}, "seeds": 2}
+    store_runs(rollerball(tmp_path, budget={"seconds": 100}, **keys), slow_first)
+    assert due(planned(rollerball(tmp_path, budget={"seconds": 200}, **keys))) == [("plain", 1000), ("plain", 2000)]
 
 
 def test_a_reused_run_says_what_a_new_one_would(tmp_path):

@@ -10,6 +10,7 @@ from mlagents_bench.contract import MLAGENTS, Budget, Identity, Play, Settings, 
 from mlagents_bench.planning import effects, notices, schedule, stacks
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup, cannot_run, label
+from mlagents_bench.players.argument_files import ArgumentFiles
 from mlagents_bench.players.find import Finder
 from mlagents_bench.players.player import Player
 from mlagents_bench.runtimes import stack
@@ -25,6 +26,7 @@ from mlagents_bench.study.yamlfile import Document
 from mlagents_bench.system import host
 
 METHOD = 1  # rises when the way of measuring changes, which retrains every run
+ARGUMENT_FILES = "argument_files"  # among an identity's factors: the digest of the files that the arguments name
 SLURM_DEFAULTS = {"cpus": 2, "smt": False}  # a job has no "all that are allowed" until it has asked for some
 
 
@@ -97,6 +99,8 @@ class Loader:
         # It need not exist, as in a published site: only a file that is not found is an error.
         stated = None if study.working_folder is None else beside / Path(study.working_folder).expanduser()
         self.files = NamedFiles(self.trainer.document, document, stated, request.folder)
+        folders = [beside, path.parent, *filter(None, [stated])]
+        self._argument_files = ArgumentFiles(folders, not_read=[request.results, document.path])
         self._baseline = study.baseline or entries[0].name
         self._budget = study.budget.model_dump(exclude_none=True) if study.budget else {}
         self._published = study.published.model_dump()["figures"] if study.published else {}
@@ -155,6 +159,9 @@ class Loader:
         factors = {name: resolved.factors[name] for name in FOR_JOB if name in resolved.factors}
         if self._study.ceiling and "accelerate" in factors and factors["mode"] == "player":
             factors["ceiling"] = True
+        arguments = [resolved.factors["player_args"], resolved.factors["environment"].get("arguments")]
+        if named_by_arguments := self._argument_files.digest(player, arguments):
+            factors[ARGUMENT_FILES] = named_by_arguments
         return Identity(
             method=METHOD,
             runtime=self._request.runtime,

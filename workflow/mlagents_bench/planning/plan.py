@@ -11,7 +11,8 @@ from mlagents_bench import files, store
 from mlagents_bench.contract import Budget, Identity, Limits, Play, Spec, as_json, behaviors
 from mlagents_bench.errors import bad_input
 from mlagents_bench.planning import reuse
-from mlagents_bench.planning.load import Loaded, load
+from mlagents_bench.planning.identity import adopt_equal_runs, identity_of, meaning
+from mlagents_bench.planning.load import ARGUMENT_FILES, Loaded, load
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup, seeded
 from mlagents_bench.store import ownership
@@ -21,7 +22,7 @@ from mlagents_bench.study.model import LEAST_SEEDS, MOST_RUNS
 STALL_SECONDS, STOP_SECONDS = 600, 60
 EDITOR_SECONDS = 1800  # to open the project, all of which it may have to import
 WHAT_CHANGED = {"stack": "the stack's packages", "player": "the player", "method": "the method of measuring"}
-WHAT_CHANGED |= {"accelerator": "mlagents-fast"}
+WHAT_CHANGED |= {"accelerator": "mlagents-fast", f"factors.{ARGUMENT_FILES}": "a file that the arguments name"}
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,12 @@ def plan_study(study: Loaded, request: Request, seeds: Mapping[str, int] | None 
         for name, setup in study.setups.items()
         if number < study.fewer_seeds.get(name, len(study.seeds))
     ]
-    reuse.mark(slots, study.setups, stored, since, before.runs if before else [])
+    adopt_equal_runs(slots, study.setups, stored, since)
+    if reuse.mark(slots, study.setups, stored, since, before.runs if before else []):
+        study.notices.extend({reuse.ALL_OR_NONE} - set(study.notices))
     if study.manifest.max_seeds:
         slots = _so_far(study, slots, store.match(slots, stored, since), seeds or {})
-    notes = study.manifest.notes + [reuse.SECOND_CHANCES] * reuse.second_chances(slots, study.setups, stored, since)
-    manifest = study.manifest.model_copy(update={"runs": slots, "since": since, "notes": notes})
+    manifest = study.manifest.model_copy(update={"runs": slots, "since": since})
     matched = store.match(slots, stored, since)
     latest = list(zip(slots, matched, strict=True))
     to_train = _to_train(study, latest, stored, request.batch)
@@ -190,8 +192,8 @@ def _why(identity: Identity, attempt: store.Attempt | None, earlier: store.Attem
         return attempt.record.reason if attempt.damage else f"failed before: {attempt.record.reason}"
     if not (earlier and earlier.counts):
         return "new"
-    was = reuse.identity_of(earlier.spec)
-    changes = [WHAT_CHANGED.get(key, key) for key in _differences(as_json(identity), as_json(was))]
+    was = identity_of(earlier.spec)
+    changes = [WHAT_CHANGED.get(key, key) for key in _differences(meaning(identity), meaning(was))]
     return f"changed: {', '.join(changes[:4])}{', ...' if len(changes) > 4 else ''}" if changes else "--again"
 
 

@@ -2,57 +2,105 @@
 
 Neither reaches the trainer: they only say where a run is stopped. So a run that went far enough shows what a new one
 would have done.
+
+Whether a run went far enough depends on how it went: under a larger budget, those that reached the goal did, and the
+misses did not. To keep the first and train the others again would give each unlucky run a second chance. So the runs
+of one earlier goal and budget are reused all together or not at all, unless training them again would repeat them.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 from mlagents_bench import files, store
-from mlagents_bench.contract import Budget, GoalRule, Identity, Spec, as_json, behaviors
+from mlagents_bench.contract import Budget, GoalRule, Identity, as_json, behaviors, on_gpu
+from mlagents_bench.planning.identity import identity_of, training_digest
 from mlagents_bench.planning.setup import Setup
 
 Spent = dict[str, float | None]
-SECOND_CHANCES = (
-    "Runs that reached the goal were kept, and misses were trained again under the new budget. With several players or "
-    "a trainer thread that is a second chance, which flatters them. --again trains all afresh."
+ALL_OR_NONE = (
+    "Some stored runs give no answer under this goal and budget. The others are trained again with them, since to "
+    "repeat only some would bias the result."
 )
 
 
-def identity_of(spec: Spec) -> Identity:
-    was = Identity(**{key.name: getattr(spec, key.name) for key in fields(Identity)})
-    return replace(was, evaluation=was.evaluation and replace(was.evaluation, seed=None))
+@dataclass
+class _Candidate:
+    """A stored run that was trained as a slot's would be, under another goal or budget."""
 
+    slot: store.Slot
+    attempt: store.Attempt
+    answers: list[store.Cut | None]  # one or none, from _answer
+    repeats: bool  # whether training it again would give the same run
 
-def _training(identity: Identity) -> str:
-    return files.digest(as_json(replace(identity, goal=None, budget=Budget())))
+    @property
+    def question(self) -> str:
+        return files.digest([as_json(self.attempt.spec.goal), as_json(self.attempt.spec.budget)])
 
 
 def mark(
     slots: list[store.Slot], setups: dict[str, Setup], stored: list[store.Attempt], since: str, before: list[store.Slot]
-) -> None:
-    """Sets `reuses` and `cut` of each slot that has no finished run of its own. No attempt serves twice."""
+) -> bool:
+    """Sets `reuses` and `cut` of each slot that has no finished run of its own. No attempt serves twice.
+
+    Returns whether a run that gives the answer is to be trained again, only because another does not.
+    """
     matched = store.match(slots, stored, since)
-    unfinished = [slot for slot, attempt in zip(slots, matched, strict=True) if not (attempt and attempt.finished)]
-    taken, seeds = {attempt.folder for attempt in matched if attempt}, {slot.seed for slot in unfinished}
-    spare: dict[tuple[int, str], list[store.Attempt]] = defaultdict(list)
-    for attempt in reversed(stored):
-        if attempt.spec.seed in seeds and attempt.spec.batch >= since and attempt.folder not in taken:
-            spare[attempt.spec.seed, _training(identity_of(attempt.spec))] += [attempt] * attempt.finished
-    trainings = {name: _training(setup.identity) for name, setup in setups.items()} if spare else {}
+    unfinished = {id(slot) for slot, own in zip(slots, matched, strict=True) if not (own and own.finished)}
+    if not unfinished:
+        return False
+    taken = {attempt.folder for attempt in matched if attempt}
+    spare = [attempt for attempt in stored if attempt.spec.batch >= since and attempt.folder not in taken]
+    # Of every slot: one that has since been trained again still shows that its question's runs were selected.
+    candidates = list(_candidates(slots, setups, spare, before))
+    unanswered = [one for one in candidates if not one.answers]
+    timed_out = {one.question for one in unanswered if _ran_out_of_time(one.attempt)}
+    incomplete = timed_out | {one.question for one in unanswered if not one.repeats}
+    answering = [one for one in candidates if one.answers and id(one.slot) in unfinished]
+    usable = [one for one in answering if one.question not in (timed_out if one.repeats else incomplete)]
+    # A run under the slot's own name comes first, and then one that needs no cut.
+    usable.sort(key=lambda one: (one.attempt.spec.configuration != one.slot.configuration, one.answers[0] is not None))
+    for one in usable:
+        if not one.slot.reuses and one.attempt.folder not in taken:
+            one.slot.reuses, one.slot.cut = one.attempt.id, one.answers[0]
+            taken.add(one.attempt.folder)
+    return any(not one.slot.reuses and one.attempt.folder not in taken for one in answering)
+
+
+def _candidates(
+    slots: list[store.Slot], setups: dict[str, Setup], spare: list[store.Attempt], before: list[store.Slot]
+) -> Iterator[_Candidate]:
+    """For each slot, the latest first."""
+    seeds = {slot.seed for slot in slots}
+    alike: dict[tuple[int, str], list[store.Attempt]] = defaultdict(list)
+    for attempt in reversed(spare):
+        if attempt.spec.seed in seeds and attempt.finished:
+            alike[attempt.spec.seed, training_digest(identity_of(attempt.spec))].append(attempt)
+    if not alike:
+        return
+    trainings = {name: training_digest(setup.identity) for name, setup in setups.items()}
     known = {(slot.key, slot.reuses): slot.cut for slot in before}  # it stands even if the event files have since gone
-    for own_name in (True, False) if spare else ():
-        for slot in (slot for slot in unfinished if not slot.reuses):
-            alike, wanted = spare[slot.seed, trainings[slot.configuration]], setups[slot.configuration].identity
-            answers: list[tuple[store.Attempt, store.Cut | None]] = []
-            for attempt in (one for one in alike if own_name == (one.spec.configuration == slot.configuration)):
-                key = slot.key, attempt.id
-                answers += [(attempt, cut) for cut in ([known[key]] if key in known else _answer(attempt, wanted))]
-            if answers:
-                attempt, slot.cut = min(answers, key=lambda answer: answer[1] is not None)
-                slot.reuses = attempt.id
-                alike.remove(attempt)
+    for slot in slots:
+        setup = setups[slot.configuration]
+        for attempt in alike[slot.seed, trainings[slot.configuration]]:
+            key = slot.key, attempt.id
+            answers = [known[key]] if key in known else list(_answer(attempt, setup.identity))
+            yield _Candidate(slot, attempt, answers, _repeats(setup))
+
+
+def _repeats(setup: Setup) -> bool:
+    """Only the built-in example scenes are known to play the same from the same seed."""
+    trainer = setup.identity.trainer
+    is_built_in_scene = setup.player.engine == "builtin" and setup.player.example is not None
+    threaded = any(settings["threaded"] for settings in behaviors(trainer))
+    return is_built_in_scene and trainer["env_settings"]["num_envs"] == 1 and not threaded and not on_gpu(trainer)
+
+
+def _ran_out_of_time(attempt: store.Attempt) -> bool:
+    """Even a run that repeats step for step would have a second chance on the clock."""
+    limit = attempt.spec.budget.seconds
+    return limit is not None and (attempt.record.seconds or 0) >= limit
 
 
 def _reached(budget: Budget, spent: Spent) -> dict[str, float]:
@@ -108,17 +156,3 @@ def _replay(attempt: store.Attempt, behavior: str, wanted: Identity) -> store.Cu
             cut.episodes_to_goal = episodes_at.get(str(crossing.step))
             break
     return cut
-
-
-def second_chances(slots: list[store.Slot], setups: dict[str, Setup], stored: list[store.Attempt], since: str) -> bool:
-    """Whether misses are tried again beside runs that are kept, in a configuration whose runs do not repeat exactly."""
-    for name in {slot.configuration for slot in slots if slot.reuses}:
-        identity = setups[name].identity
-        threaded = any(settings["threaded"] for settings in behaviors(identity.trainer))
-        if identity.goal and (threaded or identity.trainer["env_settings"]["num_envs"] > 1):
-            anew = {slot.seed: slot.key for slot in slots if slot.configuration == name and not slot.reuses}
-            earlier = (a for a in stored if a.spec.batch >= since and anew.get(a.spec.seed, a.spec.key) != a.spec.key)
-            missed = (attempt.spec for attempt in earlier if attempt.record.outcome == "budget")
-            if _training(identity) in {_training(identity_of(spec)) for spec in missed}:
-                return True
-    return False

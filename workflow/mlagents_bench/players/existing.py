@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from mlagents_bench import files, store
@@ -12,6 +13,11 @@ from mlagents_bench.system import host
 
 MOST_FILES = 100_000
 NO_PROGRAMS = {".so", ".dll", ".dylib", ".bundle"}
+# Hidden files that other programs keep in any folder, and change unasked. Every other hidden file is part of a build.
+BOOKKEEPING = (
+    *(".git", ".hg", ".svn", ".plastic", ".snakemake", ".venv", ".*_cache"),
+    *(".idea", ".vs", ".vscode", ".*.sw?", ".DS_Store", "._*", ".nfs*"),
+)
 
 
 class Unusable(Exception):
@@ -104,10 +110,14 @@ def check(program: Path) -> None:
         raise Unusable(f"the folder {here.data_folder(program).name} is missing beside {program}", fix)
 
 
+def is_bookkeeping(path: Path) -> bool:
+    return path.name.startswith(".") and any(fnmatchcase(path.name, pattern) for pattern in BOOKKEEPING)
+
+
 def _content(folder: Path, left_out: list[Path]) -> dict[str, Path]:
     def skip(path: Path) -> bool:
         written_by_player = path.name == "Timers" and path.parent.name == "ML-Agents"
-        return path in left_out or path.name.startswith(".") or written_by_player or (path / store.WORK).is_dir()
+        return path in left_out or is_bookkeeping(path) or written_by_player or (path / store.WORK).is_dir()
 
     content = dict(itertools.islice(files.walk(folder, skip), MOST_FILES + 1))
     if len(content) > MOST_FILES:
