@@ -4,6 +4,10 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from scipy.stats import fisher_exact
 
 from mlagents_bench.analysis import arms
 from mlagents_bench.analysis.arms import Arm
@@ -13,6 +17,27 @@ from mlagents_bench.wording import ENGINE_NOTE, count, estimate, listing
 
 MOST_COMPARED = 60
 SETTING = ("host", "runtime", "engine")
+SIGNIFICANCE = 0.05
+REACH_WORDS = {
+    "stopped-reaching": "stopped reaching the goal",
+    "started-reaching": "started reaching the goal",
+    "reaches-less-often": "reaches the goal less often",
+    "reaches-more-often": "reaches the goal more often",
+}
+
+
+class Reach(NamedTuple):
+    """How many of a configuration's runs reached the goal. A run that crashed did not."""
+
+    reached: int
+    runs: int
+
+
+class ReachChange(NamedTuple):
+    code: str  # a key of REACH_WORDS
+    a: Reach
+    b: Reach
+    p_value: float  # of Fisher's exact test
 
 
 class Comparison:
@@ -39,19 +64,40 @@ class Comparison:
     def findings(self) -> Iterator[str]:
         if not self.same_question:
             yield f"A ranks by {_question(self.a)} and B by {_question(self.b)}, so they cannot be compared."
-        elif not self.common:
+        elif not (self.common or self.reach_changes):
             yield "No configuration has runs on both sides."
         else:
+            yield from self._reaching()
             yield from self._steps()
             yield from self._rankings()
             yield from self._change()
         yield from self._differences()
 
+    @cached_property
+    def reach_changes(self) -> dict[str, ReachChange]:
+        """The configurations that reach the goal on one side, and clearly less often or never on the other."""
+        if not (self.same_question and self.a.manifest.goal):
+            return {}
+        found = {name: _reach_change(self.a, self.b, name) for name in self.a.arms if name in self.b.arms}
+        return {name: change for name, change in found.items() if change}
+
+    @property
+    def _timed(self) -> list[str]:
+        """Where one side stopped reaching the goal, a ratio of times would only blur that."""
+        return [name for name in self.common if name not in self.reach_changes]
+
+    def _reaching(self) -> Iterator[str]:
+        for name, change in self.reach_changes.items():
+            counts = f"{change.b.reached} of {count(change.b.runs, 'run')} reached it in B"
+            counts += f", and {change.a.reached} of {change.a.runs} in A"
+            chance = " So few runs cannot rule out chance." if change.p_value > SIGNIFICANCE else ""
+            yield f"{name} {REACH_WORDS[change.code]} in B: {counts}.{chance}"
+
     def _steps(self) -> Iterator[str]:
         if not self.a.manifest.goal:
             return
         by_verdict = defaultdict(list)
-        for name in self.common:
+        for name in self._timed:
             by_verdict[_steps_verdict(self.a.arms[name], self.b.arms[name])].append(name)
         for verdict, names in by_verdict.items():
             yield f"Steps to the goal {verdict}: {listing(names, MOST_COMPARED)}."
@@ -82,12 +128,13 @@ class Comparison:
     def _change(self) -> Iterator[str]:
         """Before and after a change. Seconds from unlike hosts say nothing of one."""
         ratio = arms.goal_ratio if self.a.manifest.goal else arms.rate_ratio
-        for name in self.common if self.alike else ():
+        if not (self.alike and self._timed):
+            return
+        for name in self._timed:
             change = ratio(self.b.arms[name], self.a.arms[name])
             verdict = change.verdict.replace("unclear", "no clear difference")
             yield f"{name} in B over A: {estimate(*change, '×')}, {verdict}."
-        if self.alike:
-            yield "Those intervals do not cover how the machine drifted between the two."
+        yield "Those intervals do not cover how the machine drifted between the two."
 
     def _differences(self) -> Iterator[str]:
         a, b = self.a, self.b
@@ -111,6 +158,34 @@ def _question(summary: Summary) -> str:
 
 def _values(summary: Summary, column: str) -> str:
     return listing(sorted(summary.counted[column].dropna().unique())) or "not recorded"
+
+
+def _reach(summary: Summary, name: str) -> Reach:
+    arm = summary.arms[name]
+    return Reach(len(arm.runs) - arm.misses, len(arm.runs) + summary.rows[name]["failed"])
+
+
+def _reach_change(a: Summary, b: Summary, name: str) -> ReachChange | None:
+    in_a, in_b = _reach(a, name), _reach(b, name)
+    if not (in_a.runs and in_b.runs):
+        return None
+    fell = in_b.reached / in_b.runs < in_a.reached / in_a.runs
+    better, worse = (a, b) if fell else (b, a)
+    if a.manifest.budget != b.manifest.budget and _ended_too_early(worse.arms[name], better.arms[name]):
+        return None
+    p_value = float(fisher_exact([[side.reached, side.runs - side.reached] for side in (in_a, in_b)]).pvalue)
+    more, fewer = _reach(better, name), _reach(worse, name)
+    if fewer.reached == 0 and 2 * more.reached > more.runs:
+        return ReachChange("stopped-reaching" if fell else "started-reaching", in_a, in_b, p_value)
+    if p_value <= SIGNIFICANCE:
+        return ReachChange("reaches-less-often" if fell else "reaches-more-often", in_a, in_b, p_value)
+    return None
+
+
+def _ended_too_early(missing: Arm, reaching: Arm) -> bool:
+    """Whether a smaller budget explains the misses: they ended before the other side's slowest run got there."""
+    missed, needed = missing.to_goal("steps"), reaching.known("steps_to_goal")
+    return bool((missed.spent[~missed.reached] < needed.max(initial=0)).any())
 
 
 def _steps_verdict(a: Arm, b: Arm) -> str:
