@@ -5,7 +5,7 @@ import os
 import subprocess
 
 from mlagents_bench import assets, files, store
-from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.contract import REWARD_TAG, as_json
 from mlagents_bench.planning.plan import plan
 from mlagents_bench.planning.request import Request
 from mlagents_bench.runtimes import base, docker, local
@@ -71,3 +71,12 @@ def store_runs(study, outcome=lambda spec: {}, made=None, **options):
         curve = [(REWARD_TAG, step, step / wanted["rate"], value) for step, value in points]
         write_events(folder / "trainer" / "RollerBall" / "events.out.tfevents.1.bench", curve)
     return made
+
+
+def store_evaluations(made, returns):
+    """Stores each evaluation that a plan asks for. `returns` gives the returns of a run's episodes, from its spec."""
+    for play in made.to_evaluate:
+        episodes = returns(play.attempt.spec)
+        played = {"returns": episodes, "lengths": [9] * len(episodes), "cut": 0, "discrete": [], "continuous": []}
+        path = play.attempt.evaluation_folder(files.digest(as_json(play.asked))) / store.EVALUATION
+        files.write_json(path, {"format": 1, "behaviors": {"RollerBall": played}})

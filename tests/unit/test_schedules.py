@@ -136,7 +136,7 @@ def test_a_requirement(tmp_path, require, met):
 
 @pytest.mark.parametrize(
     ("gap", "words"),
-    [(-10, "But in evaluation fast plays worse than slow"), (1, "no clear difference in how"), (10, "plays better")],
+    [(-10, "But in evaluation fast plays worse than slow"), (1, "may play as well as slow"), (10, "plays better")],
 )
 def test_whether_the_fastest_plays_as_well(tmp_path, gap, words):
     study = rollerball(tmp_path, configurations={"slow": {}, "fast": {"areas": 9}}, evaluation={"episodes": 3})

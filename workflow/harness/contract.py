@@ -225,3 +225,8 @@ def behaviors(trainer: Settings, only: str | None = None) -> list[Settings]:
     """The settings of each behavior that a resolved trainer file names, or else its default ones."""
     named = [settings for name, settings in trainer.get("behaviors", {}).items() if only in (None, name)]
     return named or ([trainer["default_settings"]] if "default_settings" in trainer else [])
+
+
+def uses_self_play(trainer: Settings, behavior: str | None = None) -> bool:
+    """Whether that behavior trains by self-play or, if none is named, whether any does."""
+    return any(settings.get("self_play") is not None for settings in behaviors(trainer, behavior))

@@ -2,17 +2,26 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mlagents_bench import wording
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.contract import uses_self_play
 from mlagents_bench.wording import count, estimate, interval, number
+
+SELF_PLAY = "Under self-play a model is evaluated against itself, which says nothing of its skill, so it has no return."
 
 
 class Play(NamedTuple):
+    """How the leader's models play beside the baseline's."""
+
+    code: Literal["not-compared", "self-play", "not-shown", "worse", "no-worse", "better"]
     words: str = ""
-    is_worse: bool = False
+
+    @property
+    def is_worse(self) -> bool:
+        return self.code == "worse"
 
 
 def average_return(summary: Summary, name: str) -> str:
@@ -23,23 +32,35 @@ def average_return(summary: Summary, name: str) -> str:
 
 
 def plays_as_well(summary: Summary) -> Play:
-    """Sets the configuration to use against the baseline, which it would replace."""
+    """Compares the configuration to use with the baseline, which it would replace.
+
+    "No worse" rests on the lower bound of the difference, so noise and few seeds lead to "not shown".
+    """
     returns = {name: summary.rows[name]["eval_return"] for name in summary.ranked}
     played = [name for name, value in returns.items() if not math.isnan(value)]
-    if (leader := next(iter(summary.order), "")) not in played:
-        return Play()
-    if (rival := summary.manifest.baseline) == leader or rival not in played:
-        return Play(f"In evaluation, the average return of {leader} was {average_return(summary, leader)}.")
-    gap = stats.difference_of_all_pairs(*(summary.arms[name].known("eval_return") for name in (leader, rival)))
-    figures = f"average return {number(returns[leader])} against {number(returns[rival])}"
+    leader, baseline = next(iter(summary.order), ""), summary.manifest.baseline
+    if leader not in played:
+        trainers = [one.trainer for one in summary.manifest.configurations if one.name == leader]
+        if summary.manifest.evaluation and any(map(uses_self_play, trainers)):
+            return Play("self-play", SELF_PLAY)
+        return Play("not-compared")
+    if baseline == leader or baseline not in played:
+        words = f"In evaluation, the average return of {leader} was {average_return(summary, leader)}."
+        return Play("not-compared", words)
+    gap = stats.difference_of_all_pairs(*(summary.arms[name].known("eval_return") for name in (leader, baseline)))
+    figures = f"average return {number(returns[leader])} against {number(returns[baseline])}"
     if math.isnan(gap.low):
-        return Play(f"There are too few seeds to say whether {leader} plays as well as {rival} ({figures}).")
+        words = f"There are too few seeds to say whether {leader} plays as well as {baseline} ({figures})."
+        return Play("not-shown", words)
     figures += f"; 95% interval of the difference {interval(gap.low, gap.high)}"
     if gap.high < 0:
-        return Play(f"But in evaluation {leader} plays worse than {rival} ({figures}).", is_worse=True)
+        return Play("worse", f"But in evaluation {leader} plays worse than {baseline} ({figures}).")
     if gap.low > 0:
-        return Play(f"In evaluation {leader} also plays better than {rival} ({figures}).")
-    return Play(f"Evaluation shows no clear difference in how {leader} and {rival} play ({figures}).")
+        return Play("better", f"In evaluation {leader} also plays better than {baseline} ({figures}).")
+    if gap.low == 0:
+        return Play("no-worse", f"In evaluation {leader} plays no worse than {baseline} ({figures}).")
+    words = f"In evaluation {leader} may play as well as {baseline}, or return up to {number(-gap.low)} less"
+    return Play("not-shown", f"{words} ({figures}).")
 
 
 def requirement(summary: Summary) -> Iterator[tuple[bool, str]]:

@@ -9,6 +9,8 @@ from scipy import special
 from mlagents_bench.contract import Evaluation
 
 QUANTILE = 0.975
+# Under self-play a model meets itself, so what it wins on one side it loses on the other, whatever its skill.
+NO_RETURN = dict.fromkeys(("eval_return", "eval_return_low", "eval_return_high"))
 
 
 def columns(evaluation: Evaluation, behavior: str) -> dict[str, Any]:

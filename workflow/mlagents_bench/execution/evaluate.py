@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlagents_bench import files, store
-from mlagents_bench.contract import EVALUATION_SPEC, Evaluation, as_json
+from mlagents_bench.contract import EVALUATION_SPEC, Evaluation, as_json, uses_self_play
 from mlagents_bench.execution import disk, launcher
 from mlagents_bench.planning.plan import Unevaluated
 from mlagents_bench.players import existing
@@ -39,7 +39,12 @@ def evaluate(due: Unevaluated, results: Path, title: str) -> None:
         store.write(folder / store.EVALUATION, failure)
     played = store.read(folder / store.EVALUATION, Evaluation)
     if played.behaviors:
-        means = (number(sum(one.returns) / len(one.returns)) for one in played.behaviors.values())
-        print(f"{title}  average return {', '.join(means)}", flush=True)
+        means = [
+            number(sum(one.returns) / len(one.returns))
+            for behavior, one in played.behaviors.items()
+            if not uses_self_play(attempt.spec.trainer, behavior)
+        ]
+        result = f"average return {', '.join(means)}" if means else "played itself, which gives no return"
+        print(f"{title}  {result}", flush=True)
     else:
         print(f"{title}  FAILED: {played.reason}. Logs: {folder}\n{played.traceback or ''}".strip(), flush=True)
