@@ -28,7 +28,7 @@ def test_the_trained_clip_shows_the_model_and_is_published(tmp_path, local_stack
     untrained, trained = map(brightness, animation.clips(tmp_path / "results" / "study"))
     assert 0.3 < untrained < 0.7 and trained > 0.95
     assert not left_running(tmp_path / "results", "local")
-    cli(tmp_path, "publish", "--to", "site")
+    cli(tmp_path, "publish", "--to", "site", "--with-footage")
     for page in (tmp_path / "results" / store.REPORT, tmp_path / "site" / "study" / "index.html"):
         assert page.read_text().count("data:image/webp") == 2
     assert {path.suffix for path in (tmp_path / "site" / "study" / "animation").iterdir()} == {".webp", ".json"}

@@ -148,5 +148,5 @@ def test_a_published_site_plans_the_very_same_runs(tmp_path):
     keys = {"configurations": {"yes": {"player_args": ["1.10"]}}, "matrix": {"trainer.time_horizon": [8, 16]}}
     made = store_runs(rollerball(tmp_path, trainer="t.yaml", seeds=[7], **keys))
     refresh(tmp_path / "results")
-    publish(tmp_path / "results", tmp_path / "site", None, "", False)
+    publish(tmp_path / "results", tmp_path / "site", None, "", False, with_arguments=True)
     assert planned(tmp_path / "site" / "config" / "studies" / "study.yaml").manifest.runs == made.manifest.runs

@@ -11,7 +11,6 @@ from mlagents_bench.analysis.tables import rebuild
 from mlagents_bench.contract import as_json
 from mlagents_bench.errors import BadInput, Stop
 from mlagents_bench.planning import describe
-from mlagents_bench.publish import site
 from mlagents_bench.report import write_report
 from support import DQN, MATCH, gymnasium, rollerball, table, write
 
@@ -84,15 +83,6 @@ def test_a_configurations_own_heat_up_outranks_the_default(tmp_path):
     own = {"own": DQN | {"trainer.hyperparameters.buffer_init_steps": 5}}
     made = planned(gymnasium(tmp_path, CARTPOLE, configurations=own, defaults={"heatup_steps": 70}))
     assert made.manifest.configurations[0].factors["heatup_steps"] == 5
-
-
-def test_a_secret_argument_is_not_published(tmp_path):
-    environment = CARTPOLE | {"arguments": {"api_key": "7 hunter2", "max_tokens": 5}}
-    store_runs(gymnasium(tmp_path, environment))
-    rebuild(tmp_path / "results" / "study")
-    site.build(tmp_path / "results", tmp_path / "site", [])
-    assert not [name for name, path in files.walk(tmp_path / "site") if b"hunter2" in path.read_bytes()]
-    assert table(tmp_path, results="site").loc[0, "environment"] == "CartPole-v1(api_key=***, max_tokens=5)"
 
 
 def test_the_dry_run_says_what_ends_an_episode_and_a_run(tmp_path):

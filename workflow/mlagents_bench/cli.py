@@ -145,11 +145,16 @@ def publish(
     branch: Annotated[str, typer.Option(help="The remote's Pages branch.")] = "gh-pages",
     push: Annotated[bool, typer.Option("--push", help="Push that commit.")] = False,
     author: Annotated[list[str] | None, typer.Option(metavar="NAME", help="An author for the citation file.")] = None,
+    with_arguments: Annotated[
+        bool, typer.Option("--with-arguments", help="Also publish your player's and your environment's arguments.")
+    ] = False,
+    with_footage: Annotated[bool, typer.Option("--with-footage", help="Also publish the film of your game.")] = False,
 ) -> None:
     """Make a static site of the report, the tables, and all that it takes to run the studies again."""
     from mlagents_bench.publish import publish
 
-    print("\n".join(publish(_folder(results), to, remote, branch, push, author or [])))
+    asked = {"with_arguments": with_arguments, "with_footage": with_footage}
+    print("\n".join(publish(_folder(results), to, remote, branch, push, author or [], **asked)))
 
 
 @app.command()

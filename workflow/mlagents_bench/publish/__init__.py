@@ -10,7 +10,15 @@ from mlagents_bench.publish import pages, site
 
 
 def publish(
-    results: Path, to: Path | None, remote: str | None, branch: str, push: bool, authors: Sequence[str] = ()
+    results: Path,
+    to: Path | None,
+    remote: str | None,
+    branch: str,
+    push: bool,
+    authors: Sequence[str] = (),
+    *,
+    with_arguments: bool = False,
+    with_footage: bool = False,
 ) -> list[str]:
     """Returns what to tell the user."""
     if (to is None) == (remote is None) or (push and not remote):
@@ -24,7 +32,7 @@ def publish(
     url = pages.address(remote, branch) if remote else ""
     with tempfile.TemporaryDirectory() as scratch:
         built = Path(scratch, "site")
-        notices, unread = site.build(results, built, list(authors))
+        notices, unread = site.build(results, built, list(authors), site.Included(with_arguments, with_footage))
         if to:
             site.install(built, to, unread)
             done = f"Site: {to / store.REPORT.name}"

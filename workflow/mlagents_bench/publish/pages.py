@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 
 from mlagents_bench import files
 from mlagents_bench.errors import Stop, bad_input
-from mlagents_bench.publish.privacy import URL_PASSWORD
 from mlagents_bench.publish.site import CONTENTS, listed, replaced
 from mlagents_bench.wording import listing
 
+URL_PASSWORD = r"(?<=://)[^/@\s]+@"  # git's errors quote the remote's address
 # The commit is published too, so it names no person.
 IDENTITY = {
     f"GIT_{role}_{key}": value

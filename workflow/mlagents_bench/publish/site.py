@@ -1,25 +1,23 @@
-"""Builds the site. It is a results folder without the runs' own files, and its report is made from cleaned tables."""
+"""Builds the site. It is a results folder without the runs' own files, and its report is made from its own tables."""
 
-import json
 import shlex
 import shutil
-from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from mlagents_bench import assets, files, store
 from mlagents_bench.analysis.tables import fitting, rebuild, replace
 from mlagents_bench.collect import stored
 from mlagents_bench.collect.runs import Tables
-from mlagents_bench.contract import Spec, as_json
+from mlagents_bench.contract import Spec
 from mlagents_bench.errors import BadInput, bad_input
-from mlagents_bench.publish.privacy import OWN_WORDS, Scrubber
+from mlagents_bench.publish.public_study import PublicStudy
 from mlagents_bench.report import write_report
 from mlagents_bench.runtimes import stack
 from mlagents_bench.store import animation, layout, ownership, search, together
@@ -36,31 +34,46 @@ To train the studies again, install mlagents-bench {}, and run here:
 
 {}
 `pins/` holds the trainer stack, and `specs/` what each run was given. A game's build, project or code,
-and the files that a trainer file names, are not published: put yours where the study says.
-The specs hold their hashes.
+and the files that a trainer file names, are not published: put yours where the study says, such as `path-1`.
+The specs hold their hashes. Where a study says `withheld-1`, an argument was not published.
 """
 
 
-def build(results: Path, site: Path, authors: list[str]) -> tuple[list[str], dict[str, store.Damaged]]:
+@dataclass(frozen=True)
+class Included:
+    """What is published only when the user asks."""
+
+    arguments: bool = False
+    footage: bool = False
+
+
+def build(
+    results: Path, site: Path, authors: list[str], included: Included
+) -> tuple[list[str], dict[str, store.Damaged]]:
     """Writes the site into an empty folder. Returns notices, and why each study that it lacks could not be read."""
     tabled = [s for s in store.studies(results) if any(together.path(s, name).exists() for name in layout.TABLES)]
     if not tabled:
         raise bad_input(results, "", "holds no study", "name a results folder with --results, or run a study first.")
     notices, manifests, unread = [], [], {}
     for study in tabled:
-        scrubber = Scrubber()
         try:
             rebuilt = rebuild(study)
             notices += rebuilt.lines if not rebuilt.lost else []
             with fitting(study):
-                manifests.append(_copy_study(study, site, scrubber))
+                public = _copy_study(study, site, included)
         except store.Damaged as damage:
             shutil.rmtree(site / study.name, ignore_errors=True)
             unread[study.name] = damage
             continue
         notices += [f"Note: {notice}" for notice in store.windows_notices(study.name)]
-        if scrubber.changed:
-            notices.append(f"{study.name}: names, paths or secrets were replaced. Read the site before you share it.")
+        manifests.append(public.manifest)
+        if public.settings.withheld_arguments:
+            notices.append(f"{study.name}: its arguments are withheld. To publish them, add --with-arguments.")
+        if (filmed := animation.read_animation(study)) and not filmed.reason:  # a reason may quote an error
+            if included.footage or public.shows_only_public_scenes:
+                _copy_animation(study, site / study.name, filmed)
+            else:
+                notices.append(f"{study.name}: its animation is withheld. To publish it, add --with-footage.")
     if not manifests:
         raise BadInput("\n".join(map(str, unread.values())))
     write_report(site, site, page_for_each=True)
@@ -82,53 +95,27 @@ def build(results: Path, site: Path, authors: list[str]) -> tuple[list[str], dic
     return notices, unread
 
 
-def _copy_study(study: Path, site: Path, scrubber: Scrubber) -> store.Manifest:
-    original = store.read_manifest(study)
+def _copy_study(study: Path, site: Path, included: Included) -> PublicStudy:
+    original, target = store.read_manifest(study), site / study.name
+    public = PublicStudy(study, original, included.arguments)
+    runs, scalars = public.runs(stored.read_runs(study)), public.scalars(stored.read_scalars(study))
+    replace(target, Tables(public.manifest, runs, scalars))
+    if account := search.read_account(study, original):
+        files.write_json(target / search.ACCOUNT, public.search(account))
     matched = store.match(original.runs, store.attempts(study), original.since)
-    manifest = store.Manifest.model_validate(scrubber.data(original.model_dump()) | {"name": original.name})
-    names = Counter(configuration.name for configuration in manifest.configurations)
-    if merged := [name for name, times in names.items() if times > 1]:
-        cause = f"without private words, several would be called {merged[0]!r}, and their runs would be pooled"
-        raise bad_input(study, "configurations", cause, "give each a name of its own; that retrains nothing.")
-
-    runs = stored.read_runs(study)
-    runs["provenance"] = runs["provenance"].map(_without_log, na_action="ignore").astype("string")
-    numbered = {name: f"node {number}" for number, name in enumerate(runs["node"].dropna().unique(), 1)}
-    runs["node"] = runs["node"].map(numbered).astype("string")  # a node's name is a host's name
-    if manifest.imported:
-        runs["path"] = runs["model"] = pd.Series(dtype="string")  # they lead into the user's own folders
-    tables = [runs, stored.read_scalars(study)]
-    for table in tables:
-        for column in set(map(str, table.select_dtypes("string"))) - {*OWN_WORDS, "provenance"}:
-            clean = {text: scrubber.text(text) for text in table[column].dropna().unique()}
-            table[column] = table[column].replace({old: new for old, new in clean.items() if old != new})
-    replace(site / study.name, Tables(manifest, tables[0], tables[1]))
-
-    if found := search.read_account(study, original):  # its commands hold the user's paths
-        clean = scrubber.data(found.model_dump(exclude={"commands", "fast_commands"})) | {
-            "commands": [],
-            "runs": search.digest(manifest),
-        }
-        files.write_json(site / study.name / search.ACCOUNT, clean)
-    if (filmed := animation.read_animation(study)) and not filmed.reason:  # a reason may hold the user's paths
-        (site / study.name / animation.FOLDER).mkdir()
-        for path in (*animation.clips(study), study / animation.FOLDER / animation.ACCOUNT):
-            shutil.copyfile(path, site / study.name / animation.FOLDER / path.name)
-    # A site that is published again has no runs.
-    published = (store.read(path, Spec) for path in study.glob("specs/*.json"))
-    for spec in [attempt.spec for attempt in matched if attempt] or published:
-        files.write_json(site / study.name / "specs" / f"{spec.key}.json", scrubber.data(as_json(spec)))
-    if manifest.source:
-        _write_yaml(site / "config" / "trainers" / f"{study.name}.yaml", manifest.source["trainer"])
-        beside = {"trainer": f"../trainers/{study.name}.yaml"}
-        _write_yaml(site / "config" / "studies" / f"{study.name}.yaml", manifest.source["study"] | beside)
-    return manifest
+    published = (store.read(path, Spec) for path in sorted(study.glob("specs/*.json")))  # a site has no runs
+    for spec in map(public.spec, [attempt.spec for attempt in matched if attempt] or published):
+        store.write(target / "specs" / f"{spec.key}.json", spec)
+    if source := public.manifest.source:
+        _write_yaml(site / "config" / "trainers" / f"{study.name}.yaml", source["trainer"])
+        _write_yaml(site / "config" / "studies" / f"{study.name}.yaml", source["study"])
+    return public
 
 
-def _without_log(provenance: str) -> str:
-    return json.dumps(
-        {key: value for key, value in json.loads(provenance).items() if key not in ("log_end", "traceback")}
-    )
+def _copy_animation(study: Path, target: Path, filmed: animation.Animation) -> None:
+    files.write_json(target / animation.FOLDER / animation.ACCOUNT, filmed.model_dump())
+    for clip in animation.clips(study):
+        shutil.copyfile(clip, target / animation.FOLDER / clip.name)
 
 
 def _write_yaml(path: Path, data: dict[str, Any]) -> None:

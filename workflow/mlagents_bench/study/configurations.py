@@ -65,9 +65,9 @@ def scaling_levels(cores: list[Core]) -> list[dict[str, Any]]:
 
 
 def _named_by_factors(cell: dict[str, Any], key: str, document: Document) -> Entry:
-    name = ", ".join(f"{factor}={_text(level)}" for factor, level in cell.items())
+    name = ", ".join(f"{factor}={level_text(level)}" for factor, level in cell.items())
     return Entry(name, checks.check(Factors, nest(cell), document, (key,)), (key,))
 
 
-def _text(level: object) -> str:
+def level_text(level: object) -> str:
     return level if isinstance(level, str) and level.isprintable() else json.dumps(level, ensure_ascii=False)

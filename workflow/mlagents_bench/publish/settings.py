@@ -1,0 +1,125 @@
+"""A study's settings as they are published.
+
+No rule can tell a secret from another value, so this goes by where a value stands. Numbers and switches are published,
+and so is text under the keys that are listed here. All other text gets a stand-in, as does each of the user's own
+arguments, whatever its type. Equal values get equal stand-ins, so configurations that differ in one stay apart.
+"""
+
+import json
+import re
+from typing import Any
+
+from pydantic import ValidationError
+
+from mlagents_bench.study.configurations import level_text
+from mlagents_bench.study.dotted import flat, nest
+from mlagents_bench.study.factors import Factors
+
+Keys = tuple[str, ...]
+# Their text is a choice among ML-Agents' words or ours, or a pinned package.
+CHOICES = {
+    *("mode", "device", "stack", "example", "packages", "trainer_type", "vis_encode_type", "goal_conditioning_type"),
+    *("learning_rate_schedule", "beta_schedule", "epsilon_schedule", "sampler_type", "measure"),
+}
+LESSON_LABELS = {("curriculum", "name"), ("completion_criteria", "behavior")}
+PATHS = {"build", "unity_project", "scene", "files", "python", "demo_path", "init_path"}
+ARGUMENT_LISTS = {"player_args", "env_args"}
+BY_CONTENT = re.compile(r"files/[0-9a-f]{16}(\.\w+)?")  # what a spec calls a file that the trainer file names
+# A matrix names a configuration after its levels, as in `envs=2, player_args=["--level", "3"]`.
+FACTOR_KEY = rf"(?:{'|'.join(Factors.model_fields)})(?:\.[^=]*)?="
+
+
+class PublicSettings:
+    """One for each study. What it has met so far decides `withheld_arguments` and `has_own_game`."""
+
+    def __init__(self, with_arguments: bool) -> None:
+        self._with_arguments = with_arguments
+        self._numbers: dict[str, dict[str, int]] = {}
+        self.withheld_arguments = False
+        self.has_own_game = False
+
+    def stand_in(self, value: Any, kind: str = "withheld") -> str:
+        numbers = self._numbers.setdefault(kind, {})
+        return f"{kind}-{numbers.setdefault(level_text(value), len(numbers) + 1)}"
+
+    def of(self, value: Any, keys: Keys = ()) -> Any:
+        """For factors, a trainer file, or the part of either that lies under `keys`. A key may be dotted."""
+        if value is None:
+            return None
+        if ARGUMENT_LISTS.intersection(keys):
+            return [self._argument(item) for item in value] if isinstance(value, list) else self._argument(value)
+        if keys[:2] == ("environment", "arguments") and (len(keys) > 2 or not isinstance(value, dict)):
+            return self._argument(value)
+        if isinstance(value, dict):
+            return {key: self.of(item, (*keys, *key.split("."))) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.of(item, keys) for item in value]
+        return self._text(value, keys) if isinstance(value, str) else value
+
+    def levels(self, matrix: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        return {key: [self.of(level, tuple(key.split("."))) for level in levels] for key, levels in matrix.items()}
+
+    def resolved_factors(self, factors: dict[str, Any], engine: str | None) -> dict[str, Any]:
+        """In these, the environment is a label."""
+        return {
+            name: self.environment_label(value, engine) if name == "environment" else self.of(value, (name,))
+            for name, value in factors.items()
+        }
+
+    def environment_label(self, label: str, engine: str | None) -> str:
+        """A Gymnasium environment's has its keyword arguments in parentheses."""
+        name, _, arguments = label.partition("(")
+        if engine != "builtin" or not arguments or re.fullmatch(r"max_episode_steps=\d+\)", arguments):
+            return label
+        return f"{name}({self._argument(arguments.removesuffix(')'))})"
+
+    def configuration_name(self, name: str) -> str:
+        """One that a matrix made is made again, from the published levels."""
+        if not re.match(FACTOR_KEY, name):
+            return name
+        parts = []
+        for part in re.split(f", (?={FACTOR_KEY})", name):
+            key, _, text = part.partition("=")
+            try:
+                level = json.loads(text)
+            except ValueError:
+                level = text
+            public = self.of(level, tuple(key.split(".")))
+            parts.append(part if public == level else f"{key}={level_text(public)}")
+        return ", ".join(parts)
+
+    def _argument(self, value: Any) -> Any:
+        if self._with_arguments:
+            return value
+        self.withheld_arguments = True
+        return self.stand_in(value)
+
+    def _text(self, text: str, keys: Keys) -> str:
+        key = keys[-1] if keys else ""
+        if key in CHOICES or keys[-2:] in LESSON_LABELS or _is_number_or_switch(text, keys):
+            return text
+        if key == "gymnasium":
+            return self._gymnasium(text)
+        if key in PATHS:
+            self.has_own_game |= key in ("build", "unity_project")
+            return text if BY_CONTENT.fullmatch(text) else self._path(text)
+        return self.stand_in(text)
+
+    def _gymnasium(self, source: str) -> str:
+        """A registered id, or FILE.py:CLASS. The file's name and the class label its runs, and its folder does not."""
+        self.has_own_game |= ":" in source
+        own_file = re.fullmatch(r"(.*)[\\/]([^\\/]+\.py:[^\\/]*)", source, re.DOTALL)
+        return f"{self.stand_in(own_file[1], 'path')}/{own_file[2]}" if own_file else source
+
+    def _path(self, path: str) -> str:
+        suffix = next((suffix for suffix in (".demo", ".pt") if path.endswith(suffix)), "")  # the trainer reads these
+        return self.stand_in(path, "path") + suffix
+
+
+def _is_number_or_switch(text: str, keys: Keys) -> bool:
+    """A study may write one as text, as in `threaded: yes`."""
+    try:
+        factors = Factors.model_validate(nest({".".join(keys): text}))
+    except ValidationError:
+        return False
+    return all(isinstance(value, int | float) for value in flat(factors.model_dump(exclude_unset=True)).values())
