@@ -27,7 +27,9 @@ class Recipe(NamedTuple):
     remarks: list[str]
 
 
-def recipe(configuration: store.Configuration, arm: Arm, file: str | Place, build: str = BUILD) -> Recipe | None:
+def recipe(
+    configuration: store.Configuration, arm: Arm, file: str | Place, build: str = BUILD, run_id: str = ""
+) -> Recipe | None:
     if not behaviors(configuration.trainer):
         return None
     factors = configuration.factors
@@ -46,6 +48,7 @@ def recipe(configuration: store.Configuration, arm: Arm, file: str | Place, buil
     words += [f"--{NUMBERS[name].key.replace('_', '-')}={value:g}" for name, value in changed.items()]
     words += [f"--torch-device={factors['device']}"] if factors.get("device") else []
     words += ["--no-graphics"] if factors.get("graphics") is False and factors.get("mode") != "editor" else []
+    words += [f"--run-id={run_id}"] if run_id else []
     words += ["--env-args", *factors["player_args"]] if factors.get("player_args") else []
     if ("cpus" in factors or factors.get("smt") is False) and arm.runs:
         words = ["taskset", "--cpu-list", arm.runs[0]["cpu_set"].replace(" ", ","), *words]
@@ -59,10 +62,8 @@ def recipe(configuration: store.Configuration, arm: Arm, file: str | Place, buil
 
 def of_study(manifest: store.Manifest, configuration: store.Configuration, arm: Arm, run_id: str = "") -> Recipe | None:
     """With the trainer file that the report writes."""
-    found = recipe(configuration, arm, Place(path=f"{manifest.name}/{store.trainer_file(configuration.name)}"))
-    if found and found.command and run_id:  # all that follows --env-args is the player's
-        found.command.insert([*found.command, "--env-args"].index("--env-args"), f"--run-id={run_id}")
-    return found
+    file = Place(path=f"{manifest.name}/{store.trainer_file(configuration.name)}")
+    return recipe(configuration, arm, file, run_id=run_id)
 
 
 def _beyond_mlagents_learn(configuration: store.Configuration) -> str | None:

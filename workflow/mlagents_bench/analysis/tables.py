@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
+import pandas as pd
+
 from mlagents_bench import files, store
 from mlagents_bench.analysis import cautions, common_reward, curves
 from mlagents_bench.analysis.findings import findings
@@ -135,10 +137,20 @@ def replace(study: Path, tables: Tables) -> None:
     _write(study, _contents(tables, state, stored.parquet(tables.scalars)))
 
 
+def preview(study: Path, manifest: store.Manifest) -> Summary:
+    """The summary that the study's runs would give under that manifest. It writes nothing."""
+    tables = collect(study, manifest, _matched(study, manifest), Kept(study, None, None, None))
+    return Summary(manifest, _analysed_runs(tables))
+
+
+def _analysed_runs(tables: Tables) -> pd.DataFrame:
+    runs = common_reward.added(tables.manifest, cautions.corrected(tables.runs), tables.scalars)
+    return curves.added(tables.manifest, runs, tables.scalars)
+
+
 def _contents(tables: Tables, state: str, scalars: bytes | None) -> dict[str, bytes]:
     """`scalars` is that table's file, unless it is lost."""
-    runs = common_reward.added(tables.manifest, cautions.corrected(tables.runs), tables.scalars)
-    runs = curves.added(tables.manifest, runs, tables.scalars)
+    runs = _analysed_runs(tables)
     summary = Summary(tables.manifest, runs)
     contents = {layout.RUNS: stored.parquet(runs)} | ({layout.SCALARS: scalars} if scalars else {})
     sizes = {name: len(contents.get(name, b"")) for name in (layout.RUNS, layout.SCALARS)}

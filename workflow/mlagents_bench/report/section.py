@@ -130,7 +130,8 @@ class Section:
         for name, best in wanted.items() if not (self.manifest.imported and self.findings.confirming) else ():
             file = best if self.search and (self._study / best).exists() else store.trainer_file(name)
             one, place = self.configurations[name], Place(path=f"{self.manifest.name}/{file}")
-            if made := recipe.recipe(one, self.summary.arms[name], place):
+            run_id = Path(best).stem if file == best else ""  # that file keeps the run_id of the user's own run
+            if made := recipe.recipe(one, self.summary.arms[name], place, run_id=run_id):
                 found.append(Way(name, made, place.path, recipe.trainer_file(one.trainer)))
         return found
 
