@@ -169,6 +169,7 @@ def test_nor_do_an_imported_runs_settings_or_the_names_of_the_user_and_the_host(
         "on-quokka_1": {"behaviors": {"B": behavior}, "env_settings": env},
         "on-quokka_2": {"behaviors": {"B": behavior}, "env_settings": env | {"env_args": ["zq53"]}},
         "other": {"behaviors": {"B": behavior | {"init_path": "zq54"}}, "env_settings": env},
+        store.slug('envs=2, player_args=["--key", "zq56"]'): {"behaviors": {"B": {}}},
         "unreadable": "env_settings: {env_args: [*zq55]}",
     }
     for name, content in settings.items():
@@ -179,10 +180,8 @@ def test_nor_do_an_imported_runs_settings_or_the_names_of_the_user_and_the_host(
     import_runs([tmp_path / "zebulon" / "runs"], "s", 1, None, r"(.+)_\d", tmp_path / "results")
     site = published(tmp_path)
     assert leaks(site, "zebulon", "quokka", "wombat", tmp_path.name) == {}
-    assert (
-        store.read_manifest(site / "s").configurations[0].trainer["behaviors"]["B"]["hyperparameters"]["batch_size"]
-        == 64
-    )
+    other = next(one for one in store.read_manifest(site / "s").configurations if one.name == "other")
+    assert other.trainer["behaviors"]["B"]["hyperparameters"]["batch_size"] == 64
 
 
 def test_configurations_that_differ_only_in_private_words_are_not_pooled(tmp_path, monkeypatch):

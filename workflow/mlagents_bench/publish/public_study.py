@@ -32,6 +32,8 @@ PROVENANCE = ("host", "image", "renderer", "stack", "player", "method", "package
 PLAIN_STUDY_KEYS = ("goal", "budget", "evaluation", "seeds", "max_seeds", "scaling", "ceiling")
 FAILURE = "its error is not published, since it may quote arguments or paths"
 UNREAD_SETTINGS = "configuration.yaml"  # a warning that starts so may quote that file
+# A study's own runs can be imported. Their folders are called after their configurations, which may spell arguments.
+FOLDER_WITH_ARGUMENTS = r"[\w-]*(?:player-args|environment)-[\w-]*\+[0-9a-f]{8}"
 EVENT_FILE_HOST = r"(?<=\.tfevents\.)(\d+)\.[^\s,]+"
 
 
@@ -50,7 +52,12 @@ class PublicStudy:
         return bool(self.manifest.source) and not (self.settings.has_own_game or self.settings.withheld_arguments)
 
     def _name(self, name: str) -> str:
-        return _without_user_and_host(self.settings.configuration_name(name))
+        return self._label(self.settings.configuration_name(name))
+
+    def _label(self, text: str) -> str:
+        return _without_user_and_host(
+            re.sub(FOLDER_WITH_ARGUMENTS, lambda found: self.settings.argument(found[0]), text)
+        )
 
     def _run_name(self, name: str) -> str:
         """A run that we trained is called after its configuration."""
@@ -62,7 +69,7 @@ class PublicStudy:
         renamed = sorted((name for name, public in self._names.items() if public != name), key=len, reverse=True)
         if renamed:
             text = re.sub("|".join(map(re.escape, renamed)), lambda found: self._names[found[0]], text)
-        return _without_user_and_host(re.sub(EVENT_FILE_HOST, r"\1", text))
+        return self._label(re.sub(EVENT_FILE_HOST, r"\1", text))
 
     def _hash(self, digest: str) -> str:
         """Of something that holds the arguments. A short one could be found from it by trying them all."""

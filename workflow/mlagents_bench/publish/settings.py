@@ -47,9 +47,9 @@ class PublicSettings:
         if value is None:
             return None
         if ARGUMENT_LISTS.intersection(keys):
-            return [self._argument(item) for item in value] if isinstance(value, list) else self._argument(value)
+            return [self.argument(item) for item in value] if isinstance(value, list) else self.argument(value)
         if keys[:2] == ("environment", "arguments") and (len(keys) > 2 or not isinstance(value, dict)):
-            return self._argument(value)
+            return self.argument(value)
         if isinstance(value, dict):
             return {key: self.of(item, (*keys, *key.split("."))) for key, item in value.items()}
         if isinstance(value, list):
@@ -71,7 +71,7 @@ class PublicSettings:
         name, _, arguments = label.partition("(")
         if engine != "builtin" or not arguments or re.fullmatch(r"max_episode_steps=\d+\)", arguments):
             return label
-        return f"{name}({self._argument(arguments.removesuffix(')'))})"
+        return f"{name}({self.argument(arguments.removesuffix(')'))})"
 
     def configuration_name(self, name: str) -> str:
         """One that a matrix made is made again, from the published levels."""
@@ -88,7 +88,7 @@ class PublicSettings:
             parts.append(part if public == level else f"{key}={level_text(public)}")
         return ", ".join(parts)
 
-    def _argument(self, value: Any) -> Any:
+    def argument(self, value: Any) -> Any:
         if self._with_arguments:
             return value
         self.withheld_arguments = True
