@@ -65,6 +65,15 @@ def test_any_value_under_any_key_is_planned_or_refused(tmp_path):
     assert 20 < len(cases) - refused < refused
 
 
+def test_what_we_write_is_read_back_alike_as_a_trainer_file(tmp_path):
+    generator = random.Random(6)
+    texts = ["020", "089", "1.10", "1e3", "1:30", "no", "y", "Off", "null", "0x10", "0o17", "2024-01-05", "a\xa0", *ODD]
+    for _ in range(50):
+        numbers = [generator.choice([1, -1]) * 10.0 ** generator.randint(-20, 20), generator.random(), 7, True]
+        data = {"env_args": [text[:50] for text in generator.sample(texts, 8)], "numbers": numbers}
+        assert trainer_yaml.parse(tmp_path, yamlfile.dump(data).encode()).data == data
+
+
 def test_any_bytes_are_read_or_refused(tmp_path):
     generator, outcomes = random.Random(5), set()
     pieces = [
@@ -120,13 +129,14 @@ def test_a_key_given_both_dotted_and_nested_gets_a_warning(tmp_path):
     dotted, nested = {"trainer.time_horizon": 8}, {"trainer": {"time_horizon": 16}}
     configurations = {"a": dotted | nested, "b": nested | dotted, "c": nested | {"trainer.max_steps": 5}}
     matrix = {"trainer.time_horizon": [4], "trainer": [{"time_horizon": 2}]}
-    made = planned(rollerball(tmp_path, configurations=configurations, matrix=matrix, defaults=dotted))
+    made = planned(rollerball(tmp_path, configurations=configurations, defaults=dotted))
     used = [c.trainer["behaviors"]["RollerBall"]["time_horizon"] for c in made.manifest.configurations]
-    assert used == [16, 8, 16, 2]
-    a, b, cells = made.loaded.notices
+    assert used == [16, 8, 16]
+    a, b = made.loaded.notices
     assert "configurations.a: trainer.time_horizon is given twice, dotted and nested; 16 is used, and not 8" in a
     assert "8 is used, and not 16" in b
-    assert "the levels under trainer are used" in cells
+    with pytest.raises(BadInput, match=r"matrix\.trainer: trainer\.time_horizon"):
+        planned(rollerball(tmp_path, matrix=matrix))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mlagents_bench.errors import choose_from
 from mlagents_bench.study import checks
-from mlagents_bench.study.dotted import nest
+from mlagents_bench.study.dotted import nest, refuse_clashing_levels
 from mlagents_bench.study.factors import Factors
 from mlagents_bench.study.model import MOST_RUNS, Study
 from mlagents_bench.study.yamlfile import Document
@@ -29,6 +29,7 @@ def expand(study: Study, document: Document, cores: list[Core]) -> list[Entry]:
     if (runs := (len(study.configurations) + cells + len(sized)) * len(study.seed_list)) > MOST_RUNS:
         cause = f"the plan has {runs:,} runs, above the limit of {MOST_RUNS:,}"
         raise document.error(["matrix" if cells else "seeds"], cause, "use fewer levels or seeds.")
+    refuse_clashing_levels(document)
     entries = [Entry(name, factors, ("configurations", name)) for name, factors in study.configurations.items()]
     for levels in itertools.product(*study.matrix.values()) if cells else ():
         entries.append(_named_by_factors(dict(zip(study.matrix, levels, strict=True)), "matrix", document))

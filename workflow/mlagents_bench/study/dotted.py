@@ -46,11 +46,15 @@ def given_twice(document: Document) -> Iterator[str]:
         for later, keys, lost in _overridden(factors or {}):
             said = f"{_text(_at(nest(factors), keys))} is used, and not {_text(lost)}"
             yield _notice(document, under, later, keys, said)
-    matrix, clashes = data.get("matrix", {}), dict[tuple[str, ...], str]()
+
+
+def refuse_clashing_levels(document: Document) -> None:
+    """A matrix names each configuration after its levels, and one that was overridden would make that name false."""
+    matrix = document.data.get("matrix", {})
     for levels in itertools.product(*matrix.values()):
-        clashes |= {keys: later for later, keys, _ in _overridden(dict(zip(matrix, levels, strict=True)))}
-    for keys, later in clashes.items():
-        yield _notice(document, ("matrix",), later, keys, f"the levels under {later} are used, whatever a name says")
+        for later, keys, _ in _overridden(dict(zip(matrix, levels, strict=True))):
+            cause = f"{'.'.join(keys)} is given twice, dotted and nested"
+            raise document.error(("matrix", later), cause, "remove one of the two.")
 
 
 def _notice(document: Document, under: tuple[str, ...], later: str, keys: tuple[str, ...], said: str) -> str:

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.study import yaml_nodes
@@ -94,8 +95,18 @@ def dump(data: dict[str, Any]) -> str:
     yaml = YAML()
     yaml.version = (1, 1)
     yaml.representer.ignore_aliases = lambda _: True
-    yaml.dump(data, text := io.StringIO())
+    yaml.dump(_with_odd_spaces_quoted(data), text := io.StringIO())
     return text.getvalue().removeprefix("%YAML 1.1\n---\n")
+
+
+def _with_odd_spaces_quoted(value: Any) -> Any:
+    """Without quotes, they would be refused as left over from pasting."""
+    if isinstance(value, dict):
+        return {_with_odd_spaces_quoted(key): _with_odd_spaces_quoted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_odd_spaces_quoted(item) for item in value]
+    is_odd = isinstance(value, str) and yaml_nodes.MISPLACED_SPACE.search(value)
+    return DoubleQuotedScalarString(value) if is_odd else value
 
 
 def _mark_text(root: Node) -> None:
