@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+import psutil
 import pytest
 
 from conftest import prepare_shared
@@ -117,6 +118,24 @@ def test_plain_snakemake_with_the_profile_and_an_interrupt(tmp_path, apptainer_i
     run = table(tmp_path).iloc[0]
     assert run[["outcome", "cpus", "node"]].tolist() == ["budget", 2, "node7"]
     assert json.loads((tmp_path / "results" / run["path"] / store.RECORD).read_text())["slurm_job"].isdigit()
+
+
+def test_a_run_has_the_whole_allocation_and_is_not_submitted_again_after_its_command_was_killed(tmp_path, local_stack):
+    matching(tmp_path, defaults={"cpus": 1}, budget={"seconds": 20})
+    arguments = ["run", "study.yaml", "--slurm", "--runtime", "local", "--", *POLL]
+    command = start(tmp_path, *arguments)
+    wait_for(lambda: in_runs(tmp_path, "trainer.yaml"))
+    (job,) = queue("--format=%i")
+    assert queue("--steps", "--format=%i") == [f"{job}.batch"]  # a step of srun's would be bound to fewer cores
+    driver = psutil.Process(command.pid)
+    for process in (*driver.children(recursive=True), driver):  # as when the login node goes down
+        process.kill()
+    command.wait()
+
+    assert f"scancel {job}" in cli(tmp_path, *arguments)
+    (record,) = map(files.read_json, in_runs(tmp_path, store.RECORD))
+    assert (record["slurm_job"], record["outcome"]) == (job, "budget")
+    assert table(tmp_path)["outcome"].tolist() == ["budget"]
 
 
 def test_tune_submits_its_runs_and_its_confirmation(tmp_path, apptainer_image):

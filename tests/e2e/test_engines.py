@@ -64,6 +64,13 @@ def test_labels_are_turned_off_only_under_selinux(engine, tmp_path):
     assert ("label=disable" in docker.container(tmp_path, tmp_path)) == ("selinux" in str(docker.engine()))
 
 
+def test_an_engine_that_remaps_users_is_not_used(engine):
+    engine("remapped")
+    assert runtimes.choose("auto", may_pull=True)[0] == "local"
+    with pytest.raises(Stop, match="userns-remap"):
+        runtimes.choose("docker", may_pull=True)
+
+
 def test_podman_is_named(engine):
     engine("podman")
     notice = "Using the local runtime, because the `docker` command here is Podman, which is not supported."

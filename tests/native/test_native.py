@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
+import time
 from pathlib import Path
 
 import psutil
@@ -15,6 +16,7 @@ import pytest
 
 from mlagents_bench import runtimes
 from mlagents_bench.runtimes import local
+from mlagents_bench.system import processes
 from support import MATCH, MATCHING, finish, gymnasium, in_runs, matching, rollerball, table, wait_for, write
 
 pytestmark = pytest.mark.native
@@ -193,6 +195,25 @@ def test_no_process_outlives_the_command(folder, stop):
     assert json.loads(in_runs(folder, "run.json")[0].read_bytes())["reason"] == "the command was interrupted"
     assert "no other command holds" in cli(folder, "doctor")
     shutil.rmtree(folder / "results")  # which Windows refuses while anything there is open
+
+
+@pytest.mark.skipif(not WINDOWS, reason="job objects are Windows' own")
+def test_a_child_cannot_escape_while_its_parent_is_being_put_into_a_job_object(monkeypatch):
+    from mlagents_bench.system import windows
+
+    tie = windows._tie
+
+    def tie_late(pid):
+        time.sleep(5)  # time enough for a running parent to start its child
+        tie(pid)
+
+    monkeypatch.setattr(windows, "_tie", tie_late)
+    child = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
+    command = [sys.executable, "-c", f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"]
+    parent = processes.start(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    started = psutil.Process(int(parent.stdout.readline()))
+    processes.kill_group(parent.pid)
+    wait_for(lambda: not started.is_running(), seconds=30)
 
 
 def test_what_needs_linux_says_so(folder):

@@ -36,6 +36,8 @@ def choose_runtime(request: Request, dry_run: bool, snakemake_arguments: list[st
     if request.slurm and not dry_run and not shutil.which("sbatch"):
         raise Stop("Slurm's sbatch is not on the PATH.\nFix: run this on a login node, or leave out --slurm.")
     request.runtime, notice = stacks.choose_runtime(request.runtime, request.studies, not dry_run, request.slurm)
+    if request.slurm and not dry_run:
+        batch_for(request).wait_for_earlier_slurm_jobs()
     return notice
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
@@ -13,10 +14,12 @@ from mlagents_bench.execution.standby import Standby
 from mlagents_bench.execution.work import Task, Work
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.players.build import build
+from mlagents_bench.runtimes import slurm
 from mlagents_bench.system import locks
 
 VARIABLE = "MLAGENTS_BENCH_BATCH"  # gives each job the batch's id. As a parameter, it would make every output stale.
 BATCHES = Path(store.WORK, ".batches")
+QUEUE_POLL_SECONDS = 10
 
 
 class Batch:
@@ -44,6 +47,17 @@ class Batch:
         self.standby.close()
         shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.release()
+
+    def wait_for_earlier_slurm_jobs(self) -> None:
+        """Slurm's jobs outlive a command that was killed. Call this before planning, which then counts their runs."""
+        jobs = slurm.unfinished_jobs(self.results)
+        if not jobs:
+            return
+        with self:  # which refuses if their command is still at work
+            print("Waiting for the Slurm jobs that an earlier command has left, so that no run trains twice.")
+            print(f"To give them up: scancel {' '.join(jobs)}", flush=True)
+            while slurm.unfinished_jobs(self.results):
+                time.sleep(QUEUE_POLL_SECONDS)
 
     def prepare(self, setup: Setup, runtime: str) -> None:
         """For a caller that probes the player itself."""

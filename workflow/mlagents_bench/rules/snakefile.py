@@ -83,6 +83,8 @@ class Bench:
         self._batch = Batch(request.results, request.batch)
         if main:
             request.runtime, notice = stacks.choose_runtime(request.runtime, request.studies, False, request.slurm)
+            if request.slurm and not self._workflow.output_settings.dryrun:
+                self._batch.wait_for_earlier_slurm_jobs()
             plans = plan(request)
             self._notices += describe.notices(plans, notice)
             if any(study.manifest.max_seeds for study in plans):
@@ -113,6 +115,8 @@ class Bench:
             return
         self._entered = True
         workflow.dag.forcefiles.update(self._path(step) for step in self._work.steps.values() if step.due)
+        if hasattr(settings := workflow.executor_settings, "jobname_prefix"):  # Slurm's executor
+            settings.jobname_prefix = slurm.job_name_prefix(self._results, settings.jobname_prefix)
         if workflow.executor_plugin and not (workflow.dryrun or self._work.by_engine):
             workflow.dag.forcefiles.add(self._patterns["all"])
             with _plainly():
@@ -169,7 +173,7 @@ class Bench:
             return lambda wildcards: (least | self._step("train", wildcards).resources)[name]
 
         some_gpu = any("gpu" in step.resources for step in self._work.steps.values())
-        least = slurm.FOR_NOTHING | ({"gpu": 0} if some_gpu else {})
+        least = slurm.FOR_NOTHING | slurm.WITHOUT_SRUN | ({"gpu": 0} if some_gpu else {})
         return {name: resource(name) for name in least if self._slurm}
 
     def on_start(self) -> None:
@@ -186,6 +190,8 @@ class Bench:
         from mlagents_bench.rules.jobs import Job
 
         batch, work = self._batch, self._work
+        if self._interrupted:
+            slurm.cancel_jobs(batch.results)
         trained, probed = batch.done("train"), {work.steps[name].wildcards["study"] for name in batch.done("probe")}
         submitted = self._slurm and bool(probed)
         if not (submitted or trained) or batch.done("report") or not work.names:

@@ -47,6 +47,8 @@ def engine() -> dict[str, Any]:
         raise Unreachable(f"the Docker daemon does not answer ({errors[0]})")
     if "buildahVersion" in info.get("host", {}):
         raise Unreachable("the `docker` command here is Podman, which is not supported")
+    if "name=userns" in (info.get("SecurityOptions") or ()):
+        raise Unreachable("the Docker engine remaps users (userns-remap), so a job could not write to your folders")
     if info.get("KernelVersion") != host.kernel():
         raise Unreachable("the Docker engine runs in another machine, whose cores we can neither pin nor describe")
     return info

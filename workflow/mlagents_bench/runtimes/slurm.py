@@ -1,16 +1,24 @@
-"""What a job asks Slurm for, and what is left to record when Slurm has ended one."""
+"""What a job asks Slurm for, which of our jobs are in its queue, and what to record when it has ended one."""
 
 import math
+import shutil
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mlagents_bench import store
 from mlagents_bench.contract import Spec, on_gpu
+from mlagents_bench.errors import Stop
+from mlagents_bench.runtimes.base import mark
 
 TRAINER_MB, PLAYER_MB = 1500, 500
 START_SECONDS = 300  # for Snakemake, the container and the imports, on a shared file system
 OPEN_ENDED_MINUTES, EVALUATION_MINUTES = 24 * 60, 60
+# Snakemake's executor starts a job through `srun`, and drops --threads-per-core on the way. With SMT, a run that has
+# been given two cores is then bound to the two threads of one. A job that has an `mpi` resource starts without `srun`,
+# and as long as its value is empty, it is submitted like any other.
+WITHOUT_SRUN = {"mpi": ""}
 FOR_NOTHING = {"cpus_per_task": 1, "slurm_extra": "", "mem_mb": TRAINER_MB, "runtime": 5}  # a finished run's job
 FOR_EVALUATION = {"cpus_per_task": 1, "mem_mb": TRAINER_MB + PLAYER_MB, "runtime": EVALUATION_MINUTES}
 LOST = "its Slurm job was cancelled, ran out of time or memory, or could not start"
@@ -29,6 +37,30 @@ def for_run(spec: Spec) -> dict[str, Any]:
         "mem_mb": TRAINER_MB + PLAYER_MB * spec.trainer["env_settings"]["num_envs"],
         "runtime": math.ceil((seconds + allowance) / 60) if seconds else OPEN_ENDED_MINUTES,
     } | ({"gpu": 1} if on_gpu(spec.trainer) else {})
+
+
+def job_name_prefix(results: Path, users_own: str | None) -> str:
+    """Marks a job as this results folder's. The executor allows 50 characters."""
+    ours = mark(results.resolve())
+    return f"{users_own[: 49 - len(ours)]}_{ours}" if users_own else ours
+
+
+def unfinished_jobs(results: Path) -> list[str]:
+    """The ids of the user's jobs for that results folder which are waiting or running."""
+    if not shutil.which("squeue"):  # plain Snakemake may only draw or lint the workflow, away from any cluster
+        return []
+    command = ["squeue", "--me", "--noheader", "--format=%i %j"]
+    listed = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if listed.returncode:
+        raise Stop(f"Slurm does not list its jobs ({listed.stderr.strip()}).\nFix: try again when `squeue` works.")
+    ours = mark(results.resolve())
+    return [line.split()[0] for line in listed.stdout.splitlines() if ours in line]
+
+
+def cancel_jobs(results: Path) -> None:
+    """Snakemake cancels them too, but misses all of them if it is interrupted while it asks for their status."""
+    if jobs := unfinished_jobs(results):
+        subprocess.run(["scancel", *jobs], stdin=subprocess.DEVNULL, check=False)
 
 
 def record_lost(spec: Spec, results: Path) -> None:

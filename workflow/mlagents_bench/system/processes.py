@@ -41,11 +41,10 @@ def start(command: Sequence[str | Path], tied: bool = True, **options: Any) -> "
 
 
 def _started(command: Sequence[str | Path], tied: bool, **options: Any) -> "subprocess.Popen[Any]":
-    first = _ask_for_signal if tied and host.SYSTEM == host.LINUX else None
-    process = subprocess.Popen(command, preexec_fn=first, **options)
     if tied and host.SYSTEM == host.WINDOWS:
-        windows.tie(process.pid)
-    return process
+        return windows.start_tied(command, **options)
+    first = _ask_for_signal if tied and host.SYSTEM == host.LINUX else None
+    return subprocess.Popen(command, preexec_fn=first, **options)
 
 
 def run(command: Sequence[str | Path], **options: Any) -> int:

@@ -2,9 +2,14 @@
 
 import ctypes
 import re
+import subprocess
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
+import psutil
 import pywintypes
 import win32api
 import win32con
@@ -43,15 +48,29 @@ def is_virtual() -> bool:
     return any(HYPERVISORS.search(_hardware("BIOS", name)) for name in ("SystemManufacturer", "SystemProductName"))
 
 
-def tie(pid: int) -> None:
+def start_tied(command: Sequence[str | Path], creationflags: int = 0, **options: Any) -> "subprocess.Popen[Any]":
+    """Starts a process that ends when we do, with all its descendants.
+
+    It is suspended until it is in its job object, since a child that it started before that would stay outside.
+    """
+    process = subprocess.Popen(command, creationflags=creationflags | win32process.CREATE_SUSPENDED, **options)
+    try:
+        _tie(process.pid)
+        psutil.Process(process.pid).resume()
+    except BaseException:
+        process.kill()
+        raise
+    return process
+
+
+def _tie(pid: int) -> None:
     """Puts a process, and all that it starts, into a job object, which Windows ends when we end."""
     job, kind = win32job.CreateJobObject(None, ""), win32job.JobObjectExtendedLimitInformation
     limits = win32job.QueryInformationJobObject(job, kind)
     limits["BasicLimitInformation"]["LimitFlags"] = win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
     win32job.SetInformationJobObject(job, kind, limits)
-    with suppress(pywintypes.error):  # it has ended already
-        process = win32api.OpenProcess(win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE, False, pid)
-        win32job.AssignProcessToJobObject(job, process)
+    process = win32api.OpenProcess(win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE, False, pid)
+    win32job.AssignProcessToJobObject(job, process)
     _jobs[pid] = job
 
 
