@@ -26,6 +26,7 @@ from mlagents_bench.system import host
 PLAIN_COLUMNS = {
     *("study", "behavior", "tag", "outcome", "runtime", "engine", "framework", "host", "gpu", "batch", "cpu_set"),
     *("mode", "device", "stack", "eval_actions", "not_ranked", "curve", "curve_seconds", "reused"),
+    *("mlagents_version", "torch_version", "record_flags"),
 }
 JSON_FACTORS = ("player_args", "environment_parameters", "trainer")
 PROVENANCE = ("host", "image", "renderer", "stack", "player", "method", "packages")
@@ -238,6 +239,7 @@ class PublicStudy:
     def search(self, account: search.Account) -> dict[str, Any]:
         """Without its commands, which hold the user's paths and arguments."""
         return _without_text(account) | {
+            **account.model_dump(include={"verdict", "fast_verdict"}),
             "runs": search.digest(self.manifest),
             "answer": self._sentence(account.answer),
             "recommended": self._name(account.recommended),
