@@ -15,7 +15,7 @@ from support import MATCHING, wait_for
 ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 
 
-@pytest.fixture(params=["python", pytest.param("csharp", marks=pytest.mark.slow)])
+@pytest.fixture(params=["python", "csharp"])
 def game(request):
     """What stands in for the Editor. The C# one is made of Unity's assemblies, which may not be redistributed."""
     if request.param == "python":
