@@ -64,6 +64,13 @@ def test_a_gpu_run_gets_the_cuda_stack_and_asks_each_runtime_for_the_gpu(tmp_pat
     assert ["--torch-device=cpu" in commands[0], "--torch-device=cuda" in commands[1]] == [True, True]
 
 
+def test_threaded_training_on_a_gpu_is_run_only_by_the_trainer_that_can(tmp_path, gpus):
+    gpus("GPU 0: A double")
+    configurations = {"plain": {}, "stock": {"threaded": True}, "fast": {"threaded": True, "accelerate": True}}
+    made = planned(rollerball(tmp_path, defaults={"device": "cuda"}, configurations=configurations))
+    assert {run.spec.configuration for run in made.to_train} == {"plain", "fast"}
+
+
 def test_a_device_that_could_not_take_effect_is_refused(tmp_path):
     with pytest.raises(BadInput, match="PyTorch for CPUs alone"):
         planned(rollerball(tmp_path, defaults={"device": "cuda", "stack": "mlagents"}))

@@ -64,6 +64,9 @@ def cannot_run(factors: dict[str, Any], player: Player, pins: str, request: Requ
         return "needs --runtime local, since a stack of your own cannot run in a container"
     if not stack.is_pinned(pins):
         return f"needs Linux{', or a stack of your own' * (pins == stack.CUDA)}: {pins} has no pins for {host.SYSTEM}"
+    is_stock_1_1_0 = not factors.get("accelerate") and not isinstance(factors.get("stack"), dict)
+    if factors.get("device") == "cuda" and factors["threaded"] and is_stock_1_1_0:
+        return "needs threaded: false or accelerate: true, since ML-Agents 1.1.0 fails with threaded: true on a GPU"
     if request.slurm:  # this host says nothing of the nodes
         return None
     if factors.get("device") == "cuda" and not host.has_gpu():
