@@ -44,10 +44,11 @@ def in_stack(script, *arguments, stack="mlagents"):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def store_runs(study, outcome=lambda spec: {}, made=None, **options):
+def store_runs(study, outcome=lambda spec: {}, made=None, with_manifest=True, **options):
     """Stores what the harness would for each planned run. `outcome` gives a run's rate and steps, or its failure."""
     made, results = made or planned(study, **options), study.parent / "results"
-    store.write_manifest(results, made.manifest)
+    if with_manifest:
+        store.write_manifest(results, made.manifest)
     for run in made.to_train:
         wanted = {"rate": 500.0, "steps": 4000, "outcome": "reached" if run.spec.goal else "budget"} | outcome(run.spec)
         folder, seconds = store.attempt_folder(results, run.spec), wanted["steps"] / wanted["rate"]

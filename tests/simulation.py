@@ -1,12 +1,19 @@
-"""A game on paper, for the search: its times to the goal follow from the settings, the seed and a drifting machine."""
+"""A game on paper, for the search. Each run replays a recorded learning curve, stretched by how good its settings are.
+
+So the spread between seeds and its heavy tail are those of real runs.
+"""
 
 import math
 import random
+from functools import cache
 
 import numpy as np
 import optuna
+import pandas as pd
 
+from mlagents_bench import assets
 from mlagents_bench.analysis import stats
+from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.study.model import Tune
 from mlagents_bench.tuning import race, space
 from mlagents_bench.tuning.log import Log, Result
@@ -16,14 +23,29 @@ SETTINGS = {"trainer_type": "ppo", "hyperparameters": {"batch_size": 256, "buffe
 CAN = {"areas": space.AREAS.around(1), "envs": [1, 2, 4]}
 SPACE = space.space({"areas": 1, "envs": 1}, [SETTINGS], Tune(), CAN, goal=True)
 OVERHEAD, BUDGET = 4, 400
+RECORDED = ("rollerball-speedups", "tune-rollerball-tuned")
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 
-class Paper:
-    width, goal, goal_is_reward = 1, 1.0, True
+@cache
+def recorded_curves():
+    """Each distinct reference run to reward 1: its length over the median of its configuration, and its rewards."""
+    curves = {}
+    for study in RECORDED:
+        scalars = pd.read_parquet(assets.ROOT / "results" / "reference" / study / "scalars.parquet")
+        for _, own in scalars[scalars["tag"] == REWARD_TAG].groupby("configuration", observed=True):
+            runs = [run for _, run in own.groupby("run", observed=True)]
+            median = np.median([run["step"].max() for run in runs])
+            curves |= {tuple(run["value"]): float(run["step"].max() / median) for run in runs}
+    return [(length, rewards) for rewards, length in curves.items()]
 
-    def __init__(self, seed, effect=1.0, spread=0.3, collapses=lambda changes: False):
-        """Each seed is another game, whose best settings lie anywhere in the space."""
+
+class Paper:
+    width, goal, goal_is_reward, self_play = 1, 1.0, True, False
+    cycle_steps = 200  # between two updates
+
+    def __init__(self, seed, effect=1.0, spread=1.0, collapses=lambda changes: False):
+        """Each seed is another game, whose best settings lie anywhere in the space. A `spread` of 1 is as recorded."""
         self._seed, self._effect, self._spread, self._collapses = seed, effect, spread, collapses
         generator = random.Random(seed)
         self._best = {name: generator.uniform(0, 1) for name in SPACE.inside}
@@ -56,18 +78,27 @@ class Paper:
     def typical(self, changes):
         return 100 * 200 / self.rate(changes) * math.exp(self._effect * (self._penalty(changes) - self._penalty({})))
 
+    def needs(self, changes, seed):
+        """The seconds to the goal, and the rewards on the way."""
+        length, rewards = random.Random(repr((self._seed, changes, seed))).choice(recorded_curves())
+        drift = math.exp(0.1 * math.sin(self.clock / 500))
+        return self.typical(changes) * length**self._spread * drift, rewards
+
     def run(self, changes, seed, cap):
-        noise = random.Random(repr((self._seed, changes, seed))).gauss(0, self._spread)
-        needs = self.typical(changes) * math.exp(noise + 0.1 * math.sin(self.clock / 500))
+        needs, rewards = self.needs(changes, seed)
+        needs = math.inf if self.goal is None else needs
         seconds = min(needs, cap, BUDGET)
         if self.clock + seconds > self.dies_at:
             raise KeyboardInterrupt
         self.clock += seconds + OVERHEAD
         outcome = "reached" if needs == seconds else "budget" if seconds == BUDGET else "stopped"
-        way = min(1, math.sqrt(seconds / needs) * math.exp(noise / 5))
-        return Result(
-            outcome, seconds, int(seconds * 200), self.rate(changes) * math.exp(noise / 10), 9, 0.0, way, 0.0, 20
-        )
+        noise = random.Random(repr((seed, changes, self._seed)))
+        rate = self.rate(changes) * math.exp(noise.gauss(0, 0.03 * self._spread))
+        steps = int(seconds * rate)
+        cycles = max(0, steps // self.cycle_steps - 1)
+        if cycles < 3:  # such a rate hangs on where the run happened to end
+            rate *= noise.choice([1 / 3, 3])
+        return Result(outcome, seconds, steps, rate, cycles, first_reward=rewards[0], episode_length=20)
 
     def train(self, asks, trials):
         self.seeds_searched |= {ask.seed for ask in asks}

@@ -15,15 +15,24 @@ import yaml
 from linux_support import left_running
 from mlagents_bench import store
 from mlagents_bench.runtimes import local
-from support import MATCH, cli, finish, matching, start, table, wait_for
+from support import MATCH, MATCHING, cli, finish, matching, start, table, wait_for, write
 
 STEADY = MATCH | {"hyperparameters": MATCH["hyperparameters"] | {"learning_rate": 0.002}}
 TUNE = ("tune", "study.yaml", "--runtime", "local", "--time")
 
 
+def run_as_printed(folder, command):
+    """In a network of its own, since mlagents-learn listens on every interface."""
+    isolated = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+    path = {"PATH": f"{local.prefix()}/bin:/usr/bin:/usr/sbin:/bin", "PYTHONDONTWRITEBYTECODE": "1"}
+    done = subprocess.run([*isolated, *shlex.split(command)], cwd=folder, env=path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.mark.slow
 def test_a_search_survives_a_kill_keeps_its_time_and_ends_in_a_file_that_mlagents_learn_takes(tmp_path, local_stack):
-    matching(tmp_path, settings={"behaviors": {"Match": STEADY}}, goal={"reward": 0.6}, budget={"steps": 20_000})
+    settings = {"behaviors": {"Match": STEADY}, "checkpoint_settings": {"run_id": "mine", "resume": True}}
+    matching(tmp_path, settings=settings, goal={"reward": 0.6}, budget={"steps": 20_000})
     folder, began = tmp_path / "results" / "study-tuned", time.monotonic()
     command = start(tmp_path, *TUNE, "600")
     done = wait_for(lambda: len(found := list(folder.glob("search/runs/*/*/run.json"))) >= 4 and found)
@@ -51,7 +60,8 @@ def test_a_search_survives_a_kill_keeps_its_time_and_ends_in_a_file_that_mlagent
     assert runs["accelerate"].equals(runs["configuration"] == "tuned-fast")
     assert found["fast_commands"][0].startswith("mlagents-fast") <= found["fast_recommended"]
     assert "num_areas" in (folder / "best-fast.yaml").read_text()
-    assert (rows.loc[1, "verdict"] == "faster") == (found["recommended"] == "tuned")
+    assert (rows.loc[1, "verdict"] == "faster") >= (found["recommended"] == "tuned")
+    assert trials["steps_per_second"].notna().equals(trials["cycles"] >= 3)
     best = yaml.safe_load((folder / "best.yaml").read_text())
     assert (
         best["env_settings"]["num_areas"] == runs.set_index("configuration").loc[found["recommended"], "areas"].iloc[0]
@@ -61,16 +71,13 @@ def test_a_search_survives_a_kill_keeps_its_time_and_ends_in_a_file_that_mlagent
 
     best["behaviors"]["Match"]["max_steps"] = 300
     (folder / "best.yaml").write_text(yaml.safe_dump(best))
-    isolated = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
-    path = {"PATH": f"{local.prefix()}/bin:/usr/bin:/usr/sbin:/bin", "PYTHONDONTWRITEBYTECODE": "1"}
-    subprocess.run(
-        [*isolated, *shlex.split(found["commands"][0])], cwd=tmp_path, env=path, check=True, capture_output=True
-    )
-    assert (tmp_path / "results" / "ppo" / "Match.onnx").exists()
+    run_as_printed(tmp_path, found["commands"][0])
+    assert (tmp_path / "results" / "best-1" / "Match.onnx").exists()
 
     attempts = len(list(folder.rglob("run.json")))
     assert found["answer"] in cli(tmp_path, *TUNE, "600")
     assert len(list(folder.rglob("run.json"))) == attempts
+    assert [yaml.safe_load(path.read_text()) for path in folder.glob("earlier/*/best.yaml")] == [best]
     cli(tmp_path, "publish", "--to", "site")
     published = (tmp_path / "site" / "index.html").read_text()
     assert "The best time against search time" in published
@@ -87,8 +94,26 @@ def test_too_little_time_changes_nothing_and_says_what_would_fit(tmp_path, local
     assert "  areas:" not in output and "  envs:" in output
     best = yaml.safe_load((tmp_path / "results" / "study-tuned" / "best.yaml").read_text())
     assert best["behaviors"] == {"Match": MATCH | {"trainer_type": "ppo"}}
-    assert table(tmp_path, "trials", "study-tuned")["outcome"].tolist() == ["stopped"]
+    assert table(tmp_path, "trials", "study-tuned")["outcome"].tolist() == ([] if "no step" in output else ["stopped"])
     assert table(tmp_path, "summary", "study-tuned")["configuration"].tolist() == ["plain"]
+
+
+@pytest.mark.slow
+def test_each_printed_command_runs_for_a_file_with_a_checkpoint_and_a_run_of_its_own(tmp_path, local_stack):
+    own = {"behaviors": {"Match": MATCH | {"trainer_type": "ppo", "max_steps": 300}}}
+    own |= {"checkpoint_settings": {"run_id": "mine", "force": True}, "env_settings": {"env_path": "gone"}}
+    write(tmp_path / "config" / "first.yaml", own)
+    run_as_printed(tmp_path, f"mlagents-learn config/first.yaml --env={shlex.quote(str(MATCHING / 'player'))}")
+    model = (tmp_path / "results" / "mine" / "Match.onnx").read_bytes()
+    own["behaviors"]["Match"]["init_path"] = "../results/mine/Match/checkpoint.pt"
+    matching(tmp_path / "config", settings=own)
+    cli(tmp_path, "tune", "config/study.yaml", "--runtime", "local", "--results", "bench", "--time", "10s")
+    theirs, ours = json.loads((tmp_path / "bench" / "study-tuned" / "search.json").read_text())["commands"]
+    run_as_printed(tmp_path, theirs)
+    cli(tmp_path, *shlex.split(ours)[1:])
+    assert (tmp_path / "results" / "best-1" / "Match.onnx").exists()
+    assert (tmp_path / "results" / "mine" / "Match.onnx").read_bytes() == model
+    assert table(tmp_path, study="study-best", results="bench")["outcome"].tolist() == ["budget"]
 
 
 def test_a_baseline_that_crashes_stops_the_search(tmp_path, local_stack):

@@ -3,15 +3,12 @@
 import random
 
 import pytest
-import yaml
 
-from linux_support import planned
 from mlagents_bench.commands.tune import seconds_in
 from mlagents_bench.contract import behaviors
 from mlagents_bench.errors import BadInput
 from mlagents_bench.planning.request import Request
 from mlagents_bench.study import yamlfile
-from mlagents_bench.tuning import outputs
 from mlagents_bench.tuning.space import BATCH, BATCHES, BUFFER, RATE
 from mlagents_bench.tuning.subject import Subject
 from support import MATCH, cli, matching, rollerball, write
@@ -101,30 +98,6 @@ def test_what_differs_between_behaviors_and_a_loaded_network_stay(tmp_path):
     (tmp_path / "learnt.pt").touch()
     found = ladders(matching(tmp_path, settings={"behaviors": {"Match": MATCH, "Other": other}}, **GOAL))
     assert RATE in found and not [name for name in found if name in (BATCH, BATCHES) or "network" in name]
-
-
-def test_the_best_file_and_the_best_study_give_the_winners_identity(tmp_path):
-    own = MATCH | {"behavioral_cloning": {"demo_path": "expert.demo"}}
-    write(tmp_path / "expert.demo", "steps")
-    tuned = subject(
-        matching(tmp_path, settings={"behaviors": {"Match": own}}, defaults={"player_args": ["on", "020"]}, **GOAL)
-    )
-    changes, folder = {"areas": 8, "envs": 2, "threaded": True, RATE: 3e-05}, tmp_path / "results" / "study-tuned"
-    setup = tuned.configure(changes)[1]
-    outputs.write_trainer_file(folder / "best.yaml", tuned, setup)
-    outputs.write_diff(folder, tuned, setup)
-    best = yaml.safe_load((folder / "best.yaml").read_text())  # as mlagents-learn reads it
-    assert best["env_settings"] == {"num_envs": 2, "num_areas": 8, "env_args": ["on", "020"]}
-    assert best["behaviors"]["Match"]["hyperparameters"]["learning_rate"] == 3e-05
-    assert best["behaviors"]["Match"]["trainer_type"] == "ppo"  # or mlagents-learn refuses its hyperparameters
-    changed = [line.split()[:2] for line in (folder / "best.diff").read_text().splitlines()[2:] if line[0] == "-"]
-    assert changed == [["-", "learning_rate:"], ["-", "demo_path:"]]
-    assert (
-        planned(matching(tmp_path / "other", trainer=str(folder / "best.yaml"), **GOAL)).loaded.setups["plain"].digest
-        == setup.digest
-    )
-    outputs.write_study(folder / "best.yaml", tuned, tuned.factors(changes), "tuned")
-    assert planned(folder / "study-best.yaml").loaded.setups["tuned"].digest == setup.digest
 
 
 def test_times():

@@ -91,7 +91,8 @@ def _status(log: Log, limit: float, confirming: bool) -> str:
     trials = count(len({entry.trial for entry in log.entries}), "trial")
     if leaders := log.get("leaders"):
         leader = f"trial-{log.of(leaders[-1])[0].trial}, {number(log.get('progress')[-1][1])} s"
-    elif best := max(log.entries, key=lambda entry: entry.result.rate, default=None):
+    elif measured := [entry for entry in log.entries if entry.result.steady_rate]:
+        best = max(measured, key=lambda entry: entry.result.rate)
         leader = f"trial-{best.trial}, {number(best.result.rate)} steps/s"
     else:
         leader = "none yet"

@@ -38,8 +38,9 @@ def progress(data: Data) -> Picture | None:
             axes.yaxis.set_major_formatter("{x:g}")
         axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0)
 
-    caption = "These runs chose the leader, so they flatter it. Only the confirmation above is evidence."
-    caption += " The line is the leader's mean over its seeds so far." * bool(search.leaders)
+    caption = "These runs chose the leader, so they are optimistic. Only the confirmation above is evidence."
+    if search.leaders:
+        caption += " The line is the leader's average over its seeds so far."
     title = f"{'The best time' if timed else 'Rates'} against search time"
     return picture("search", title, caption, data.labels(), 3.8, draw)
 

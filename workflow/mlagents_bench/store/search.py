@@ -6,11 +6,13 @@ from pydantic import Field, JsonValue
 
 from mlagents_bench import files
 from mlagents_bench.contract import FORMAT
+from mlagents_bench.store import together
 from mlagents_bench.store.manifest import Manifest
 from mlagents_bench.store.versioned import Shape, read
 
 ACCOUNT, TRIALS, BEST, DIFF, STORAGE = "search.json", "trials.csv", "best.yaml", "best.diff", "optuna.db"
 BEST_FAST, FAST = "best-fast.yaml", "tuned-fast"
+UNCONFIRMED = "unconfirmed"  # holds a folder for each search that confirmed nothing, after one that did
 FILES = (ACCOUNT, TRIALS, BEST, BEST_FAST, DIFF)
 
 
@@ -34,6 +36,8 @@ class Account(Shape):
     importances: dict[str, float]
     fast_recommended: bool = False
     fast_commands: list[str] = Field(default_factory=list)
+    verdict: str | None = None  # a code of tuning.verdict, as is the next
+    fast_verdict: str | None = None
 
 
 def digest(manifest: Manifest) -> str:
@@ -41,7 +45,8 @@ def digest(manifest: Manifest) -> str:
 
 
 def read_account(study: Path, manifest: Manifest) -> Account | None:
-    """None too while a later search is under way, whose runs it does not speak of."""
+    """None too if it speaks of other runs than the manifest has."""
     fix = "the same `mlagents-bench tune` writes it again."
-    found = read(study / ACCOUNT, Account, fix) if (study / ACCOUNT).exists() else None
+    path = together.path(study, ACCOUNT)
+    found = read(path, Account, fix) if path.exists() else None
     return found if found and found.runs == digest(manifest) else None

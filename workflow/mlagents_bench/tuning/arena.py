@@ -1,7 +1,6 @@
 """Makes a search's runs with the engine."""
 
 import math
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,11 +18,13 @@ from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import seeded
 from mlagents_bench.store.series import NO_SCALARS
 from mlagents_bench.study.model import Evaluation
+from mlagents_bench.tuning import replacement
 from mlagents_bench.tuning.log import Ask, Confirmation, Entry, Extent, Result
 from mlagents_bench.tuning.seeds import untried
 from mlagents_bench.tuning.subject import Subject
 
 SLURM_WIDTH = 6
+MINOR_SHARE = 0.05  # a behavior with fewer steps than this hardly bears on the rate, and may never update
 STOPPING_SECONDS = 5  # of a run that is capped: its start and its end lie outside its clock
 
 
@@ -34,6 +35,7 @@ class Engine:
         self.width = SLURM_WIDTH if request.slurm else 1
         self.goal = self._goal.reward if self._goal else None
         self.goal_is_reward = bool(self._goal and self._goal.tag == REWARD_TAG)
+        self.self_play = subject.self_play
         self.status: Callable[[bool], str] = lambda confirming: ""  # what each line of progress starts with
 
     def now(self) -> float:
@@ -80,19 +82,18 @@ class Engine:
         )
         measured = record.behaviors.get(name) or next(iter(record.behaviors.values()))
         scalars = next((series for own, series, _ in collected.behaviors(attempt, []) if own == name), NO_SCALARS)
-        values, rewards, lengths = (
+        rewards, lengths = (
             [value for value in scalars.of(tag).value.tolist() if math.isfinite(value)]
-            for tag in (self._goal.tag if self._goal else REWARD_TAG, REWARD_TAG, "Environment/Episode Length")
+            for tag in (REWARD_TAG, "Environment/Episode Length")
         )
+        most_steps = max(one.steps for one in record.behaviors.values())
         split = timers.split(attempt.folder / collected.TIMERS)
         return Result(
             outcome=record.outcome,
             seconds=measured.seconds_to_goal or record.seconds or 0,
             steps=measured.steps_to_goal or measured.steps,
             rate=sum(one.steps_per_second for one in record.behaviors.values()),
-            cycles=measured.cycles,
-            first_value=next(iter(values), None),
-            last_value=statistics.fmean(values[-2:]) if values else None,
+            cycles=min(one.cycles for one in record.behaviors.values() if one.steps >= MINOR_SHARE * most_steps),
             first_reward=next(iter(rewards), None),
             episode_length=max(lengths, default=None),
             shares={part: seconds / sum(split.values()) for part, seconds in split.items()},
@@ -125,7 +126,8 @@ class Engine:
     def confirm(self, asked: Confirmation, extent: Extent, within: float) -> bool:
         deadline, results = self.now() + within, self._batch.results
         plan = untried(plan_study(self._subject.loaded(asked, extent), self._request), results)
-        store.write_manifest(results, plan.manifest)
+        if not replacement.has_outputs(results / self._subject.name):
+            store.write_manifest(results, plan.manifest)
         for runs in [plan.to_train] if self._request.slurm else [[run] for run in plan.to_train]:
             if (left := deadline - self.now() - STOPPING_SECONDS) <= 0:
                 return False

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple, Protocol
 
 import optuna
@@ -10,6 +10,7 @@ import optuna
 from mlagents_bench.tuning.space import Changes
 
 FIRST_SEED, SEED_SPACING = 1_001_000, 1000  # apart from the seeds of ordinary studies
+LEAST_CYCLES = 3  # whole collect-and-update cycles that a rate must span, after the first update
 
 
 class Ask(NamedTuple):
@@ -23,15 +24,23 @@ class Result:
     outcome: str
     seconds: float = 0.0  # to the goal, or else until it ended
     steps: int = 0
-    rate: float = 0.0
+    rate: float = 0.0  # however few its cycles, so it only serves to plan the search's time
     cycles: int = 0
-    first_value: float | None = None  # of the goal's tag
-    last_value: float | None = None
     first_reward: float | None = None
     episode_length: float | None = None  # the longest mean of a summary
     shares: dict[str, float] = field(default_factory=dict)  # of its time, by the trainer's timers
     reason: str = ""
     path: str = ""
+
+    @property
+    def steady_rate(self) -> float | None:
+        """Its steps per second, if they span enough whole update cycles to be compared or shown."""
+        return self.rate if self.cycles >= LEAST_CYCLES else None
+
+    @classmethod
+    def stored(cls, row: dict[str, Any]) -> "Result":
+        """A search that an earlier release stored has more keys."""
+        return cls(**{key.name: row[key.name] for key in fields(cls)})
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,7 @@ class Arena(Protocol):
     width: int  # how many it pays to ask for at once
     goal: float | None
     goal_is_reward: bool
+    self_play: bool  # a model then meets itself in evaluation, so its return says nothing
 
     def now(self) -> float: ...
 
@@ -66,7 +76,7 @@ class Arena(Protocol):
 
 
 class Extent(NamedTuple):
-    """Of a confirmation."""
+    """Seeds completed per configuration in the held-out confirmation."""
 
     blocks: int  # the seeds that all have run
     seeds: int  # those that the baseline's rivals have, which may be more
@@ -85,6 +95,13 @@ class Confirmation:
     rivals_seconds: float | None = (
         None  # what one more seed of theirs takes, if they are much quicker than the baseline
     )
+    fast_gain: float | None = None  # mlagents-fast's rate over the stock trainer's in the search; 0 if it failed
+    stock_left_out: bool = False  # the time held only one rival, so the winner runs with mlagents-fast alone
+
+    @property
+    def winner(self) -> Changes:
+        """The settings that the search found, whichever trainer confirms them."""
+        return self.changes or {name: level for name, level in (self.fast or {}).items() if name != "accelerate"}
 
     @property
     def has_rivals(self) -> bool:
@@ -102,7 +119,7 @@ class Log:
     def __init__(self, arena: Arena, study: optuna.Study, already: float = 0) -> None:
         """`already` is what this command has spent."""
         self.arena, self.study, self._notes = arena, study, dict(study.user_attrs)
-        self.entries = [Entry(**row | {"result": Result(**row["result"])}) for row in self.get("runs", [])]
+        self.entries = [Entry(**row | {"result": Result.stored(row["result"])}) for row in self.get("runs", [])]
         self._zero = arena.now() - self.get("spent", 0) - already
 
     @property
@@ -135,8 +152,9 @@ class Log:
     def train(self, asks: Sequence[Ask]) -> list[Entry]:
         """No candidate runs twice on one seed."""
         if new := list({repr(ask[:2]): ask for ask in asks if not self.find(ask.changes, ask.seed)}.values()):
-            known = [*(entry.changes for entry in self.entries), *(ask.changes for ask in new)]
-            numbers = {name: number for number, name in enumerate(dict.fromkeys(map(repr, [{}, *known])))}
+            numbers = {repr({}): 0} | {repr(entry.changes): entry.trial for entry in self.entries}
+            for ask in new:
+                numbers.setdefault(repr(ask.changes), max(numbers.values()) + 1)
             trials, began = [numbers[repr(ask.changes)] for ask in new], self.spent
             results = self.arena.train(new, trials)
             overhead = max(0.0, self.spent - began - max(result.seconds for result in results)) / len(new)

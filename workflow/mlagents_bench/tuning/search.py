@@ -2,20 +2,22 @@
 
 import math
 import statistics
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from mlagents_bench import files
 from mlagents_bench.errors import Stop
-from mlagents_bench.tuning import holding, pace
-from mlagents_bench.tuning.log import Ask, Confirmation, Entry, Extent, Log, seed
+from mlagents_bench.tuning import throughput_search
+from mlagents_bench.tuning.evaluation_gate import Gate
+from mlagents_bench.tuning.log import LEAST_CYCLES, Ask, Confirmation, Entry, Extent, Log, seed
 from mlagents_bench.tuning.race import Race
 from mlagents_bench.tuning.space import Changes, Space
 from mlagents_bench.wording import duration, number, time_option
 
 # Shares of the whole time.
 SHORT_RUN, PLAY, LONGEST_RUN, PACE, CONFIRMATION, OVERRUN = 0.003, 0.004, 0.08, 0.12, 0.42, 1.07
+ACCELERATOR = 0.05  # for its trial
 SHORTEST_RUN = 4.0  # seconds, of which a trainer takes one or two to start
-CYCLES = 2
+LEAST_EPISODES, MOST_EPISODES = 10, 50  # of a model's evaluation; with fewer, the gate could pass nothing
 LEAST_BLOCKS, USUAL_BLOCKS, MOST_BLOCKS = 4, 6, 12  # four give an interval, and ten allow for two misses
 PLANNED_BLOCKS = 8
 RIVALS_SEEDS = 8  # against so many, six runs of the baseline give a finite interval even if one misses
@@ -34,6 +36,7 @@ class Search:
         self.log, self._space, self._limit, self._evaluation = log, space, limit, evaluation
         self._most_blocks, self._has_goal = min(most_blocks, MOST_BLOCKS), log.arena.goal is not None
         self._race: Race | None = None
+        self.fast_gain: float | None = None  # as in Confirmation, also where too little time is left for one
 
     def run(self) -> tuple[Confirmation, Extent]:
         """Returns the confirmation, and how much of it is whole."""
@@ -45,30 +48,31 @@ class Search:
         )
         if again or not asked:
             self.log.note(confirmation=None, blocks=0, seeds=0)
-            winner = self._search()
-            fast = self._space.can_accelerate and pace.accelerated(self.log, winner, self.log.get("short_seconds"))
-            asked = self._plan(winner, fast or None)
+            asked = self._plan_with_accelerator(self._search())
             self.log.note(confirmation=asdict(asked), confirming_from=self.log.spent)
         return asked, self._confirm(asked)
 
     def _search(self) -> Changes:
         log, short = self.log, self._short_seconds()
         if not self._has_goal:
+            self._measure_the_baseline(short)
             until = self._limit - self._reserve()
-            return pace.fastest(log, pace.shortlist(log, self._space, short, until), short, until)
+            candidates = throughput_search.shortlist(log, self._space, short, until)
+            return throughput_search.fastest(log, candidates, short, until)
         self._meet_the_baseline()
         if log.get("shortlist") is None:
             until = min(log.spent + max(PACE * self._limit, 3 * (short + log.overhead)), self._limit - self._reserve())
-            log.note(shortlist=pace.shortlist(log, self._space, short, until))
-        self._race = Race(log, self._space, log.get("shortlist"), LONGEST_RUN * self._limit, self._holds_up)
+            found = throughput_search.shortlist(log, self._space, short, until)
+            log.note(shortlist=found + throughput_search.unmeasured(log, self._space, next(iter(found), {})))
+        self._race = Race(log, self._space, log.get("shortlist"), LONGEST_RUN * self._limit, self._plays_well)
         self._race.run(lambda: self._limit - self._reserve())
-        if self._race.leader is None:
+        if self._race.incumbent is None:
             raise TooShort(
                 f"No run reached the goal within {duration(LONGEST_RUN * self._limit)}. {self._what_would_fit()}"
                 if any(entry.result.outcome == "stopped" and entry.seed == seed(0) for entry in log.entries)
                 else "No run reached the goal within the study's budget. Raise the budget, or lower the goal."
             )
-        return self._race.leader
+        return self._race.incumbent
 
     def _baseline(self, one: int, cap: float) -> Entry:
         (entry,) = self.log.train([Ask({}, one, cap)])
@@ -78,12 +82,13 @@ class Search:
         return entry
 
     def _short_seconds(self) -> float:
-        """Long enough for the baseline to update, if the time allows. It also shows early whether the time will do."""
+        """The least length of a run for a rate. The baseline runs so long, to see early if the time will do."""
         seconds = self.log.get("short_seconds") or max(SHORTEST_RUN, SHORT_RUN * self._limit)
-        first = self._baseline(pace.SEEDS[0], seconds)
-        while first.result.outcome == "stopped" and first.result.cycles < CYCLES and 2 * seconds <= self._limit / 40:
+        first = self._baseline(throughput_search.SEEDS[0], seconds)
+        while first.result.outcome == "stopped" and not first.result.rate and 2 * seconds <= self._limit / 40:
             self.log.forget(first)
-            first = self._baseline(pace.SEEDS[0], seconds := 2 * seconds)
+            seconds *= 2
+            first = self._baseline(throughput_search.SEEDS[0], seconds)
         self.log.note(short_seconds=seconds)
         if not first.result.rate:
             self.log.forget(first)
@@ -94,14 +99,29 @@ class Search:
             raise TooShort(f"{duration(self._limit)} is too short for this game. {self._what_would_fit()}")
         return float(seconds)
 
+    def _measure_the_baseline(self, seconds: float) -> None:
+        """With no goal, nothing can be compared unless the baseline has a rate."""
+        ask = Ask({}, throughput_search.SEEDS[0], seconds)
+        if throughput_search.measure(self.log, ask, self._limit / LEAST_BLOCKS):
+            return
+        last = self._baseline(ask.seed, seconds).result
+        cause = f"A rate needs {LEAST_CYCLES} whole update cycles after the first update"
+        if last.outcome == "stopped":
+            raise TooShort(f"{cause}, and {duration(last.seconds)} held {last.cycles}. {self._what_would_fit()}")
+        raise TooShort(f"{cause}, and the study's budget holds {last.cycles}. Raise it to five buffers or more.")
+
+    def _rate_seconds(self, changes: Changes) -> float:
+        return throughput_search.seconds_for_a_rate(self.log, changes, self.log.get("short_seconds"))
+
     @property
     def _worst(self) -> float:
-        return self.log.arena.longest(pace.median_rate(self.log, {}))
+        """The seconds that the study's budget gives the baseline, at the rate of its longest run so far."""
+        return self.log.arena.longest(max(self.log.of({}), key=lambda entry: entry.result.steps).result.rate)
 
     @property
     def _baseline_seconds(self) -> float:
         """What one of its runs is expected to take."""
-        results = [entry.result for entry in self.log.of({}) if entry.seed not in pace.SEEDS]
+        results = [entry.result for entry in self.log.of({}) if entry.seed not in throughput_search.SEEDS]
         known = results and all(result.outcome != "stopped" for result in results)
         return statistics.fmean(result.seconds for result in results) if known else self._worst
 
@@ -117,9 +137,9 @@ class Search:
         if entry.result.outcome == "stopped" and 1.25 * entry.result.seconds < longest:  # under a shorter --time
             self.log.forget(entry)
             entry = self._baseline(seed(0), longest)
-        if self.log.get("evaluation") is None:
-            self.log.note(evaluation=self._evaluation or self._own_evaluation(entry))
-        if entry.result.outcome == "reached" and not self._returns(entry):
+        if self.gate and self.log.get("evaluation") is None:
+            self.log.note(evaluation=self._evaluation_for_the_gate(entry))
+        if self.gate and entry.result.outcome == "reached" and not self._returns(entry):
             raise Stop(f"The baseline's model could not be evaluated, so no winner could be. Logs: {entry.result.path}")
         if USUAL_BLOCKS * (self._baseline_seconds + 4 * self.log.overhead) > CONFIRMATION * self._limit:
             print(
@@ -128,11 +148,13 @@ class Search:
                 flush=True,
             )
 
-    def _own_evaluation(self, baseline: Entry) -> dict[str, int]:
-        """As many episodes as a small share of the time holds. A model that is stuck must not play for long."""
+    def _evaluation_for_the_gate(self, baseline: Entry) -> dict[str, int]:
+        """The study's, or as many episodes as a small share of the time holds. A stuck model must not play for long."""
+        if self._evaluation:
+            return self._evaluation | {"episodes": max(self._evaluation["episodes"], LEAST_EPISODES)}
         longest = math.ceil((baseline.result.episode_length or 1000) / 20) * 100
         episodes = PLAY * self._limit * baseline.result.rate / (longest / 2)  # a model often outlasts its training
-        return {"episodes": round(min(max(episodes, 5), 20)), "max_episode_steps": longest}
+        return {"episodes": round(min(max(episodes, LEAST_EPISODES), MOST_EPISODES)), "max_episode_steps": longest}
 
     def _returns(self, *entries: Entry) -> list[float]:
         played = self.log.get("played", {})
@@ -142,28 +164,34 @@ class Search:
             self.log.note(played=played | ({key: returns} if returns else {}), play_seconds=costs)
         return list(self.log.get("played").get(key, []))
 
-    def bar(self, baseline: list[float]) -> float:
-        first = next((entry.result.first_reward for entry in self.log.entries if entry.result.first_reward), None)
-        return holding.bar(baseline, self.log.arena.goal if self.log.arena.goal_is_reward else None, first)
+    @property
+    def gate(self) -> Gate | None:
+        """What a winner's models must pass. There is none without a goal, or under self-play."""
+        arena = self.log.arena
+        if not self._has_goal or arena.self_play:
+            return None
+        rewards = [entry.result.first_reward for entry in (*self.log.of({}), *self.log.entries)]
+        first_reward = next((reward for reward in rewards if reward is not None), 0.0)
+        return Gate(arena.goal if arena.goal_is_reward else None, first_reward)
 
-    def _holds_up(self, entries: list[Entry]) -> bool:
+    def _plays_well(self, entries: list[Entry]) -> bool:
+        """Screens a challenger by its last two models, so that no confirmation is spent on one that plays badly."""
+        if not self.gate:
+            return True
         first = self.log.find({}, seed(0))
-        least = self.bar(self._returns(first) if first and first.result.outcome == "reached" else [])
-        returns = self._returns(*entries[-2:])
-        if not (sound := holding.holds(returns, least)):
-            played = (
-                f"its models' return is {number(statistics.fmean(returns))}" if returns else "its evaluation failed"
-            )
-            print(
-                f"Trial {entries[0].trial} reached the goal, but {played}, where {number(least)} is asked.", flush=True
-            )
-        return sound
+        baseline = self._returns(first) if first and first.result.outcome == "reached" else []
+        bar, returns = self.gate.screening_bar([baseline] if baseline else []), self._returns(*entries[-2:])
+        if returns and statistics.fmean(returns) >= bar:
+            return True
+        played = f"its models' return is {number(statistics.fmean(returns))}" if returns else "its evaluation failed"
+        print(f"Trial {entries[0].trial} reached the goal, but {played}, where {number(bar)} is asked.", flush=True)
+        return False
 
     def _besides_the_baseline(self, stock: bool, fast: bool) -> tuple[float, float]:
         """With those rivals: the seconds of their runs, and all else that a block of the confirmation takes."""
-        leader = self._race.leader if self._race else None
-        own = statistics.median(self._race.times(leader)) if self._race and leader is not None else self._worst
-        evaluated = self._has_goal or self._evaluation
+        incumbent = self._race.incumbent if self._race else None
+        own = statistics.median(self._race.times(incumbent)) if self._race and incumbent is not None else self._worst
+        evaluated = self.gate or self._evaluation
         playing = statistics.median(self.log.get("play_seconds") or [self.log.overhead]) if evaluated else 0
         return 1.3 * own * (stock + fast * FAST_SHARE), (1 + stock + fast) * (self.log.overhead + playing)
 
@@ -171,8 +199,31 @@ class Search:
         """The baseline's time is known from few runs, and varies severalfold."""
         fast = self._space.can_accelerate
         block = min(2 * self._baseline_seconds, self._worst) + sum(self._besides_the_baseline(True, fast))
-        trying = 2 * fast * (self.log.get("short_seconds") + self.log.overhead)
+        trying = self._accelerator_trial_seconds if fast else 0
         return float(min(CONFIRMATION * self._limit, PLANNED_BLOCKS * block) + trying + REPORT_SECONDS)
+
+    @property
+    def _accelerator_trial_seconds(self) -> float:
+        """For one short run with each trainer, which may have to be made longer."""
+        expected = 2 * (self._rate_seconds({}) + self.log.overhead)
+        return min(2 * expected, max(expected, ACCELERATOR * self._limit), PACE * self._limit)
+
+    def _plan_with_accelerator(self, winner: Changes) -> Confirmation:
+        """mlagents-fast joins the confirmation unless its trial showed that it gains nothing.
+
+        If the time holds only one rival of the baseline, that is the winner with mlagents-fast, being the faster.
+        """
+        if not self._space.can_accelerate:
+            return self._plan(winner, None)
+        until = self.log.spent + self._accelerator_trial_seconds
+        self.fast_gain = throughput_search.accelerator_gain(self.log, winner, self.log.get("short_seconds"), until)
+        if self.fast_gain is not None and self.fast_gain < throughput_search.GAIN:
+            return self._plan(winner, None)
+        fast = throughput_search.with_accelerator(winner)
+        try:
+            return self._plan(winner, fast)
+        except TooShort:
+            return replace(self._plan({}, fast), stock_left_out=bool(winner))
 
     def _plan(self, winner: Changes, fast: Changes | None) -> Confirmation:
         """Its seeds have chosen nothing: each winner, and each --time, has its own."""
@@ -185,19 +236,20 @@ class Search:
                 (plan for least in (usual, 3 * own) for plan in plans if plan[1] >= least), plans[-1]
             )
         if not rivals:  # one run of the baseline, for the tables
-            seconds = max(left - rest if self._has_goal else seconds, self.log.get("short_seconds"))
-        elif seconds < min(usual, own / rivals if self._has_goal else SHORTEST_RUN):
-            if fast:
-                return self._plan(winner, None)
+            seconds = max(left - rest if self._has_goal else seconds, self._rate_seconds({}))
+        elif seconds < min(usual, own / rivals if self._has_goal else max(map(self._rate_seconds, ({}, winner)))):
             raise TooShort(f"Too little time is left to confirm the leader. {self._what_would_fit()}")
         block = min(usual, seconds) + min(own, rivals * seconds) + rest
         seconds = max(seconds, left / 3) if self._has_goal and seconds >= usual else seconds
-        first_seed = FIRST_CONFIRMING_SEED + 100_000 * (int(files.digest([winner, self._limit]), 16) % 10_000)
+        digest = files.digest([winner or fast or {}, self._limit])
+        first_seed = FIRST_CONFIRMING_SEED + 100_000 * (int(digest, 16) % 10_000)
         budget = float(math.ceil(max(seconds, SHORTEST_RUN))) if seconds < self._worst else None
         evaluation = self.log.get("evaluation", self._evaluation)
         alone = own + rest if self._has_goal and rivals and own < usual else None
         least = blocks if rivals else 1
-        return Confirmation(winner, first_seed, budget, evaluation, least, block, self._limit, fast, alone)
+        return Confirmation(
+            winner, first_seed, budget, evaluation, least, block, self._limit, fast, alone, self.fast_gain
+        )
 
     def _confirm(self, asked: Confirmation) -> Extent:
         """Only the clock ends it, and never a look at the results."""

@@ -5,20 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 from mlagents_bench import files, store
-from mlagents_bench.contract import MLAGENTS, behaviors
+from mlagents_bench.contract import MLAGENTS, behaviors, uses_self_play
 from mlagents_bench.errors import choose_from
 from mlagents_bench.planning.load import Loaded, Loader, checked, load
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.store.manifest import Tune
 from mlagents_bench.store.search import FAST
-from mlagents_bench.study import checks, trainers
+from mlagents_bench.study import checks, trainers, yamlfile
 from mlagents_bench.study.configurations import Entry, expand, player_counts
 from mlagents_bench.study.dotted import flat, merge, nest
 from mlagents_bench.study.factors import Factors
 from mlagents_bench.study.yamlfile import Document
 from mlagents_bench.system import host
-from mlagents_bench.tuning import space
+from mlagents_bench.tuning import space, yaml_edits
 from mlagents_bench.tuning.log import Confirmation, Extent
 from mlagents_bench.tuning.space import Changes, Space
 
@@ -36,6 +36,7 @@ class Subject:
         self._entry = next(entry for entry in entries if entry.name == (self.study.baseline or entries[0].name))
         self.baseline = "baseline" if self._entry.name in (WINNER, FAST) else self._entry.name
         self.loader = Loader(self.study, document, request, [self._entry], f"{self.name}/{SEARCH}")
+        self.trainer_text = yaml_edits.decoded(yamlfile.content_of(self.loader.trainer.document.path))
         self.configuration, self.setup = self.loader.configure(self._entry)
         if reason := self.configuration.not_run:
             raise document.error(
@@ -50,6 +51,11 @@ class Subject:
         """Names the search. With another baseline, space or host, its runs so far say nothing."""
         asked = self.study.model_dump(include={"tune", "evaluation"})
         return files.digest([self.setup.digest, asked, self._request.slurm or host.describe().label])
+
+    @property
+    def self_play(self) -> bool:
+        """Whether the behavior that the goal follows, or with none named any behavior, trains by self-play."""
+        return uses_self_play(self.setup.identity.trainer, self.study.goal.behavior if self.study.goal else None)
 
     def _check_keep(self) -> None:
         ladders = (name.partition(" ")[0] for ladders in space.LADDERS.values() for name in ladders)
