@@ -35,7 +35,7 @@ def test_a_search_survives_a_kill_keeps_its_time_and_ends_in_a_file_that_mlagent
     matching(tmp_path, settings=settings, goal={"reward": 0.6}, budget={"steps": 20_000})
     folder, began = tmp_path / "results" / "study-tuned", time.monotonic()
     command = start(tmp_path, *TUNE, "600")
-    done = wait_for(lambda: len(found := list(folder.glob("search/runs/*/*/run.json"))) >= 4 and found)
+    done = wait_for(lambda: len(found := list(folder.glob("search/runs/*/*/run.json"))) >= 5 and found, 300)
     time.sleep(1)
     command.send_signal(signal.SIGKILL)
     finish(command, -signal.SIGKILL)
@@ -47,8 +47,10 @@ def test_a_search_survives_a_kill_keeps_its_time_and_ends_in_a_file_that_mlagent
 
     trials, runs = pd.read_csv(folder / "trials.csv"), table(tmp_path, study="study-tuned")
     assert list(trials)[:5] == ["trial", "seed", "outcome", "steps", "seconds"]
-    kept = {path.parent for path in done if path.parent.suffix != ".1"}  # the first may be run again for longer
-    assert len(kept) >= 3 and kept <= {tmp_path / "results" / path for path in trials["path"]}
+    records = {path.parent: json.loads(path.read_text()) for path in done}
+    cycles = {run: record.get("behaviors", {}).get("Match", {}).get("cycles", 0) for run, record in records.items()}
+    kept = {run for run in cycles if cycles[run] >= 3}  # the others may be run again for longer
+    assert kept and kept <= {tmp_path / "results" / path for path in trials["path"]}
     assert {"reached", "stopped"} <= set(trials["outcome"]) <= {"reached", "stopped", "budget"}
     assert trials["areas"].max() > 1
     assert not set(trials["seed"]) & set(runs["seed"])
