@@ -1,5 +1,7 @@
 """What a study's evaluation is allowed to say of how the models play."""
 
+import shutil
+
 import pytest
 
 from linux_support import store_evaluations, store_runs
@@ -49,3 +51,12 @@ def test_under_self_play_no_table_holds_a_return_and_a_requirement_gains_nothing
     write_report(tmp_path / "results")
     assert "<h3>Evaluation</h3>" not in (tmp_path / "results" / store.REPORT).read_text()
     assert not list((tmp_path / "results").rglob("evaluation.png"))
+
+
+def test_tables_that_were_stored_with_a_self_play_return_lose_it_even_without_their_runs(tmp_path):
+    evaluated(tmp_path, lambda spec: [0.0] * 3, defaults={"trainer.self_play": {"window": 5}})
+    study = tmp_path / "results" / "study"
+    (study / "runs.parquet").write_bytes(stored.parquet(stored.read_runs(study).assign(eval_return=0.0)))
+    shutil.rmtree(study / "runs")
+    rebuild(study)
+    assert len(table(tmp_path)) == 12 and table(tmp_path)[RETURNS].isna().all(axis=None)

@@ -14,7 +14,7 @@ from mlagents_bench import files, store
 from mlagents_bench.analysis import cautions, common_reward, curves
 from mlagents_bench.analysis.findings import findings
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.collect import schema, stored
+from mlagents_bench.collect import evaluation, schema, stored
 from mlagents_bench.collect.kept import Kept
 from mlagents_bench.collect.runs import Tables, collect
 from mlagents_bench.contract import FORMAT
@@ -145,6 +145,7 @@ def preview(study: Path, manifest: store.Manifest) -> Summary:
 
 def _analysed_runs(tables: Tables) -> pd.DataFrame:
     runs = common_reward.added(tables.manifest, cautions.corrected(tables.runs), tables.scalars)
+    runs = evaluation.without_self_play_returns(tables.manifest, runs)
     return curves.added(tables.manifest, runs, tables.scalars)
 
 

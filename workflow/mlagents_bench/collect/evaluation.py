@@ -4,13 +4,14 @@ import json
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from mlagents_bench.contract import Evaluation
+from mlagents_bench.contract import Evaluation, uses_self_play
+from mlagents_bench.store import Manifest
 
 QUANTILE = 0.975
-# Under self-play a model meets itself, so what it wins on one side it loses on the other, whatever its skill.
-NO_RETURN = dict.fromkeys(("eval_return", "eval_return_low", "eval_return_high"))
+RETURNS = ["eval_return", "eval_return_low", "eval_return_high"]
 
 
 def columns(evaluation: Evaluation, behavior: str) -> dict[str, Any]:
@@ -31,3 +32,14 @@ def columns(evaluation: Evaluation, behavior: str) -> dict[str, Any]:
         "eval_episode_length": np.mean(played.lengths),
         "eval_actions": json.dumps({"discrete": played.discrete, "continuous": played.continuous}),
     }
+
+
+def without_self_play_returns(manifest: Manifest, runs: pd.DataFrame) -> pd.DataFrame:
+    """Under self-play a model meets itself, so what it wins on one side it loses on the other, whatever its skill."""
+    trainers = {configuration.name: configuration.trainer for configuration in manifest.configurations}
+    played = runs.dropna(subset=["eval_return", "behavior"])
+    rows = zip(played.index, played["configuration"], played["behavior"], strict=True)
+    against_itself = [index for index, name, behavior in rows if uses_self_play(trainers[name], behavior)]
+    runs = runs.copy()
+    runs.loc[against_itself, RETURNS] = np.nan
+    return runs

@@ -11,7 +11,7 @@ from mlagents_bench import store
 from mlagents_bench.collect import attempt as fresh
 from mlagents_bench.collect import crossing, evaluation, losses, schema
 from mlagents_bench.collect.kept import Kept, Row
-from mlagents_bench.contract import REWARD_TAG, Evaluation, uses_self_play
+from mlagents_bench.contract import REWARD_TAG, Evaluation
 from mlagents_bench.store.series import Series
 
 AT_THE_END = {"model", "steps", "episodes", "final_reward", "best_reward", "cpu_seconds", "peak_memory_mb"}
@@ -76,8 +76,6 @@ class _Run:
         for row, scalars in found:
             was = before.get(row.get("behavior"), {})
             row |= {"framework": self.configuration.framework} | self._evaluation(attempt, row, was)
-            if uses_self_play(self.configuration.trainer, row.get("behavior")):
-                row |= evaluation.NO_RETURN
             row |= self._requirement(attempt, row, scalars, was)
             if row.get("model"):
                 row["model"] = f"{path}/{row['model'].removeprefix(was.get('path', '') + '/')}"

@@ -137,7 +137,7 @@ class Search:
         if entry.result.outcome == "stopped" and 1.25 * entry.result.seconds < longest:  # under a shorter --time
             self.log.forget(entry)
             entry = self._baseline(seed(0), longest)
-        if self.gate and self.log.get("evaluation") is None:
+        if self.gate:
             self.log.note(evaluation=self._evaluation_for_the_gate(entry))
         if self.gate and entry.result.outcome == "reached" and not self._returns(entry):
             raise Stop(f"The baseline's model could not be evaluated, so no winner could be. Logs: {entry.result.path}")

@@ -127,7 +127,7 @@ def _judge(evidence: Evidence, asked: Confirmation, name: str, it: str, otherwis
     if not math.isnan(result.bar):
         why = f"their return of {number(result.mean)} may be as low as {number(result.lower_bound)}"
         why += f", where {number(result.bar)} is asked"
-    more = f"For more seeds and episodes, try {time_option(2 * asked.limit)}, or raise evaluation.episodes."
+    more = f"For more evidence, try {time_option(2 * asked.limit)}, or raise evaluation.episodes."
     return Verdict("models-not-shown", f"{was}, but its models are not shown to hold up: {why}. {otherwise} {more}")
 
 
