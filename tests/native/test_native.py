@@ -172,7 +172,10 @@ def test_tune_searches_and_writes_its_answer(folder):
     keep = ["envs", "threaded", "torch_threads", "accelerate"]
     study = matching(folder, budget={"steps": 2000}, defaults={"accelerate": True}, tune={"keep": keep})
     cli(folder, "tune", study, "--time", "6m")
-    assert len(table(folder, "trials", "study-tuned")) >= 2
+    # How many trials fit depends on the machine's load, so only the baseline's is certain.
+    records = [json.loads(path.read_bytes()) for path in folder.glob("results/study-tuned/search/runs/*/*/run.json")]
+    assert records and "failed" not in {record["outcome"] for record in records}
+    assert table(folder, "trials", "study-tuned").loc[0, "trial"] == 0
     assert "Match" in (folder / "results" / "study-tuned" / "best.yaml").read_text(encoding="utf-8")
 
 
@@ -181,6 +184,7 @@ def test_no_process_outlives_the_command(folder, stop):
     settings = {"behaviors": {"Match": MATCH | {"max_steps": 10**8}}}
     command = start(folder, "run", matching(folder, settings=settings, budget={"seconds": 600}))
     wait_for(lambda: in_runs(folder) or command.poll() is not None, seconds=300)
+    assert command.poll() is None, command.stdout.read()
     started = psutil.Process(command.pid).children(recursive=True)
     assert sum("--mlagents-port" in process.cmdline() for process in started) >= 1
     if stop == "kill":

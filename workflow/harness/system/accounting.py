@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from harness.system.kind import LINUX, WINDOWS
-from harness.system.processes import cpus, descendants
+from harness.system.processes import UNREADABLE, cpus, descendants
 
 MB = 1024 * 1024
 SAMPLING_SHARE = 0.002  # of one core, at most: reading memory maps is the costly part
@@ -137,10 +137,10 @@ class Accountant:
         memory, libraries = {"trainer": 0.0, "players": 0.0}, 0.0
         unseen = {process for process, (side, _) in self._cpu.items() if side == "trainer"}
         for process in descendants():
-            with suppress(psutil.Error), process.oneshot():
+            unseen.discard(process)  # one that cannot be read just now has not ended
+            with suppress(*UNREADABLE), process.oneshot():
                 side = self._side(process)
                 self.worker_ended |= LINUX and side == "trainer" and process.status() == psutil.STATUS_ZOMBIE
-                unseen.discard(process)
                 times = process.cpu_times()
                 self._cpu[process] = side, times.user + times.system
                 own, mapped = _memory(process, side)

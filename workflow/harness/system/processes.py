@@ -20,6 +20,8 @@ if WINDOWS:
 PR_SET_CHILD_SUBREAPER = 36
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.Signals["SIGBREAK" if WINDOWS else "SIGHUP"])
 CAN_PIN = not MACOS
+# On Windows, psutil passes a plain OSError on for a process that is just starting or ending.
+UNREADABLE = (psutil.Error, OSError)
 LEAST_EXCEPTION = 0x8000_0000  # Windows' codes for a crash, which are known in hexadecimal
 
 
@@ -52,7 +54,7 @@ def descendants() -> list[psutil.Process]:
     if WINDOWS:
         found = []
         for pid in (pid for pid in _tree().pids() if pid != os.getpid()):
-            with suppress(psutil.Error):
+            with suppress(*UNREADABLE):
                 found.append(psutil.Process(pid))
         return found
     children = psutil.Process().children(recursive=True)
@@ -119,7 +121,7 @@ def _end_all() -> None:
     patience = 2.0  # lets Xvfb remove its socket
     while processes := descendants():
         for process in processes:
-            with suppress(psutil.Error):
+            with suppress(*UNREADABLE):
                 (process.terminate if patience else process.kill)()
         psutil.wait_procs(processes, timeout=patience or 0.5)
         patience = 0
