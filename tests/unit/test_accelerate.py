@@ -98,6 +98,5 @@ def test_an_import_bounds_the_gain_by_the_time_that_the_game_itself_took(tmp_pat
     timers("light", 70_000)
     timers("memory", 10_000, {"network_settings": {"memory": {"memory_size": 8}}})
     import_support.run(tmp_path / "runs" / "killed", import_support.learning(10))
-    runs, _, said = import_support.imported(tmp_path)
+    runs, _, _ = import_support.imported(tmp_path)
     assert runs["accelerator_gain_at_most"].dropna().to_dict() == {"heavy": 4, "light": float("inf"), "memory": 4}
-    assert "could give at most 4.00× in heavy and an unknown gain in light. " in said

@@ -1,173 +1,211 @@
-"""What a run's own files say should be done: it is true, and can be done."""
+"""What findings.csv says of a run: whether it is learning, and where its time goes."""
 
-import random
-import shlex
+import shutil
 
-import numpy as np
+import pandas as pd
 import pytest
 
-from import_support import imported, learning, run
-from linux_support import planned, store_runs
+from import_support import START
+from linux_support import store_runs
 from mlagents_bench import store
-from mlagents_bench.analysis import course, differences, recipe, remedies, tables, time_use
-from mlagents_bench.analysis.arms import Arm
-from mlagents_bench.collect.schema import SPLIT
-from mlagents_bench.contract import REWARD_TAG
-from mlagents_bench.report import trainer_files
-from mlagents_bench.store.analysis import spelt
-from mlagents_bench.store.series import Series
-from mlagents_bench.study import yamlfile
-from support import TESTS, import_runs, rollerball, write
+from mlagents_bench.analysis import tables
+from mlagents_bench.collect import schema, stored
+from mlagents_bench.contract import ELO_TAG
+from support import rollerball, table, write
+from trained_runs import SIGMOID, advised, findings, summaries, timers, trained
 
-PPO, DQN = store.read_manifest(TESTS / "stored" / "cartpole").configurations
-IN_THE_EDITOR = [f"rollerball-{name}" for name in ("0.17-force", "0.24-resumed", "0.27", "0.28-ppo", "1.1.0")]
+SHARES = ["game_share", "choosing_share", "update_share", "experience_share"]
+STUCK = [-0.93 - 0.015 * 0.5**n for n in range(40)]
 
 
-def changed(configuration, **factors):
-    return configuration.model_copy(update={"factors": configuration.factors | factors})
+def of_run(folder, *arguments, **options):
+    trained(folder / "runs" / "run", *arguments, **options)
+    return findings(folder)
 
 
-def timers(game, choosing, updating, loop=None):
-    return dict(zip(SPLIT, (game, choosing, updating), strict=True)) | {"loop_seconds": loop}
+def test_the_control_has_its_shares_its_goal_and_ranks_only_for_advice(tmp_path):
+    found = of_run(tmp_path)
+    assert list(table(tmp_path, "findings"))[:5] == ["configuration", "run", "code", "rank", "gain_at_most"]
+    assert found.loc["time-use", SHARES].tolist() == pytest.approx([0.6, 0.15, 0.2, 0.05])
+    assert found.loc["time-use", ["exchange_ms", "steps_per_exchange"]].tolist() == [12.5, 10]
+    assert found.loc["plateau", ["goal", "step", "seconds"]].tolist() == [9.5, 220_000, 550]
+    assert found["rank"].dropna().to_dict() == {"build": 1, "accelerate": 2, "stop-earlier": 3}
+    assert found.index[found["rank"].isna()].tolist() == ["learnt", "plateau", "time-use"]
 
 
-def analysed(folder, *paths, goal=None):
-    import_runs(list(paths), "study", goal, None, None, folder / "results")
-    return store.read_analysis(folder / "results" / "study")
+def test_a_rise_with_much_scatter_is_a_rise(tmp_path):
+    found = of_run(tmp_path, [0.5 * 1.2**n * (0.3, 2.5, 0.8, 0.2, 3.0)[n % 5] for n in range(40)])
+    assert found.loc["learnt", "level"] == pytest.approx(238, abs=1) and "not-learning" not in found.index
 
 
-def said(folder, path):
-    (found,) = analysed(folder, path).diagnoses
-    return " ".join([*found.lines, spelt(found.command, folder / "results"), *found.further])
+def test_a_curve_that_barely_moved_has_no_plateau_and_outranks_all_advice_on_speed(tmp_path):
+    found = of_run(tmp_path, STUCK, settings={"engine_settings": {"time_scale": 1}}, loop=4400, exchanging=4000)
+    assert found.index[0] == "not-learning" and not {"learnt", "plateau", "stop-earlier"} & set(found.index)
+    assert advised(found)[:2] == ["fix-learning", "time-scale"]
 
 
-@pytest.mark.parametrize("configuration", [PPO, DQN])
-def test_what_mlagents_learn_cannot_run_gets_a_studys_line_and_no_command(configuration):
-    made = recipe.recipe(changed(configuration, areas=5, smt=False), Arm([]), "t.yaml")
-    assert not made.command
-    assert made.remarks[0].endswith('defaults: {"areas": 5, "smt": false}')
+def test_a_collapse_has_its_peak_and_its_fall(tmp_path):
+    found = of_run(tmp_path, [*(min(300, 20 * n - 30) for n in range(26)), *(20 + n % 3 for n in range(14))])
+    assert found.loc["collapsed", ["peak", "level", "goal"]].tolist() == pytest.approx([300, 21, 285], abs=5)
+    assert advised(found)[0] == "fix-learning"
 
 
-def test_a_scene_gets_the_command():
-    made = recipe.recipe(changed(PPO, environment="rollerball", areas=5), Arm([]), "t.yaml")
-    assert shlex.join(made.command) == "mlagents-learn t.yaml --env=YOUR_BUILD --num-areas=5 --no-graphics"
+@pytest.mark.parametrize("goal", [None, 1])
+def test_a_run_in_which_no_episode_ended_says_so(tmp_path, goal):
+    trained(tmp_path / "runs" / "run", [None] * 40)
+    found = findings(tmp_path, goal=goal)
+    assert (found.index[0], advised(found)[0], table(tmp_path).loc[0, "outcome"]) == (
+        "no-episode",
+        "fix-learning",
+        "budget",
+    )
 
 
-@pytest.mark.parametrize(
-    ("configuration", "spent", "wanted"),
-    [
-        (PPO, (8, 1, 1), ["use more areas", "use more players", "train with mlagents-fast"]),
-        (changed(PPO, envs=2), (8, 1, 1), ["use more areas, and fewer players", "train with mlagents-fast"]),
-        (changed(PPO, mode="editor", graphics=True), (8, 1, 1), ["train a build", "use more areas", "train with"]),
-        (DQN, (8, 1, 1), ["use more areas"]),
-        (DQN, (1, 8, 1), ["use more areas"]),
-        (PPO, (1, 1, 8), ["train with mlagents-fast", "raise batch_size", "lower num_epoch"]),
-        (DQN, (1, 1, 8), ["raise steps_per_update (now 2)"]),
-    ],
-)
-def test_the_remedies_are_those_that_the_configuration_allows(configuration, spent, wanted):
-    found = list(remedies.possible(configuration, time_use.of([timers(*spent)]), imported=False, cpus=2))
-    assert [remedy.words[: len(start)] for remedy, start in zip(found, wanted, strict=True)] == wanted
+def test_a_run_that_never_updated_gets_no_advice_on_its_updates(tmp_path):
+    spent = {"loop": 160, "exchanging": 25, "choosing": 25, "updating": 0, "preparing": 100, "updates": 0}
+    found = of_run(tmp_path, SIGMOID[:1], **spent)
+    assert (found.index[0], advised(found)) == ("no-update", ["train-longer"])
+    assert table(tmp_path).loc[0, "update_seconds"] == 0
 
 
-@pytest.mark.parametrize(("envs", "fewer"), [(1, {}), (2, {"envs": 1}), (9, {"envs": 5})])
-def test_advice_of_fewer_players_comes_with_fewer_players(envs, fewer):
-    use = time_use.of([timers(8, 1, 1)])
-    first, *_ = remedies.possible(changed(PPO, envs=envs, areas=3), use, imported=False, cpus=2)
-    assert ("fewer players" in first.words, first.factors) == (bool(fewer), {"areas": 6} | fewer)
-
-
-def test_the_most_that_a_remedy_gains_follows_from_the_time_that_it_leaves():
-    assert time_use.of([timers(60, 10, 10, loop=100)]).most_gain(time_use.GAME) == pytest.approx(2.5)
-    threaded = time_use.of([timers(90, 10, 50, loop=100)])  # its updates ran beside the loop, and would be the limit
-    assert threaded.most_gain(time_use.GAME) == pytest.approx(2)
-    generator = random.Random(1)
-    for _ in range(200):
-        use = time_use.of([timers(*(generator.uniform(0.1, 10) for _ in range(3)), generator.uniform(1, 40))])
-        assert sum(use.shares.values()) == pytest.approx(1)
-        assert use.most_gain(use.largest) > 0
-
-
-def test_nothing_is_suggested_that_the_study_has_measured(tmp_path):
-    def first(**others):
-        study = rollerball(tmp_path, configurations={"plain": {}, **others}, seeds=1, budget={"steps": 4000})
-        split = {"update_seconds": 1, "inference_seconds": 1, "environment_seconds": 6}
-
-        def outcome(spec):
-            rate = 900.0 if spec.configuration == "plain" else 500.0
-            return {"behaviors": {"RollerBall": {"steps": 4000, "steps_per_second": rate, "cycles": 9, **split}}}
-
-        store_runs(study, outcome)
-        tables.rebuild(tmp_path / "results" / "study")
-        return store.read_analysis(tmp_path / "results" / "study").diagnoses[0].gist
-
-    assert first() == "use more areas"
-    assert first(nine={"areas": 9}) == "use more players"
-    assert first(nine={"areas": 9}, two={"envs": 2}) == "train with mlagents-fast"
+def test_a_resume_that_was_stopped_at_once_does_not_speak_for_the_run(tmp_path):
+    run = trained(tmp_path / "runs" / "run")
+    summaries(run / "Bot", [], start=START + 5000)
+    spent = {"loop": 70, "exchanging": 5, "choosing": 1, "updating": 0, "preparing": 0, "updates": 0}
+    write(run / "run_logs" / "timers.json", timers(**spent, start_time_seconds=START + 4990, end_time_seconds=2e9))
+    found = findings(tmp_path)
+    assert found.index[0] == "learnt" and found.loc["no-timers", "cause"] == "not-of-training"
+    assert advised(found) == ["stop-earlier"]
 
 
 @pytest.mark.parametrize(
-    ("shape", "words"),
+    "options",
     [
-        (lambda at: np.minimum(1, 5 * at), "had levelled off"),
-        (lambda at: at, "had not clearly levelled off"),
-        (lambda at: 0 * at, "did not clearly rise"),
-        (lambda at: np.interp(at, [0, 0.3, 0.6], [0, 1, 0.1]), "fell back"),
+        {"settings": {"checkpoint_settings": {"initialize_from": "first"}}},
+        {"curve": {"first": 100}},
+        {"curve": {"Environment/Lesson Number/size": [0] * 5 + [1] * 35}},
     ],
 )
-def test_a_curves_course_is_told_through_its_noise(shape, words):
-    steps, generator = np.arange(1, 101), np.random.default_rng(3)
-    for _ in range(20):
-        values = shape(steps / 100) + generator.normal(0, 0.004, 100)
-        curve = Series(tag=[REWARD_TAG] * 100, step=1000 * steps, seconds=10.0 * steps, value=values)
-        assert words in course.words(curve, REWARD_TAG, True, None)
+def test_a_flat_curve_after_earlier_training_is_no_failure(tmp_path, options):
+    found = of_run(tmp_path, STUCK, **options)
+    assert found.index[0] == "no-further-gain" and "fix-learning" not in found.index
 
 
-def test_one_run_each_is_unconfirmed_with_its_gain_and_the_way_to_confirm_it(tmp_path):
-    run(tmp_path / "runs" / "a", learning(55), own={"max_steps": 1}, env_settings={"env_path": "x", "num_envs": 1})
-    run(tmp_path / "runs" / "b", learning(10), own={"max_steps": 1}, env_settings={"env_path": "x", "num_envs": 4})
-    *_, text = imported(tmp_path)
-    assert "Unconfirmed: b reached mean reward 1 in 100 s, 5.50× as fast as a" in text
-    assert "no clear difference" not in text
-    found = store.read_analysis(tmp_path / "results" / "study")
-    first, second, check = (spelt(command, tmp_path.relative_to(tmp_path)) for command in found.confirming.commands)
-    assert first.startswith("mlagents-learn study/trainers/a.yaml --env=YOUR_BUILD") and "--num-envs=4" in second
-    assert check.startswith("mlagents-bench import results") and check.endswith("--baseline a-again --goal=1")
+@pytest.mark.parametrize("goal", [None, 1])
+def test_self_play_is_judged_by_its_elo(tmp_path, goal):
+    trained(tmp_path / "runs" / "run", STUCK, curve={ELO_TAG: [1200 + 10 * n for n in range(40)]})
+    assert findings(tmp_path, goal=goal).loc["learnt", "tag"] == ELO_TAG
 
 
-def test_the_settings_that_differ_tell_a_default_from_what_is_off(tmp_path):
-    other = {"areas": 9, "trainer.keep_checkpoints": 2, "trainer.reward_signals.curiosity.strength": 0.1}
-    made = planned(rollerball(tmp_path, configurations={"plain": {}, "other": other}))
-    assert differences.between(made.manifest.configurations) == {
-        "areas": ["1", "9"],
-        "keep_checkpoints": ["default", "2"],
-        "reward_signals.curiosity.strength": ["–", "0.1"],
-    }
+def test_one_side_of_a_contest_may_stay_down(tmp_path):
+    summaries(trained(tmp_path / "runs" / "run") / "Prey", STUCK)
+    found = findings(tmp_path)
+    assert found.loc[["learnt", "not-learning"], "behavior"].tolist() == ["Bot", "Prey"]
+    assert not {"fix-learning", "stop-earlier"} & set(found.index)
 
 
-def test_each_trainer_file_is_on_disk_and_one_that_the_user_took_over_stays(tmp_path):
-    manifest = store.read_manifest(TESTS / "stored" / "cartpole")
-    trainer_files.write(tmp_path, manifest)
-    ours, theirs = (tmp_path / store.trainer_file(one.name) for one in manifest.configurations)
-    assert yamlfile.read(ours).data["behaviors"] == PPO.trainer["behaviors"]
-    write(theirs, "mine")
-    trainer_files.write(tmp_path, manifest.model_copy(update={"configurations": [DQN]}))
-    assert (ours.exists(), theirs.read_text()) == (False, "mine")
+def test_a_run_that_is_still_going_or_was_killed_gets_what_its_event_files_allow(tmp_path):
+    summaries(tmp_path / "runs" / "run" / "Bot", gaps=[25] * 30 + [5025] + [25] * 9)
+    found = findings(tmp_path)
+    assert found.index.tolist() == ["learnt", "plateau", "no-timers", "standstill", "stop-earlier"]
+    assert found.loc["no-timers", ["cause", "steps_per_second"]].tolist() == ["not-written", 400]
 
 
-@pytest.mark.parametrize("name", IN_THE_EDITOR)
-def test_a_run_in_the_editor_is_told_to_use_a_build(tmp_path, corpus, name):
-    text = said(tmp_path, corpus / "runs" / name)
-    assert "First, train a build with --env, not the Editor" in text and "--env=YOUR_BUILD" in text
-    assert "graphics off" not in text
+@pytest.mark.parametrize(
+    ("gaps", "spent"),
+    [
+        ([25] * 10 + [9025] + [25] * 29, {"loop": 10_000, "exchanging": 9500}),
+        ([9025] + [25] * 39, {"loop": 10_000, "exchanging": 9500}),
+        ([25] * 5 + [3025, 25, 25] * 3 + [25] * 26, {"loop": 10_000, "exchanging": 9500}),
+        ([25] * 10 + [9025] + [25] * 29, {}),  # the timers stood still while the machine slept
+        ([25] * 10 + [9025] + [25] * 29, {"loop": 10_000, "updating": 9200}),  # it slept during an update
+        ([25] * 40, {"loop": 10_000, "exchanging": 9500}),
+        ([25] * 40, {"loop": 10_000, "unanswered": 9000}),
+        ([25] * 10 + [4025] + [25] * 29, {"loop": 10_000, "exchanging": 9500}),
+    ],
+)
+def test_a_pause_or_an_idle_end_changes_no_figure_and_is_named(tmp_path, gaps, spent):
+    plain, found = of_run(tmp_path / "plain"), of_run(tmp_path / "still", gaps=gaps, **spent)
+    assert found.loc[["standstill"], "seconds"].sum() == pytest.approx(9000)
+    pd.testing.assert_frame_equal(found.drop("standstill"), plain)
+    columns = ["seconds", "steps_per_second", *schema.SPLIT, "loop_seconds", "accelerator_gain_at_most"]
+    pd.testing.assert_frame_equal(table(tmp_path / "still")[columns], table(tmp_path / "plain")[columns])
 
 
-def test_a_run_that_trained_on_is_told_where_to_stop(tmp_path, corpus):
-    text = said(tmp_path, corpus / "runs" / "rollerball-0.24-resumed")
-    assert "by 750 s (step 40,000), and it trained on to 3,459 s" in text and "(--goal 0.97)" in text
+def test_the_wait_for_a_time_out_after_play_was_stopped_is_taken_out(tmp_path):
+    of_run(tmp_path, gaps=[25] * 40, loop=1060, unanswered=60)
+    assert table(tmp_path).loc[0, ["environment_seconds", "loop_seconds"]].tolist() == [600, 1000]
 
 
-def test_self_play_that_mostly_updates_is_followed_by_elo_and_gets_no_more_players(tmp_path, corpus):
-    text = said(tmp_path, corpus / "runs" / "soccer-0.30-poca-selfplay")
-    assert "78% of its time updating the model" in text and "First, lower num_epoch (now 3)" in text
-    assert "More players would not shorten" in text and "Its ELO did not clearly rise" in text
+@pytest.mark.parametrize(
+    ("gaps", "curve"),
+    [
+        (([5] * 19 + [400]) * 2, {"losses_every": 20}),  # each update takes as long as 80 summaries
+        ([200, 0.1, 0.1, 0.1, 0.1] * 8, {}),  # long trajectories all end at once
+        ([500, 0.1, 0.1] + [25] * 37, {}),
+    ],
+)
+def test_long_gaps_that_are_work_are_no_standstill(tmp_path, gaps, curve):
+    assert "standstill" not in of_run(tmp_path, gaps=gaps, curve=curve, loop=sum(gaps)).index
+
+
+def test_a_team_that_rests_while_the_other_trains_has_not_stood_still(tmp_path):
+    summaries(tmp_path / "runs" / "run" / "Striker", gaps=[25] * 20 + [1025] + [25] * 19)
+    summaries(tmp_path / "runs" / "run" / "Goalie", gaps=[525] + [25] * 39)
+    assert "standstill" not in findings(tmp_path).index
+
+
+def test_a_thread_that_holds_the_game_up_is_not_the_games_time(tmp_path):
+    found = of_run(tmp_path, threaded=True, exchanging=200, choosing=50, updating=720)
+    assert found.loc["time-use", SHARES].tolist() == pytest.approx([0.2, 0.05, 0.72, 0.03])
+    assert (advised(found)[0], table(tmp_path).loc[0, "environment_seconds"]) == ("smaller-updates", 200)
+
+
+def test_a_rate_that_falls_is_found_and_one_slow_stretch_is_not(tmp_path):
+    found = of_run(tmp_path / "a", gaps=[5 * 1.09**n for n in range(40)], loop=1690)
+    first, last = found.loc["slowing", ["first_steps_per_second", "last_steps_per_second"]]
+    assert 20 < first / last < 29 and "standstill" not in found.index
+    assert "slowing" not in of_run(tmp_path / "b", gaps=[25] * 37 + [60] * 3, loop=1105).index
+
+
+def test_a_study_of_rates_is_not_told_that_its_short_runs_did_not_learn(tmp_path):
+    flat = {"curve": [(500 * n, 0.1) for n in range(1, 9)], "outcome": "budget"}
+    for name, keys, code in (("rates", {}, "too-short"), ("goal", {"goal": {"reward": 1}}, "not-learning")):
+        store_runs(rollerball(tmp_path, name, seeds=1, budget={"steps": 4000}, **keys), lambda _: flat)
+        tables.rebuild(tmp_path / "results" / name)
+        assert table(tmp_path, "findings", name).loc[0, "code"] == code
+
+
+def test_an_import_of_an_earlier_release_opens_whole_and_gets_no_advice_from_a_pause(tmp_path):
+    trained(tmp_path / "runs" / "plain")
+    trained(tmp_path / "runs" / "idle")
+    trained(
+        tmp_path / "runs" / "played", settings={"checkpoint_settings": {"inference": True}}, curve={"losses_every": 0}
+    )
+    findings(tmp_path)
+    shutil.rmtree(tmp_path / "runs")
+    study = tmp_path / "results" / "study"
+    earlier = stored.read_runs(study).loc[:, :"loop_seconds"]
+    earlier.loc[earlier["run"] == "idle", ["environment_seconds", "loop_seconds"]] += 9000
+    (study / "runs.parquet").write_bytes(stored.parquet(earlier))
+    (study / "findings.csv").unlink()
+    assert not tables.refresh(tmp_path / "results").lines
+    pd.testing.assert_frame_equal(stored.read_runs(study)[list(earlier)], earlier)
+    found = table(tmp_path, "findings").groupby("run")["code"].agg(set)
+    assert "build" in found["plain"] and found["played"] == {"inference"}
+    assert "no-timers" in found["idle"] and "build" not in found["idle"]
+    assert store.read_analysis(study).diagnosed.time_shares.keys() == {"plain"}
+
+
+def test_self_play_that_learnt_nothing_hears_that_first(tmp_path, corpus):
+    found = findings(tmp_path, corpus / "runs" / "soccer-0.30-poca-selfplay")
+    assert (found.index[0], found["tag"].iloc[0]) == ("not-learning", ELO_TAG)
+    assert advised(found) == ["fix-learning", "smaller-updates"]
+    cheaper = found.loc["smaller-updates"]
+    assert cheaper[["now", "advised", "gain_at_most"]].tolist() == pytest.approx([3, 1, 2.08], abs=0.01)
+
+
+def test_a_real_run_that_trained_on_is_told_where_to_stop(tmp_path, corpus):
+    found = findings(tmp_path, corpus / "runs" / "rollerball-0.24-resumed")
+    assert found.loc["plateau", "goal"] == pytest.approx(0.975, abs=0.01)
+    assert found.loc["stop-earlier", ["rank", "advised"]].tolist() == [1, 60_000]

@@ -1,5 +1,7 @@
 """Only like is ranked with like."""
 
+import math
+
 import pandas as pd
 import pytest
 
@@ -8,6 +10,7 @@ from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
 from mlagents_bench.errors import BadInput
 from mlagents_bench.report import section
 from support import portable_cli, write, write_events
+from trained_runs import SIGMOID, trained
 
 LESSON, GROUP = "Environment/Lesson Number/gap", "Environment/Group Cumulative Reward"
 TRAINED = learning(10, range(1, 4), **{REWARD_TAG: lambda _: 1})
@@ -196,30 +199,50 @@ def recommended(folder, monkeypatch):
     return section.Section(folder / "results" / "study").leader
 
 
-@pytest.mark.parametrize(
-    ("reward", "leader", "words"),
-    [
-        (lambda n: n / 50, "learns", "reached is mean reward 0.8. learns got there first, in 80.0 s against 160 s"),
-        (lambda n: n / 400, None, "mean reward 0.1. That is too little learning to choose by: steps got no further"),
-    ],
-)
-def test_with_no_goal_the_time_to_the_common_reward_leads(tmp_path, monkeypatch, reward, leader, words):
+@pytest.mark.parametrize(("slope", "seconds"), [(1 / 50, [70, 136]), (1 / 400, [100, math.inf])])
+def test_with_no_goal_the_time_to_the_common_reward_leads(tmp_path, monkeypatch, slope, seconds):
     run(tmp_path / "runs" / "learns", learning(10))
-    run(tmp_path / "runs" / "steps", learning(4, range(1, 41), **{REWARD_TAG: reward}))
-    _, summary, said = imported(tmp_path, goal=None)
-    assert words in said.splitlines()[0]
+    run(tmp_path / "runs" / "steps", learning(4, range(1, 41), **{REWARD_TAG: lambda n: slope * n}))
+    _, summary, _ = imported(tmp_path, goal=None)
+    assert summary["seconds_to_common_reward"].tolist() == seconds
     assert summary.loc["steps", "speedup"] == 2.5  # the column is still the ratio of rates
-    assert recommended(tmp_path, monkeypatch) == leader
+    assert recommended(tmp_path, monkeypatch) == "learns"
 
 
-@pytest.mark.parametrize(("tag", "words"), [(ELO_TAG, "ELO 10"), (GROUP_TAG, "group reward 10")])
-def test_with_no_goal_the_tag_that_means_progress_is_followed(tmp_path, tag, words):
+def test_neither_a_short_run_nor_one_that_never_learnt_sets_the_common_reward_or_leads(tmp_path, monkeypatch):
+    curves = {"quick": SIGMOID[8:] + [10] * 8, "slow": SIGMOID, "tried": SIGMOID[:3], "weak": [x / 10 for x in SIGMOID]}
+    for name, rewards in (curves | {"given": [50] * 40, "lucky": [50]}).items():
+        trained(tmp_path / "runs" / name, rewards, loop=25 * len(rewards))
+    runs, summary, _ = imported(tmp_path, goal=None)
+    assert set(runs["common_reward"].dropna()) == {9.5}
+    seconds = summary["seconds_to_common_reward"].dropna().to_dict()
+    assert seconds == {"quick": 350, "slow": 550, "tried": math.inf, "weak": math.inf}
+    assert recommended(tmp_path, monkeypatch) == "quick"
+
+
+@pytest.mark.parametrize("tag", [ELO_TAG, GROUP_TAG])
+def test_with_no_goal_the_tag_that_means_progress_is_followed(tmp_path, tag):
     for pace in (5, 10):
-        run(tmp_path / "runs" / f"r{pace}", learning(pace, **{tag: float}))
+        run(tmp_path / "runs" / f"r{pace}", learning(pace, **{tag: lambda n: 1200 + 100 * n}))
     runs, _, said = imported(tmp_path, goal=None)
     assert set(runs["tag"]) == {tag} and set(runs["final_reward"]) == {1}
-    assert f"reached is {words}. r5 got there first" in said
+    assert runs["seconds_to_common_reward"].tolist() == [50, 100] and runs["common_reward"].between(2100, 2200).all()
     assert ("only roughly" in said) == (tag == ELO_TAG)
+
+
+def test_an_import_under_a_name_in_use_keeps_the_runs_that_it_would_lose(tmp_path):
+    def earlier_runs():
+        return [pd.read_csv(path)["run"].tolist() for path in sorted(tmp_path.glob("results/study/earlier/*/runs.csv"))]
+
+    run(tmp_path / "one" / "first", learning(10, range(1, 6)))
+    imported(tmp_path, tmp_path / "one")
+    run(tmp_path / "one" / "first", learning(10))  # it has trained on
+    run(tmp_path / "one" / "second", learning(10))
+    imported(tmp_path, tmp_path / "one")
+    assert not earlier_runs()
+    run(tmp_path / "other" / "first", learning(5))
+    assert imported(tmp_path, tmp_path / "other")[0]["seconds"].tolist() == [50]
+    assert earlier_runs() == [["first", "second"]]
 
 
 @pytest.mark.parametrize(("tags", "goal"), [({REWARD_TAG: lambda _: 0}, None), ({}, 5)])
@@ -232,5 +255,5 @@ def test_nothing_is_recommended_on_rate_alone_or_where_all_missed(tmp_path, monk
 
 def test_the_corpus_recommends_the_run_that_learns_faster(tmp_path, monkeypatch, corpus):
     _, summary, said = imported(tmp_path, *corpus.glob("runs/rollerball-0.28-*"), goal=None)
-    assert summary["seconds_to_common_reward"].round().tolist() == [193, 673]
+    assert summary["seconds_to_common_reward"].round().tolist() == [113, 456]
     assert recommended(tmp_path, monkeypatch) == "rollerball-0.28-ppo" and "did not learn the fastest" in said

@@ -1,20 +1,17 @@
 """`init` from a Unity project, and from a run."""
 
-import random
 import shutil
 
-import numpy as np
 import pytest
 
 import import_support
 from linux_support import planned
-from mlagents_bench.analysis import plateau
 from mlagents_bench.commands.init import init
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput
 from mlagents_bench.players.unity import hub
-from mlagents_bench.store.series import Series
 from support import MATCHING, write
+from trained_runs import summaries, trained
 
 VERSION = "6000.0.41f1"
 LEARNT = [(REWARD_TAG, 1000 * n, n, min(n / 5, 1)) for n in range(1, 21)]
@@ -55,7 +52,7 @@ def test_a_run_gives_its_settings_its_game_and_a_goal(tmp_path, project, capsys)
     settings = {"env_settings": {"num_envs": 3, "seed": 5}, "environment_parameters": {"mass": sampler}}
     import_support.run(run := project / "results" / "First try", LEARNT, own={"time_horizon": 32}, **settings)
     study = init(tmp_path / "bench", None, None, run)[0]
-    assert "mlagents-bench tune config/studies/first-try.yaml --runtime local" in capsys.readouterr().out
+    assert "mlagents-bench tune config/studies/first-try.yaml --runtime local --time 30m" in capsys.readouterr().out
     shutil.rmtree(run)
     made = planned(study, runtime="local")
     spec, player = made.to_train[0].spec, made.to_train[0].setup.player
@@ -84,17 +81,46 @@ def test_each_run_of_the_corpus_gives_a_study_that_plans(tmp_path, corpus):
     assert goals["rollerball-0.25-empty"] is None
 
 
-def test_a_plateau_is_met_by_its_own_curve_and_noise_seldom_has_one():
-    generator, in_noise = random.Random(0), 0
-    for _ in range(200):
-        count, scale, offset = generator.randint(12, 200), 10 ** generator.uniform(-3, 4), generator.uniform(-2, 2)
-        steps, noise = np.arange(1, count + 1), np.array([generator.gauss(0, 0.02) for _ in range(count)])
-        rising = np.minimum(steps / (count * generator.uniform(0.3, 0.7)), 1)
-        found, flat = (
-            plateau.find(Series([REWARD_TAG] * count, steps, 1.0 * steps, scale * (offset + noise + shape)))
-            for shape in (rising, 0)
-        )
-        assert 0.8 < found.goal / scale - offset < 1.01
-        assert scale * (offset + noise + rising)[found.step - 1] >= found.goal - 1e-6 * scale
-        in_noise += bool(flat)
-    assert in_noise <= 20
+def study_from(folder, capsys, **options):
+    """The plan of the study that `init` writes for such a run, and the words of the command that it names next."""
+    study = init(folder / "bench", MATCHING, None, trained(folder / "results" / "run", **options))[0]
+    return planned(study), capsys.readouterr().out.splitlines()[-1].split()
+
+
+@pytest.mark.parametrize(
+    ("rewards", "low", "high"),
+    [
+        ([0.5 * 1.2**n * (0.3, 2.5, 0.8, 0.2, 3.0)[n % 5] for n in range(40)], 200, 240),
+        ([*(min(300, 20 * n - 30) for n in range(26)), *(20 + n % 3 for n in range(14))], 270, 300),
+    ],
+)
+def test_a_noisy_rise_has_a_goal_and_a_collapse_has_one_near_its_peak(tmp_path, capsys, rewards, low, high):
+    assert low < study_from(tmp_path, capsys, rewards=rewards)[0].manifest.goal["reward"] < high
+
+
+def test_a_curve_that_barely_moved_gives_no_goal(tmp_path, capsys):
+    assert study_from(tmp_path, capsys, rewards=[-0.93 - 0.015 * 0.5**n for n in range(40)])[0].manifest.goal is None
+
+
+@pytest.mark.parametrize(("time_scale", "space"), [(1, {"time_scale": [1, 20]}), (20, None)])
+def test_tune_may_raise_a_low_time_scale(tmp_path, capsys, time_scale, space):
+    made, _ = study_from(tmp_path, capsys, settings={"engine_settings": {"time_scale": time_scale}})
+    assert made.manifest.source["study"].get("tune", {}).get("space") == space
+
+
+@pytest.mark.parametrize("cameras", [False, True])
+def test_a_run_that_decoded_pictures_keeps_its_graphics(tmp_path, capsys, cameras):
+    assert study_from(tmp_path, capsys, cameras=cameras)[0].manifest.configurations[0].factors["graphics"] == cameras
+
+
+def test_the_next_command_has_a_time_that_fits_the_run(tmp_path, capsys):
+    _, command = study_from(tmp_path, capsys, loop=8000)  # it needs 73 minutes for its goal
+    assert command[-2:] == ["--time", "31h"]
+
+
+def test_a_run_that_is_still_going_needs_its_trainer_file_and_then_gives_its_goal(tmp_path):
+    summaries((run := tmp_path / "results" / "going") / "Bot")
+    with pytest.raises(BadInput, match=r"(?s)only when training ends.*add --trainer"):
+        init(tmp_path / "bench", MATCHING, None, run)
+    study = init(tmp_path / "bench", MATCHING, write(tmp_path / "t.yaml", "default_settings: {}"), run)[0]
+    assert planned(study).manifest.goal["reward"] == 9.5

@@ -174,7 +174,7 @@ def test_a_higher_rate_does_not_lead_where_it_clearly_learns_more_slowly(tmp_pat
     store_runs(rollerball(tmp_path, configurations=TWO), outcome)
     summary, found = analysed(tmp_path)
     assert summary.loc["b", ["speedup", "verdict", "common_reward_speedup"]].tolist() == [3, "faster", 0.2]
-    assert "a got there first, in 40.0 s against 200 s for b" in found["answer"]
+    assert summary["seconds_to_common_reward"].tolist() == [40, 200]
     assert found["ranking"][1][0] == "a" and found["ranking"][2][-1] == "slower"
 
 

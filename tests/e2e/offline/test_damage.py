@@ -17,6 +17,7 @@ from mlagents_bench.commands import reporting
 from mlagents_bench.commands.compare import compare
 from mlagents_bench.contract import REWARD_TAG, as_json
 from mlagents_bench.errors import BadInput
+from mlagents_bench.execution.batch import Batch
 from mlagents_bench.publish import publish
 from mlagents_bench.report import section
 from mlagents_bench.store import layout
@@ -252,11 +253,12 @@ def test_a_second_import_that_is_killed_at_any_step_leaves_the_old_study_or_the_
     [
         (None, False, []),
         ({"reason": "the command was interrupted"}, False, []),
-        ({"reason": "the command was interrupted", "clock_start": 5}, True, ["failed"]),
-        (None, True, ["failed"]),
+        ({"reason": "the command was interrupted", "clock_start": 5}, True, ["interrupted"]),
+        (None, True, ["interrupted"]),
+        ({"reason": "the player crashed", "clock_start": 5}, True, ["failed"]),
     ],
 )
-def test_a_run_that_was_interrupted_before_it_started_has_not_failed(tmp_path, record, trainer_ran, outcomes):
+def test_a_run_that_was_interrupted_has_not_failed(tmp_path, record, trainer_ran, outcomes):
     made, results = planned(study := rollerball(tmp_path, seeds=1)), tmp_path / "results"
     store.write_manifest(results, made.manifest)
     folder = write(
@@ -268,4 +270,19 @@ def test_a_run_that_was_interrupted_before_it_started_has_not_failed(tmp_path, r
         (folder / "trainer").mkdir()
     tables.refresh(results)
     assert table(tmp_path)["outcome"].tolist() == outcomes
-    assert planned(study).to_train[0].why.startswith("failed before" if outcomes else "new")
+    assert store.read_analysis(results / "study").failed == outcomes.count("failed")
+    assert len(planned(study).to_train) == 1
+
+
+def test_a_run_is_running_for_as_long_as_its_command_holds_the_results(tmp_path):
+    made, results = planned(rollerball(tmp_path, seeds=1)), tmp_path / "results"
+    store.write_manifest(results, made.manifest)
+    spec = made.to_train[0].spec
+    (write(store.attempt_folder(results, spec) / "spec.json", as_json(spec)).parent / "trainer").mkdir()
+    with Batch(results, spec.batch) as batch:
+        batch.folder.mkdir(parents=True)
+        cli(tmp_path, "report")
+        assert (table(tmp_path)["outcome"].tolist(), table(tmp_path, "summary").loc[0, "failed"]) == (["running"], 0)
+    batch.folder.mkdir(parents=True)  # as a command that was killed leaves it
+    tables.refresh(results)
+    assert table(tmp_path)["outcome"].tolist() == ["interrupted"]

@@ -14,6 +14,7 @@ from mlagents_bench.analysis.tables import rebuild
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.report import figures, section, write_report
 from support import TESTS, import_runs, portable_cli, table, write_events
+from trained_runs import SIGMOID, findings, trained
 
 NAMES = ["<script>alert(1)<script>", "$x^$ [a](b) `c` _d_", "九つのエリアで訓練する" * 4, "w" * 120]
 
@@ -168,6 +169,23 @@ def test_figures_that_a_study_no_longer_has_are_removed(tmp_path):
     write_report(tmp_path / "results")
     assert not stale.exists()
     assert "its files hold no scalars" in (tmp_path / "results" / "report" / "index.html").read_text("utf-8")
+
+
+def test_a_run_that_is_not_learning_opens_with_the_signals_to_look_at(tmp_path, monkeypatch):
+    titles = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: titles.append([a.get_title() for a in figure.axes]))
+    more = {"Environment/Episode Length": [12] * 40, "Policy/Curiosity Reward": [3] * 40}
+    findings(tmp_path, trained(tmp_path / "stuck", [-0.93] * 40, curve=more))
+    assert section.Section(tmp_path / "results" / "study").first_figure == "signals"
+    assert ["Mean reward", "Entropy", "Episode length", "Value loss", "Curiosity reward", ""] in titles
+
+
+def test_a_baseline_that_missed_the_common_reward_gives_no_headline(tmp_path):
+    for name, rewards in {"a": SIGMOID[:3], "quick": SIGMOID[8:] + [10] * 8, "slow": SIGMOID}.items():
+        trained(tmp_path / "runs" / name, rewards)
+    findings(tmp_path)
+    made = section.Section(tmp_path / "results" / "study")
+    assert (made.leader, made.headline, made.first_figure) == ("quick", None, "common-reward")
 
 
 def test_a_figure_appears_by_its_entry_in_the_list(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""What mlagents-fast gained, wherever a study has the same settings with both trainers; or what it could gain."""
+"""What mlagents-fast gained, wherever a study has the same settings with both trainers."""
 
 import math
 import statistics
@@ -8,11 +8,10 @@ from typing import NamedTuple
 from mlagents_bench import files
 from mlagents_bench.analysis import arms, stats
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.contract import Settings, behaviors
-from mlagents_bench.wording import estimate, listing, number
+from mlagents_bench.contract import Settings
+from mlagents_bench.wording import estimate, number
 
 BEYOND = ("self_play", "behavioral_cloning", "network_settings.memory", "reward_signals.")
-NO_LIMIT = 20  # a bound beyond this says only that the game is light
 
 
 class Pair(NamedTuple):
@@ -107,23 +106,7 @@ def is_covered(settings: Settings) -> bool:
     return settings.get("trainer_type", "ppo") in ("ppo", "sac") and not any(uses)
 
 
-def _prospects(summary: Summary) -> Iterator[str]:
-    bounds = []
-    for one in summary.manifest.configurations:
-        most = summary.arms[one.name].known("accelerator_gain_at_most").max(initial=0)
-        if most and all(map(is_covered, behaviors(one.trainer))):
-            bounds.append(
-                f"at most {number(most)}× in {one.name}" if most < NO_LIMIT else f"an unknown gain in {one.name}"
-            )
-    if bounds:
-        yield (
-            f"mlagents-fast, which needs ML-Agents 1.1.0, could give {listing(bounds)}. "
-            "That is if all time but the game's own went away, so expect less."
-        )
-
-
 def notes(summary: Summary) -> Iterator[str]:
-    yield from _prospects(summary)
     every, tabled = pairs(summary), is_all_pairs(summary)
     for pair in () if tabled else every:
         share = f" That is {pair.share:.0%} of the ceiling." * (pair.ceiling > 0)

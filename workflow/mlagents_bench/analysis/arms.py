@@ -10,16 +10,18 @@ import pandas as pd
 
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.stats import Estimate, Sample
-from mlagents_bench.collect.schema import LEFT_BEHIND
+from mlagents_bench.collect.schema import LEFT_BEHIND, UNFINISHED
 
 
 def per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
     """One row for each run. Where the goal names no behavior, their steps add up, and the slowest one decides."""
     if behavior:
-        rows = rows[rows["behavior"].eq(behavior).fillna(False) | rows["outcome"].isin(["failed"])]
+        rows = rows[rows["behavior"].eq(behavior).fillna(False) | rows["outcome"].isin(UNFINISHED)]
     warnings = rows["warnings"].dropna().groupby(rows["run"]).agg("\n".join)
     rows = rows[~rows["not_ranked"].isin([LEFT_BEHIND])]
-    worst_first = rows["outcome"].map({"failed": 0, "budget": 1, "reached": 2}).astype(float)
+    missed = rows["common_reward"].notna() & rows["seconds_to_common_reward"].isna()
+    rows = rows.assign(seconds_to_common_reward=rows["seconds_to_common_reward"].mask(missed, np.inf))
+    worst_first = rows["outcome"].map({**dict.fromkeys(UNFINISHED, 0), "budget": 1, "reached": 2}).astype(float)
     grouped = rows.loc[worst_first.sort_values(kind="stable").index].groupby("run")
     runs: pd.DataFrame = grouped.first().assign(
         **grouped[["steps", "steps_per_second"]].sum(min_count=1),
@@ -52,6 +54,11 @@ class Arm:
     def sample(self, column: str) -> Sample:
         """Of a figure that has no misses."""
         return Sample(values := self.known(column), np.ones(len(values), bool))
+
+    def to_common_reward(self) -> Sample:
+        seconds = self.numbers("seconds_to_common_reward")
+        spent = np.where(np.isinf(seconds), self.numbers("seconds"), seconds)
+        return Sample(spent[~np.isnan(spent)], np.isfinite(seconds)[~np.isnan(spent)])
 
     @property
     def misses(self) -> int:
@@ -119,6 +126,6 @@ def goal_ratio(one: Arm, other: Arm, unit: str = "seconds") -> Estimate:
 
 
 def reward_ratio(one: Arm, other: Arm) -> Estimate:
-    """Above 1 where `one` needs less time for the best reward that all runs reached."""
-    (one, other, tail), column = _as_looked_at(one, other), "seconds_to_common_reward"
-    return stats.ratio_of_all_pairs(other.sample(column), one.sample(column), tail)
+    """Above 1 where `one` needs less time for the common reward."""
+    one, other, tail = _as_looked_at(one, other)
+    return stats.ratio_of_all_pairs(other.to_common_reward(), one.to_common_reward(), tail)

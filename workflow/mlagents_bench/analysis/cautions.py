@@ -4,21 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-import pandas as pd
-
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.contract import NO_EPISODE, STUCK, behaviors
+from mlagents_bench.contract import behaviors
 from mlagents_bench.wording import count, listing
 
 LEAST_CYCLES = 3
 MOST_LINES = 20
-
-
-def corrected(runs: pd.DataFrame) -> pd.DataFrame:
-    """Some stored runs say that their game never ends an episode, though they have rewards: an agent was stuck."""
-    wrong = re.escape(NO_EPISODE).replace(re.escape("{:,}"), r"([\d,]+)")
-    right = runs["warnings"].str.replace(wrong, STUCK.replace("{:,}", r"\1"), regex=True)
-    return runs.assign(warnings=right.where(runs["best_reward"].notna(), runs["warnings"]))
 
 
 def of_losses(losses: list[str]) -> Iterator[str]:

@@ -5,13 +5,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
 from mlagents_bench.analysis import (
     acceleration,
     arms,
     cautions,
-    diagnosis,
     learning,
     quality,
     scaling,
@@ -19,20 +16,23 @@ from mlagents_bench.analysis import (
     stats,
     unconfirmed,
 )
+from mlagents_bench.analysis.diagnosis import overview
+from mlagents_bench.analysis.diagnosis.findings import RunDiagnosis
 from mlagents_bench.analysis.summary import TOO_FEW_SEEDS, Summary
 from mlagents_bench.contract import behaviors
+from mlagents_bench.store.analysis import Diagnoses
 from mlagents_bench.wording import ENGINE_NOTE, bounds, count, duration, estimate, listing, number, span, tag_words
 
 SAME = f"the same within {stats.SAME:.0%}"
 
 
-def findings(summary: Summary, losses: list[str], rows: pd.DataFrame, scalars: pd.DataFrame) -> dict[str, Any]:
+def findings(summary: Summary, losses: list[str], diagnoses: list[RunDiagnosis]) -> dict[str, Any]:
     host = host_of(summary) if summary.manifest.scaling else None
     on_scaling = scaling.findings(summary.arms, host) if host else []  # the whole machine's knee comes first
     sentences = [*on_scaling[:1], answer(summary)]
     if summary.reward_leads:
         sentences = [learning.answer(summary), *on_scaling[:1], learning.on_rate(summary)]
-    elif summary.reward_tells:
+    elif summary.by_reward:
         sentences.append(learning.answer(summary))
     of_trainers = acceleration.is_all_pairs(summary)
     said = [acceleration.answer(summary)] if of_trainers else [*sentences, quality.plays_as_well(summary).words]
@@ -44,10 +44,22 @@ def findings(summary: Summary, losses: list[str], rows: pd.DataFrame, scalars: p
         "warnings": [*cautions.of_losses(losses), *cautions.warnings(summary)],
         "failed": len(summary.failed),
         "shortfalls": quality.shortfalls(summary),
-        "diagnoses": [one.model_dump() for one in diagnosis.diagnoses(summary, rows, scalars)],
+        "diagnosed": _diagnosed(summary, diagnoses).model_dump(),
         "confirming": None if of_trainers or not (how := unconfirmed.confirming(summary)) else how.model_dump(),
         "imported": summary.manifest.imported,
     }
+
+
+def _diagnosed(summary: Summary, diagnoses: list[RunDiagnosis]) -> Diagnoses:
+    """An import shows every configuration. A study of ours shows the one to use, with its advice, and the baseline."""
+    manifest = summary.manifest
+    if manifest.imported:
+        shown = list(dict.fromkeys([*summary.by_reward, *summary.ranked, *summary.rows]))
+        return overview.lay_out(manifest, diagnoses, shown, advised=shown)
+    first, counted = summary.recommended or next(iter(summary.ranked), manifest.baseline), set(summary.counted["run"])
+    shown = [] if acceleration.is_all_pairs(summary) else list(dict.fromkeys([first, manifest.baseline]))
+    of_this_host = [one for one in diagnoses if one.run in counted]
+    return overview.lay_out(manifest, of_this_host, shown, advised=[] if manifest.tune else [first])
 
 
 def goal_words(goal: dict[str, Any]) -> str:
@@ -138,6 +150,8 @@ def ranking(summary: Summary) -> list[list[str]]:
 
 
 def _ratio(row: dict[str, Any], name: str) -> str:
+    if name == "common_reward_speedup" and row.get(name) in (0, math.inf) and math.isnan(row[f"{name}_low"]):
+        return "–"  # one of the two did not get there, and the verdict says which
     return number(row.get(name), "×") if row["verdict"] == "baseline" else cell(row, name, "×")
 
 
@@ -154,6 +168,9 @@ def notes(summary: Summary) -> Iterator[str]:
     if len(summary.set_aside):
         hosts = listing(sorted(summary.set_aside["host"].dropna().unique()))
         yield f"{count(len(summary.set_aside), 'run')} from another host ({hosts}) are not counted. Use --again."
+    for outcome, state in (("running", "Still training"), ("interrupted", "Interrupted")):
+        if names := list(summary.runs.loc[summary.runs["outcome"].isin([outcome]), "run"]):
+            yield f"{state}, and so in no figure yet: {listing(names)}."
     if missing := len(manifest.runs) - len(summary.runs) if manifest.runs else 0:
         yield f"{count(missing, 'run')} of this study {'is' if missing == 1 else 'are'} still to train."
     yield from (line for passed, line in quality.requirement(summary) if passed)

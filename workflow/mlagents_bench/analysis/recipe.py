@@ -1,6 +1,7 @@
 """How to train as a configuration does, outside a study: its trainer file, and the command."""
 
 import json
+from collections.abc import Collection
 from typing import Any, NamedTuple, get_args
 
 from mlagents_bench import store
@@ -13,12 +14,14 @@ from mlagents_bench.study.factors import NUMBERS
 
 IN_YAML = ("default_settings", "behaviors", "environment_parameters")
 FLAGGED = {"no_graphics", *(effect.key for effect in NUMBERS.values())}
-WITH_THREADS = {
-    "mlagents-learn": "from mlagents.trainers import learn; import torch; torch.set_num_threads({}); learn.main()",
-    "mlagents-fast": "from mlagents.torch_utils import torch; torch.set_num_threads({}); import mlagents_fast.__main__",
+# For what has no flag: how to start each program from Python, as its import of torch and its call.
+FROM_PYTHON = {
+    "mlagents-learn": ("from mlagents.trainers import learn; import torch", "learn.main()"),
+    "mlagents-fast": ("from mlagents.torch_utils import torch", "import mlagents_fast.__main__"),
 }
+HIDE_GPU = "import os; os.environ.update(CUDA_VISIBLE_DEVICES=str(-1))"
 FOR_A_STUDY = ("graphics", "cpus", "torch_threads", "accelerate", "device")
-INSTALL = "mlagents-fast installs beside ML-Agents, from a clone of mlagents-bench: pip install ./workflow/accelerator"
+INSTALL = "Install it beside ML-Agents 1.1.0, from a clone of mlagents-bench: pip install ./workflow/accelerator"
 BUILD = "YOUR_BUILD"
 
 
@@ -28,13 +31,26 @@ class Recipe(NamedTuple):
 
 
 def recipe(
-    configuration: store.Configuration, arm: Arm, file: str | Place, build: str = BUILD, run_id: str = ""
+    configuration: store.Configuration,
+    arm: Arm,
+    file: str | Place,
+    build: str = BUILD,
+    run_id: str = "",
+    hides_gpu: bool = False,
+    spelt_out: Collection[str] = (),
 ) -> Recipe | None:
+    """None if its trainer file is unknown.
+
+    From 1.1 on, ML-Agents keeps to the CPU only if the command `hides_gpu`. The factors in `spelt_out` get their flag
+    even at its default.
+    """
     if not behaviors(configuration.trainer):
         return None
     factors = configuration.factors
     changed = {
-        name: factors[name] for name, effect in NUMBERS.items() if factors.get(name) not in (None, effect.default)
+        name: factors[name]
+        for name, effect in NUMBERS.items()
+        if factors.get(name) is not None and (factors[name] != effect.default or name in spelt_out)
     }
     if obstacle := _beyond_mlagents_learn(configuration):
         changed |= {name: factors[name] for name in FOR_A_STUDY if factors.get(name)}
@@ -43,7 +59,7 @@ def recipe(
         defaults = f", and the line defaults: {json.dumps(changed, ensure_ascii=False)}" if changed else "."
         return Recipe([], [f"{obstacle} Give a study this trainer file{defaults}"])
     program, threads = "mlagents-fast" if factors.get("accelerate") else "mlagents-learn", factors.get("torch_threads")
-    words: Command = ["python", "-c", WITH_THREADS[program].format(threads)] if threads else [program]
+    words = _program(program, threads, hides_gpu)
     words += [file, *([] if factors.get("mode") == "editor" else [f"--env={build}"])]
     words += [f"--{NUMBERS[name].key.replace('_', '-')}={value:g}" for name, value in changed.items()]
     words += [f"--torch-device={factors['device']}"] if factors.get("device") else []
@@ -53,11 +69,22 @@ def recipe(
     if ("cpus" in factors or factors.get("smt") is False) and arm.runs:
         words = ["taskset", "--cpu-list", arm.runs[0]["cpu_set"].replace(" ", ","), *words]
     remarks = [f"{program} has no flag for torch_threads, so this starts it from Python."] * bool(threads)
+    if hides_gpu:
+        remarks.append("ML-Agents 1.1 uses any GPU that it sees, whatever the flag says, so this hides it first.")
     remarks += (
         [f"Run it in the same stack ({factors['stack']})."] if str(factors.get("stack")).startswith("own") else []
     )
     remarks += [INSTALL] * (program == "mlagents-fast")
     return Recipe(words, remarks)
+
+
+def _program(name: str, threads: int | None, hides_gpu: bool) -> Command:
+    if not (threads or hides_gpu):
+        return [name]
+    imports, call = FROM_PYTHON[name]
+    statements = [HIDE_GPU, imports] if hides_gpu else [imports]
+    statements += [f"torch.set_num_threads({threads})"] if threads else []
+    return ["python", "-c", "; ".join([*statements, call])]
 
 
 def of_study(manifest: store.Manifest, configuration: store.Configuration, arm: Arm, run_id: str = "") -> Recipe | None:

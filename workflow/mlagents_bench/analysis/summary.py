@@ -116,20 +116,22 @@ class Summary:
 
     @cached_property
     def by_reward(self) -> list[str]:
-        """With no goal: those that have a time to the common reward, the fastest first."""
+        """With no goal: those that are compared by the common reward, the fastest first, and misses last."""
         times = {name: self.rows[name].get("seconds_to_common_reward", math.nan) for name in self.ranked}
-        return sorted((name for name in times if not math.isnan(times[name])), key=lambda name: times[name])
-
-    @cached_property
-    def reward_tells(self) -> bool:
-        return bool(self.by_reward and self.counted["common_reward_progress"].min() >= TELLING_PROGRESS)
+        order = sorted((name for name in times if not math.isnan(times[name])), key=lambda name: times[name])
+        tells = (
+            order
+            and math.isfinite(times[order[0]])
+            and self.counted["common_reward_progress"].min() >= TELLING_PROGRESS
+        )
+        return order if tells else []
 
     @cached_property
     def reward_leads(self) -> bool:
         """A study file with no goal asks for rates, so there the reward leads only where it clearly disagrees."""
         if self.manifest.imported:
             return bool(self.by_reward)
-        return self.reward_tells and self.reward_speedup(self.by_reward[0], self.ranked[0]).verdict == "faster"
+        return bool(self.by_reward) and self.reward_speedup(self.by_reward[0], self.ranked[0]).verdict == "faster"
 
     @property
     def order(self) -> list[str]:
@@ -144,7 +146,7 @@ class Summary:
         if not self.ranked or math.isinf(self.rows[self.ranked[0]].get("median_seconds", 0)):
             return None
         if self.reward_leads:
-            return self.by_reward[0] if self.reward_tells else None
+            return self.by_reward[0]
         on_rate = self.manifest.imported and not self.manifest.goal and len(self.ranked) > 1
         return None if on_rate and self.counted["best_reward"].notna().any() else self.ranked[0]
 

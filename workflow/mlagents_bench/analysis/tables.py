@@ -11,10 +11,11 @@ from typing import TypeVar
 import pandas as pd
 
 from mlagents_bench import files, store
-from mlagents_bench.analysis import cautions, common_reward, curves
+from mlagents_bench.analysis import common_reward, curves, diagnosis
+from mlagents_bench.analysis.diagnosis import table as findings_table
 from mlagents_bench.analysis.findings import findings
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.collect import evaluation, schema, stored
+from mlagents_bench.collect import evaluation, migrations, schema, stored
 from mlagents_bench.collect.kept import Kept
 from mlagents_bench.collect.runs import Tables, collect
 from mlagents_bench.contract import FORMAT
@@ -131,10 +132,30 @@ def _set_aside(study: Path) -> Path:
     return folder
 
 
-def replace(study: Path, tables: Tables) -> None:
-    """Stores a study that has no run folders, in place of whatever was stored there."""
+def replace(study: Path, tables: Tables) -> Path | None:
+    """Stores a study that has no run folders, in place of whatever was stored there.
+
+    If the earlier tables hold runs that the new ones lack, they are kept, and the folder that has them is returned.
+    """
     state = store.state(tables.manifest, [None] * len(tables.manifest.runs))
-    _write(study, _contents(tables, state, stored.parquet(tables.scalars)))
+    contents = _contents(tables, state, stored.parquet(tables.scalars))
+    kept_in = _set_aside(study) if _holds_other_runs(study, tables.runs) else None
+    _write(study, contents)
+    return kept_in
+
+
+def _holds_other_runs(study: Path, new: pd.DataFrame) -> bool:
+    """A run that has only gone on since has neither fewer steps nor a lower best reward."""
+    try:
+        earlier: pd.DataFrame | None = stored.read_runs(study)
+    except Damaged:
+        earlier = stored.runs_from_csv(study)
+    if earlier is None:
+        return False
+    keys, grown = ["path", "run", "behavior"], ["steps", "best_reward"]
+    both = earlier[keys + grown].merge(new[keys + grown], "left", keys, suffixes=("", "_now"), indicator=True)
+    has_shrunk = any((both[name].notna() & ~(both[f"{name}_now"] >= both[name]).fillna(False)).any() for name in grown)
+    return has_shrunk or bool((both["_merge"] == "left_only").any())
 
 
 def preview(study: Path, manifest: store.Manifest) -> Summary:
@@ -144,7 +165,7 @@ def preview(study: Path, manifest: store.Manifest) -> Summary:
 
 
 def _analysed_runs(tables: Tables) -> pd.DataFrame:
-    runs = common_reward.added(tables.manifest, cautions.corrected(tables.runs), tables.scalars)
+    runs = common_reward.added(tables.manifest, migrations.upgraded(tables.runs), tables.scalars)
     runs = evaluation.without_self_play_returns(tables.manifest, runs)
     return curves.added(tables.manifest, runs, tables.scalars)
 
@@ -153,13 +174,15 @@ def _contents(tables: Tables, state: str, scalars: bytes | None) -> dict[str, by
     """`scalars` is that table's file, unless it is lost."""
     runs = _analysed_runs(tables)
     summary = Summary(tables.manifest, runs)
+    diagnoses = diagnosis.diagnose(tables.manifest, runs, tables.scalars)
     contents = {layout.RUNS: stored.parquet(runs)} | ({layout.SCALARS: scalars} if scalars else {})
     sizes = {name: len(contents.get(name, b"")) for name in (layout.RUNS, layout.SCALARS)}
-    analysis = {"format": FORMAT, "state": state, **findings(summary, tables.losses, runs, tables.scalars)}
+    analysis = {"format": FORMAT, "state": state, **findings(summary, tables.losses, diagnoses)}
     return contents | {
         layout.MANIFEST: files.json_text(tables.manifest.model_dump()).encode(),
         layout.RUNS_CSV: stored.csv(runs.drop(columns=schema.NOT_IN_CSV)),
         layout.SUMMARY_CSV: stored.csv(summary.table),
+        layout.FINDINGS_CSV: stored.csv(findings_table.of(diagnoses)),
         layout.ANALYSIS: files.json_text(analysis | {"sizes": sizes}).encode(),
     }
 

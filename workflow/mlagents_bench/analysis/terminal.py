@@ -8,11 +8,12 @@ from rich.table import Table
 
 from mlagents_bench import store
 from mlagents_bench.errors import Stop
-from mlagents_bench.store.analysis import Analysis, spelt
+from mlagents_bench.store.analysis import Analysis, Diagnosis, spelt
 from mlagents_bench.wording import count
 
 LOG_WIDTH = 160
 MOST_ROWS = 60
+MOST_IMPORTED_ROWS, MOST_IMPORTED_WARNINGS = 8, 4
 
 
 def console() -> Console:
@@ -32,14 +33,50 @@ def table(header: list[str], rows: list[list[str]]) -> Table:
     return made
 
 
-def _diagnose(out: Console, analysis: Analysis, results: Path) -> None:
-    for one in analysis.diagnoses[:MOST_ROWS]:
-        out.print(f"\n{one.configuration}", style="underline", soft_wrap=True)
-        for line in (*one.lines, *[f"  {spelt(one.command, results)}"] * bool(one.command), *one.further):
-            out.print(f"  {line}", soft_wrap=True)
-    if (more := len(analysis.diagnoses) - MOST_ROWS) > 0:
-        out.print(f"\nand {more:,} more in the report")
-    out.print(end="\n" * bool(analysis.diagnoses))
+def _show_diagnosis(out: Console, diagnosis: Diagnosis, title: str, results: Path) -> None:
+    out.print()
+    if diagnosis.subject != title:
+        out.print(diagnosis.subject, style="underline", soft_wrap=True)
+    for answer in diagnosis.answers:
+        out.print(answer.question, style="bold")
+        for paragraph in answer.paragraphs:
+            out.print(f"  {paragraph.text}", soft_wrap=True)
+            if paragraph.command:
+                out.print(f"      {spelt(paragraph.command, results)}", soft_wrap=True)
+
+
+def _at_most(lines: list[str], most: int) -> list[str]:
+    if len(lines) <= most:
+        return lines
+    return [*lines[: most - 1], f"The report has {len(lines) - most + 1:,} more of these."]
+
+
+def _show_study(out: Console, analysis: Analysis, results: Path) -> None:
+    """An import leads with its diagnosis, and one of many runs keeps to about a screen."""
+    overview = analysis.diagnosed.overview
+    diagnoses = [overview] if overview else analysis.diagnosed.each
+    out.print(f"\n{analysis.title}", style="bold", soft_wrap=True)
+    if analysis.imported:
+        for diagnosis in diagnoses:
+            _show_diagnosis(out, diagnosis, analysis.title, results)
+        out.print()
+    header, *rows = analysis.ranking
+    most_rows = MOST_IMPORTED_ROWS if overview else MOST_ROWS
+    out.print(table(header, rows[:most_rows]))
+    if len(rows) > most_rows:
+        out.print(f"and {len(rows) - most_rows:,} more in the report")
+    out.print(f"\n{analysis.answer}", style="bold", soft_wrap=True)
+    if analysis.confirming and len(rows) <= most_rows:
+        out.print(analysis.confirming.words, soft_wrap=True)
+        for command in analysis.confirming.commands:
+            out.print(f"  {spelt(command, results)}", soft_wrap=True)
+    if not analysis.imported:
+        for diagnosis in diagnoses:
+            _show_diagnosis(out, diagnosis, analysis.title, results)
+        out.print()
+    warnings = [f"Warning: {warning}" for warning in analysis.warnings]
+    for line in (*analysis.notes, *(_at_most(warnings, MOST_IMPORTED_WARNINGS) if overview else warnings)):
+        out.print(line, soft_wrap=True)
 
 
 def show(results: Path, names: list[str]) -> int:
@@ -47,21 +84,7 @@ def show(results: Path, names: list[str]) -> int:
     out, failed = console(), 0
     for name in names:
         analysis = store.read_analysis(results / name)
-        out.print(f"\n{analysis.title}", style="bold", soft_wrap=True)
-        if analysis.imported:
-            _diagnose(out, analysis, results)
-        out.print(table(analysis.ranking[0], analysis.ranking[1 : MOST_ROWS + 1]))
-        if (more := len(analysis.ranking) - 1 - MOST_ROWS) > 0:
-            out.print(f"and {more:,} more in the report")
-        out.print(f"\n{analysis.answer}", style="bold", soft_wrap=True)
-        if analysis.confirming:
-            out.print(analysis.confirming.words, soft_wrap=True)
-            for command in analysis.confirming.commands:
-                out.print(f"  {spelt(command, results)}", soft_wrap=True)
-        if not analysis.imported:
-            _diagnose(out, analysis, results)
-        for line in (*analysis.notes, *(f"Warning: {warning}" for warning in analysis.warnings)):
-            out.print(line, soft_wrap=True)
+        _show_study(out, analysis, results)
         failed += analysis.failed
     out.print(f"\nReport: {results / store.REPORT}", soft_wrap=True)
     return failed

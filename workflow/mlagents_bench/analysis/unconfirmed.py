@@ -20,6 +20,8 @@ class Lead(NamedTuple):
 def lead(summary: Summary) -> Lead | None:
     """Over the baseline; or the baseline's, over the next."""
     order, baseline = summary.order, summary.manifest.baseline
+    if summary.reward_leads:  # that level comes from the runs themselves, so a lead over a miss says little
+        order = [name for name in order if math.isfinite(summary.rows[name]["seconds_to_common_reward"])]
     if len(order) < 2 or order[0] != summary.recommended:
         return None
     rival = baseline if baseline in order[1:] else order[1]

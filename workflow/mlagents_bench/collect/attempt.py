@@ -42,9 +42,13 @@ def row(attempt: store.Attempt, behavior: str, scalars: Series, problems: list[s
     record, spec = attempt.record, attempt.spec
     made: dict[str, Any] = {"steps": scalars.step.max(), "seconds": scalars.seconds.max()} if scalars.tag else {}
     made |= {key: value for key in MEASURED + OF_THE_JOB if (value := getattr(record, key)) is not None}
+    made["outcome"] = attempt.outcome
+    if made["outcome"] == "running":
+        made["reason"] = "it is still training"
     made |= {key: value for key, value in (record.usage or {}).items() if key in schema.RUNS}
     made |= {"runtime": spec.runtime, "engine": spec.engine, "batch": spec.batch, "order": spec.order}
-    made |= {"framework": spec.framework or MLAGENTS} | timers.columns(attempt.folder / TIMERS)
+    players = spec.trainer.get("env_settings", {}).get("num_envs")
+    made |= {"framework": spec.framework or MLAGENTS} | timers.columns(attempt.folder / TIMERS, players)
     if (cpus := record.cpu_set) and record.cores:
         made |= {"cpu_set": " ".join(map(str, cpus)), "cpus": record.cores, "smt": len(cpus) > record.cores}
     provenance = {"host": as_json(record.host), "image": record.image, "renderer": record.renderer}

@@ -54,7 +54,7 @@ def completed(attempt: store.Attempt, run: str, kept: Kept) -> tuple[Collected, 
     """A finished attempt never changes, so whatever its files no longer say has been lost. Also says what that is."""
     stored = {row.get("behavior"): row for row in kept.rows.get(attempt.folder, ())}
     cut = {name: row for name, row in stored.items() if row.get("reused") == "curve"}  # only their curves are its own
-    stored = {name: row for name, row in stored.items() if row["outcome"] == attempt.record.outcome and name not in cut}
+    stored = {name: row for name, row in stored.items() if row["outcome"] == attempt.outcome and name not in cut}
     run = next((row["run"] for row in (stored | cut).values()), run if not kept.rows else "")
     collected, lost = [], list[str]()
     found = fresh.behaviors(attempt, also=[name for name in stored | cut if name])
@@ -77,7 +77,7 @@ def _lacking(attempt: store.Attempt, columns: set[str], has_curve: bool) -> Iter
     folder = attempt.folder
     if not has_curve and (columns & set(FROM_EVENTS) or (attempt.finished and not (folder / "trainer").is_dir())):
         yield f"{_name(folder / 'trainer', folder)} has lost its event files; no table holds the run's curves either"
-    if columns & set(schema.SPLIT):
+    if columns & set(schema.FROM_TIMERS):
         yield f"{_name(folder / fresh.TIMERS, folder)} is missing or damaged; {STANDS}"
-    if others := sorted(columns - {*FROM_EVENTS, *schema.SPLIT}):
+    if others := sorted(columns - {*FROM_EVENTS, *schema.FROM_TIMERS}):
         yield f"{_name(folder / store.RECORD, folder)} is damaged (it gives no {others[0]}); {STANDS}"

@@ -15,7 +15,7 @@ from mlagents_bench.contract import REWARD_TAG, Evaluation
 from mlagents_bench.store.series import Series
 
 AT_THE_END = {"model", "steps", "episodes", "final_reward", "best_reward", "cpu_seconds", "peak_memory_mb"}
-AT_THE_END |= {*schema.USAGE, *schema.SPLIT, "loop_seconds", "steps_to_goal", "seconds_to_goal", "episodes_to_goal"}
+AT_THE_END |= {*schema.USAGE, *schema.FROM_TIMERS, "steps_to_goal", "seconds_to_goal", "episodes_to_goal"}
 
 
 @dataclass
@@ -100,9 +100,13 @@ class _Run:
             if (row := self.kept.rows[folder][0]).get("reused") == "curve" and not (folder == own and self.slot.cut):
                 continue  # that row answered another question
             if attempt and attempt.folder == folder:
-                return folder if attempt.damage or (row["outcome"] != "failed" and not attempt.finished) else None
+                return (
+                    folder
+                    if attempt.damage or (row["outcome"] not in schema.UNFINISHED and not attempt.finished)
+                    else None
+                )
             if (not attempt or attempt.spec.batch < row["batch"]) and losses.cause(folder):
-                return folder if row["outcome"] != "failed" or not (folder / store.SPEC).exists() else None
+                return folder if row["outcome"] not in schema.UNFINISHED or not (folder / store.SPEC).exists() else None
         return None
 
     def _name_what_is_unreadable(self, attempt: store.Attempt | None) -> None:
@@ -127,7 +131,7 @@ class _Run:
     def _requirement(self, attempt: store.Attempt | None, row: Row, scalars: Series, was: Row) -> Row:
         behavior = row.get("behavior")
         followed = (self.manifest.goal or {}).get("behavior", behavior) == behavior
-        if not (self.manifest.require and row["outcome"] != "failed" and followed):
+        if not (self.manifest.require and row["outcome"] not in schema.UNFINISHED and followed):
             return {}
         if self.kept.requires(self.manifest.require) and "requirement_met" in was:
             return {"requirement_met": was["requirement_met"]}  # it was judged when all files were there

@@ -1,5 +1,6 @@
 """The columns of the two collected tables. Programs rely on these: add to them, and rename none."""
 
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,10 @@ from mlagents_bench.study.factors import KINDS
 
 TEXT, WHOLE, REAL, FLAG = "string", "Int64", "float64", "boolean"
 SPLIT = ("environment_seconds", "inference_seconds", "update_seconds")
+FROM_TIMERS = (
+    *(*SPLIT, "loop_seconds", "exchanges", "exchange_seconds", "updates", "has_cameras"),
+    *("mlagents_version", "torch_version"),
+)
 USAGE = (
     *("trainer_cpu_seconds", "players_cpu_seconds", "trainer_peak_memory_mb", "players_peak_memory_mb"),
     *("other_cpu_seconds", "steal_seconds", "throttled_seconds", "swapped_mb", "load_at_start"),
@@ -38,12 +43,25 @@ RUNS = {
     **{"accelerate": FLAG, "accelerator_gain_at_most": REAL, "ceiling_steps_per_second": REAL, "gpu": TEXT},
     **FACTORS,
     "loop_seconds": REAL,
+    **{"exchanges": WHOLE, "exchange_seconds": REAL, "updates": WHOLE, "has_cameras": FLAG},
+    **{"mlagents_version": TEXT, "torch_version": TEXT, "timed_steps": WHOLE},
+    **{"pause_seconds": REAL, "pause_step": WHOLE, "idle_end_seconds": REAL, "record_flags": TEXT},
 }
 FIRST_COLUMNS = list(RUNS).index("provenance") + 1  # every stored table has these
 SCALARS = ["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine", "run"]
+ENTROPY_TAG = "Policy/Entropy"  # every summary of ML-Agents has it
+UNFINISHED = ("failed", "running", "interrupted")  # outcomes of runs that count in no figure
 NOT_IN_CSV = ["provenance"]
 LEFT_BEHIND = "an earlier attempt left this behavior behind"  # in not_ranked: of that row alone, and not of its run
-NOT_TRAINING, CLOCK, INCOMPLETE = "it was not training", "its clock went backwards", "its record"  # others start so
+
+
+class RecordFlag(StrEnum):
+    """What is unusual about an imported record. `record_flags` holds these, with spaces between them."""
+
+    INFERENCE = "inference"
+    WARM_START = "warm-start"
+    INCOMPLETE = "incomplete"
+    BROKEN_CLOCK = "broken-clock"
 
 
 def typed_runs(table: pd.DataFrame) -> pd.DataFrame:

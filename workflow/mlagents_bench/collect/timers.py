@@ -2,59 +2,154 @@
 
 import math
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from mlagents_bench import files
 from mlagents_bench.collect.schema import SPLIT
 
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
 TRANSPORT_SECONDS = 0.001  # of each exchange, at most: the trainer's own threads and pipes, which its timer includes
+Node = dict[str, Any]
 
 
-def _total(node: dict[str, Any], *endings: str, unit: str = "total") -> float:
-    """The seconds, or the count, of the outermost timers with such a name. Before 0.14 the children were a list."""
+@dataclass(frozen=True)
+class Timers:
+    """The totals of one trainer process, in seconds. A timer that the file lacks is 0."""
+
+    loop: float  # the whole training loop
+    waiting: float  # the loop's wait for the players. With a trainer thread, its wait for that thread as well.
+    choosing: float
+    updating: float
+    worker: float  # the life of one player's worker, up to the player's last answer
+    exchanging: float  # one player's time between receiving actions and sending observations
+    exchanges: int  # of all players together
+    players: int
+    updates: int | None  # None if the file holds no timer of the learning at all
+    threaded: bool
+    has_cameras: bool | None
+    metadata: dict[str, Any]
+
+    @property
+    def unanswered(self) -> float:
+        """The wait for players that never answered, as when Play is stopped and the trainer waits for its time-out."""
+        return max(0.0, self.loop - self.worker) if self.worker else 0.0
+
+    @property
+    def wall_clock_span(self) -> tuple[float, float] | None:
+        """When the process started and ended, in Unix time."""
+        with suppress(*UNREADABLE):
+            return float(self.metadata["start_time_seconds"]), float(self.metadata["end_time_seconds"])
+        return None
+
+    def without_standstill(self, seconds: float) -> Self:
+        """The timers as they would be had the run not stood still for so long.
+
+        A standstill is nearly always a wait for the game. Where that timer is too small to hold it, the machine
+        slept during an update or a choice of actions.
+        """
+        if seconds > self.waiting and seconds <= max(self.updating, self.choosing):
+            shorter = replace(self, loop=self.loop - seconds, worker=max(0.0, self.worker - seconds))
+            if self.updating >= self.choosing:
+                return replace(shorter, updating=self.updating - seconds)
+            return replace(shorter, choosing=self.choosing - seconds)
+        seconds = min(seconds, self.waiting)
+        answered = max(0.0, seconds - self.unanswered)
+        return replace(
+            self,
+            loop=self.loop - seconds,
+            waiting=self.waiting - seconds,
+            worker=max(0.0, self.worker - answered),
+            exchanging=max(0.0, self.exchanging - answered),
+        )
+
+    @property
+    def accelerator_gain_at_most(self) -> float | None:
+        """How many times as fast the run would be if its players never waited for the trainer."""
+        if not (self.worker and self.exchanges):
+            return None
+        playing = self.exchanging - TRANSPORT_SECONDS * self.exchanges / self.players
+        return max(1.0, self.worker / playing) if playing > 0 else math.inf
+
+    def columns(self) -> dict[str, Any]:
+        """Its part of a row of the table of runs.
+
+        With a trainer thread the updates overlap the rest, so the parts can add up to more than the loop.
+        """
+        if not self.waiting + self.choosing > 0:
+            return {}
+        game = min(self.waiting, self.exchanging) if self.threaded and self.exchanges else self.waiting
+        found: dict[str, Any] = dict(zip(SPLIT, (game, self.choosing, self.updating), strict=True))
+        found |= {"loop_seconds": self.loop or None, "updates": self.updates, "has_cameras": self.has_cameras}
+        if self.exchanges:
+            found |= {"exchanges": self.exchanges, "exchange_seconds": self.exchanging}
+        for column, key in (("mlagents_version", "mlagents_version"), ("torch_version", "pytorch_version")):
+            if isinstance(version := self.metadata.get(key), str):
+                found[column] = files.legible(version)
+        return {name: value for name, value in found.items() if value is not None}
+
+
+def _named(node: Node, ending: str) -> list[Node]:
+    """The outermost timers whose names end so. Before ML-Agents 0.14 the children were a list."""
     children = node.get("children", {})
     named = children.items() if isinstance(children, dict) else ((child["name"], child) for child in children)
-    return float(
-        sum(child[unit] if name.endswith(endings) else _total(child, *endings, unit=unit) for name, child in named)
-    )
-
-
-def columns(path: Path, with_bound: bool = False) -> dict[str, float]:
-    """The split, and the seconds of the training loop that it is a part of; nothing if the file cannot be read."""
-    found = {}
-    with suppress(*UNREADABLE):
-        root = files.read_json(path)
-        with suppress(*UNREADABLE):
-            found = _split(root)
-            if found and 0 < (loop := _total(root, "TrainerController.advance")) < math.inf:
-                found["loop_seconds"] = loop
-        if with_bound and (most := _most_gain(root)):
-            found["accelerator_gain_at_most"] = most
+    found: list[Node] = []
+    for name, child in named:
+        found += [child] if name.endswith(ending) else _named(child, ending)
     return found
 
 
-def _split(root: dict[str, Any]) -> dict[str, float]:
-    """Seconds stepping the players, choosing actions, and learning.
+def _seconds(root: Node, ending: str) -> float:
+    total = float(sum(timer["total"] for timer in _named(root, ending)))
+    if not 0 <= total < math.inf:
+        raise ValueError(ending)
+    return total
 
-    With a trainer thread the update overlaps the other two, so the three can add up to more than the run.
-    """
-    stepping = _total(root, "env_step")
-    inference = _total(root, "SubprocessEnvManager._take_step")
-    update = _total(root, "update_policy") or _total(root, "trainer_advance")
-    sound = stepping and math.isfinite(stepping + inference + update)
-    return dict(zip(SPLIT, (stepping - inference, inference, update), strict=True)) if sound else {}
+
+def _calls(root: Node, ending: str) -> int:
+    calls = int(sum(timer.get("count", 1) for timer in _named(root, ending)))
+    if not 0 <= calls < 2**62:
+        raise ValueError(ending)
+    return calls
+
+
+def read(path: Path, players: int | None = None) -> Timers | None:
+    """None if the file cannot be read. Where the number of `players` is unknown, it is estimated from the workers."""
+    with suppress(*UNREADABLE):
+        root = files.read_json(path)
+        loop, workers = _seconds(root, "TrainerController.advance"), _seconds(root, "worker_root")
+        choosing = _seconds(root, "SubprocessEnvManager._take_step")
+        if not workers:  # mlagents-fast has none, and times its one wait for all players
+            players = 1
+        elif not players or players < 1:
+            players = max(1, round(workers / loop)) if loop else 1
+        times_learning = _named(root, "update_policy") or _named(root, "trainer_advance")
+        shows_observations = _named(root, "steps_from_proto") or _named(root, "batched_step_result_from_proto")
+        decodes_pictures = _named(root, "process_pixels") or _named(root, "image_decompress")
+        return Timers(
+            loop=loop,
+            waiting=max(0.0, _seconds(root, "env_step") - choosing),
+            choosing=choosing,
+            updating=_seconds(root, "update_policy"),
+            worker=workers / players,
+            exchanging=_seconds(root, "communicator.exchange") / players,
+            exchanges=_calls(root, "communicator.exchange"),
+            players=players,
+            updates=_calls(root, "update_policy") if times_learning else None,
+            threaded=bool(_named(root, "thread_root")),
+            has_cameras=bool(decodes_pictures) if shows_observations or decodes_pictures else None,
+            metadata=dict(root.get("metadata") or {}),
+        )
+    return None
+
+
+def columns(path: Path, players: int | None = None) -> dict[str, Any]:
+    """The columns that the file gives; none if it cannot be read."""
+    found = read(path, players)
+    return found.columns() if found else {}
 
 
 def split(path: Path) -> dict[str, float]:
+    """Seconds waiting for the game, choosing actions, and updating the model."""
     return {name: seconds for name, seconds in columns(path).items() if name in SPLIT}
-
-
-def _most_gain(root: dict[str, Any]) -> float | None:
-    """How many times as fast the run would be if its players never waited for the trainer."""
-    workers, exchanges = _total(root, "worker_root"), _total(root, "communicator.exchange", unit="count")
-    playing = _total(root, "communicator.exchange") - TRANSPORT_SECONDS * exchanges
-    if not (workers > 0 and exchanges > 0 and math.isfinite(workers + playing)):
-        return None
-    return max(1.0, workers / playing) if playing > 0 else math.inf

@@ -4,47 +4,106 @@ import json
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlagents_bench import importing
-from mlagents_bench.analysis import plateau
-from mlagents_bench.collect import schema
+from mlagents_bench.analysis import diagnosis
+from mlagents_bench.analysis.diagnosis import findings, words
+from mlagents_bench.analysis.diagnosis.advice import DEFAULT_TIME_SCALE
+from mlagents_bench.analysis.diagnosis.findings import RunDiagnosis
 from mlagents_bench.commands import own_study
 from mlagents_bench.commands.own_study import Draft, Game
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.players import existing
-from mlagents_bench.store.series import NO_SCALARS
+from mlagents_bench.store import events
 from mlagents_bench.study import named_files, trainer_file, yamlfile
+from mlagents_bench.wording import duration, time_option
 
 BUDGET = 3  # times the steps that the run needed: they vary severalfold between seeds
+RUNS_IN_A_SEARCH = 25  # of the baseline's length. Six of them, and six of the winner, confirm a gain.
+LEAST_SEARCH_SECONDS = 1800
+NIGHT_SECONDS = 12 * 3600
 GOAL = """
-# A little under the level that the run ended at. It first came there at step {step:,}.
+# A little under the {level}. It came there at step {step:,}.
 goal: {goal}
 budget: {{steps: {budget}}}
 """
+TIME_SCALES = """
+# The run had time_scale {now:g}. A higher one can change a game's physics, so remove this if yours cannot bear it.
+tune:
+  space: {{time_scale: {levels}}}
+"""
 REST = """
-# The run's settings, in a build with no graphics. `mlagents-bench tune` starts from here.
+# The run's settings, in a build. `mlagents-bench tune` starts from here.
 configurations:
   as-trained: {}
 """
 
 
-def of_run(config: Path, run: Path, build: Path | None) -> Draft:
+class Goal(NamedTuple):
+    text: str  # its lines in the study file
+    seconds: float | None  # that the run took to come there
+
+
+def of_run(config: Path, run: Path, build: Path | None, trainer: Path | None = None) -> Draft:
+    """`trainer` is the user's trainer file, for a run that has not written its settings."""
     run = (run.parent if run.name == "configuration.yaml" else run).resolve()
-    if not (source := run / "configuration.yaml").is_file():
-        inside = sorted(path.parent.name for path in run.glob("*/configuration.yaml"))
-        fix = f"name one run, such as {run / inside[0]}." if inside else "name a run's folder, such as results/RUN."
-        raise bad_input("--from-run", "", f"{run} has no configuration.yaml, as ML-Agents writes from 0.17 on", fix)
+    source = _settings_file(run, trainer)
     read, name, working = trainer_file.read(source), own_study.file_name(run.name), run.parent.parent
     game = own_study.given_game(build) if build else _its_game(run, read.document.data, working)
-    study, trainer = config / "studies" / f"{name}.yaml", config / "trainers" / f"{name}.yaml"
+    study, copy = config / "studies" / f"{name}.yaml", config / "trainers" / f"{name}.yaml"
+    diagnosed = _diagnose(run)
+    goal = _goal(diagnosed, read.settings) if diagnosed else None
+    steps_for_a_rate = own_study.steps_for_a_rate(read.settings)
+
     stated = working if named_files.names_any(read.settings) else None
-    text = own_study.head(study, f"How fast can {run.name} train?", game, trainer, stated)
-    text += _goal(run, read.settings) or own_study.NO_GOAL.format(own_study.steps_for_a_rate(read.settings))
-    text += own_study.defaults(read.settings) + REST
+    text = own_study.head(study, f"How fast can {run.name} train?", game, copy, stated)
+    text += goal.text if goal else own_study.NO_GOAL.format(steps_for_a_rate)
+    text += own_study.defaults(read.settings, has_cameras=bool(diagnosed and diagnosed.row.get("has_cameras")))
+    time_scale = (read.settings.get("engine_settings") or {}).get("time_scale", DEFAULT_TIME_SCALE)
+    if time_scale < DEFAULT_TIME_SCALE:
+        text += TIME_SCALES.format(now=time_scale, levels=[time_scale, DEFAULT_TIME_SCALE])
+    text += REST
     own_study.check(study, text, game, source)
-    return Draft(study, {study: text, trainer: yamlfile.dump(_without_seeds(read.settings))}, game.has_local_editor)
+
+    notes = [_on_learning(diagnosed)] if diagnosed and diagnosed.learning else []
+    if not goal:
+        notes.append("The study has no goal, so `tune` looks only for the most steps per second.")
+    options, on_time = _time_for_the_search(diagnosed, goal, steps_for_a_rate)
+    contents = {study: text, copy: yamlfile.dump(_without_seeds(read.settings))}
+    return Draft(study, contents, game.has_local_editor, options, (*notes, *on_time))
+
+
+def _settings_file(run: Path, trainer: Path | None) -> Path:
+    if (written := run / "configuration.yaml").is_file():
+        if trainer:
+            raise bad_input("--trainer", "", "is not needed: the run has its settings", "give only one of the two.")
+        return written
+    if any(run.glob(f"*/{events.PATTERN}")):
+        if trainer:
+            return trainer
+        diagnosed = _diagnose(run)
+        shown = f" {_on_learning(diagnosed)}" if diagnosed and diagnosed.learning else ""
+        cause = f"{run} has no configuration.yaml. {words.WRITTEN_AT_THE_END}{shown}".rstrip(".")
+        raise bad_input("--from-run", "", cause, "add --trainer with the trainer file that you gave mlagents-learn.")
+    inside = sorted(path.parents[1] for path in run.glob(f"*/*/{events.PATTERN}"))
+    inside = sorted(path.parent for path in run.glob("*/configuration.yaml")) or inside
+    fix = f"name one run, such as {inside[0]}." if inside else "name a run's folder, such as results/RUN."
+    raise bad_input("--from-run", "", f"{run} has no configuration.yaml, as ML-Agents writes from 0.17 on", fix)
+
+
+def _diagnose(run: Path) -> RunDiagnosis | None:
+    with suppress(BadInput), TemporaryDirectory() as nowhere:  # it may have left no curve
+        tables = importing.read([run], importing.Options(name="run"), Path(nowhere))
+        found = diagnosis.diagnose(tables.manifest, tables.runs, tables.scalars)
+        return max(found, key=lambda one: one.row.get("steps", 0), default=None)
+    return None
+
+
+def _on_learning(diagnosed: RunDiagnosis) -> str:
+    said = [one for one in diagnosed.learning if not isinstance(one, findings.Plateau)]
+    return f"{words.IS_IT_LEARNING} {words.on_learning_of_all(said)}"
 
 
 def _its_game(run: Path, settings: dict[str, Any], working: Path) -> Game:
@@ -71,19 +130,50 @@ def _without_seeds(settings: Any) -> Any:
     return list(map(_without_seeds, settings)) if isinstance(settings, list) else settings
 
 
-def _goal(run: Path, settings: dict[str, Any]) -> str | None:
-    """Of the behavior that took the most steps, if that clearly learnt."""
-    with suppress(BadInput), TemporaryDirectory() as nowhere:  # it may have left no curve
-        tables = importing.read([run], importing.Options(name="run"), Path(nowhere))
-        rows, curves = tables.runs[tables.runs["not_ranked"].isna()], schema.by_behavior(tables.scalars)
-        for row in rows.dropna(subset=["steps", "behavior"]).nlargest(1, "steps").to_dict("records"):
-            scalars = curves.get((row["run"], row["behavior"]), NO_SCALARS)
-            scalars = scalars.where((scalars.seconds >= 0) & (scalars.step >= (row["counts_from_step"] or 0)))
-            tag = row["tag"] or REWARD_TAG
-            if found := plateau.find(scalars.of(tag)):
-                goal: dict[str, Any] = {"reward": found.goal} | ({"tag": tag} if tag != REWARD_TAG else {})
-                named = row["behavior"] in settings["behaviors"] or "default_settings" in settings
-                goal |= {"behavior": row["behavior"]} if named and len(rows) > 1 else {}
-                listed = ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in goal.items())
-                return GOAL.format(step=found.step, goal=f"{{{listed}}}", budget=BUDGET * found.step)
-    return None
+def _goal(diagnosed: RunDiagnosis, settings: dict[str, Any]) -> Goal | None:
+    """Of the behavior that took the most steps among those that learnt, if the study can repeat that."""
+    is_unfinished = any(isinstance(one, findings.EarlyLesson) for one in diagnosed.learning)
+    risen = [one for one in diagnosed.learning if isinstance(one, findings.Learnt | findings.Collapsed)]
+    if is_unfinished or not risen or (best := risen[0]).goal is None or not best.step:
+        return None
+    goal: dict[str, Any] = {"reward": best.goal}
+    if best.tag != REWARD_TAG:
+        goal["tag"] = best.tag
+    is_named = best.behavior in settings["behaviors"] or "default_settings" in settings
+    if is_named and len({one.behavior for one in diagnosed.learning}) > 1:
+        goal["behavior"] = best.behavior
+    listed = ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in goal.items())
+    level = "level that the run ended at"
+    if isinstance(best, findings.Collapsed):
+        level = f"run's peak, from which it later fell to {best.level:.3g}"
+    seconds = best.seconds
+    if seconds is None and (rate := diagnosed.row.get("steps_per_second")):
+        seconds = best.step / rate
+    return Goal(GOAL.format(level=level, step=best.step, goal=f"{{{listed}}}", budget=BUDGET * best.step), seconds)
+
+
+def _time_for_the_search(
+    diagnosed: RunDiagnosis | None, goal: Goal | None, steps_for_a_rate: int
+) -> tuple[tuple[str, ...], list[str]]:
+    """The `--time` that holds a search and its confirmation, and what that time can settle."""
+    rate = diagnosed.row.get("steps_per_second") if diagnosed else None
+    if not rate:
+        return (), []
+
+    def option(one_run: float) -> str:
+        return time_option(max(LEAST_SEARCH_SECONDS, RUNS_IN_A_SEARCH * one_run))
+
+    for_a_rate = steps_for_a_rate / rate
+    if not (goal and goal.seconds):
+        note = f"At the run's rate, {option(for_a_rate)} settles the players, areas and threads, and mlagents-fast."
+        return tuple(option(for_a_rate).split()), [note]
+    notes = [
+        f"The run needed {duration(goal.seconds)} for the goal. {option(goal.seconds)} holds {RUNS_IN_A_SEARCH} such "
+        "runs, which is enough to search the hyperparameters and to confirm a gain on six new seeds."
+    ]
+    if RUNS_IN_A_SEARCH * goal.seconds > max(NIGHT_SECONDS, 2 * RUNS_IN_A_SEARCH * for_a_rate):
+        notes.append(
+            f"For a quicker answer, remove the study's goal and set its budget to {steps_for_a_rate} steps. Then "
+            f"{option(for_a_rate)} settles the steps per second alone: players, areas, threads and mlagents-fast."
+        )
+    return tuple(option(goal.seconds).split()), notes

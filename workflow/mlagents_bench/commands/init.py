@@ -29,6 +29,7 @@ def init(folder: Path, build: Path | None, trainer: Path | None, run: Path | Non
     config, then = folder / "config", ["run"]
     if draft := _draft(config, build, trainer, run):
         contents, options = dict(draft.files), ["--runtime", "local"] * draft.needs_local
+        options += draft.options
         then = ["tune" if run else "run", draft.study.relative_to(folder).as_posix(), *options]
         if not (config / "config.yaml").exists():
             listed = f"studies:\n  - config/studies/{draft.study.name}\n"
@@ -44,7 +45,7 @@ def init(folder: Path, build: Path | None, trainer: Path | None, run: Path | Non
         contents[folder / PROFILE] = (assets.ROOT / PROFILE).read_text(encoding="utf-8")
     for path, text in contents.items():
         files.write_text(path, text)
-    print("\n".join(f"Wrote {path}" for path in contents))
+    print("\n".join([*(f"Wrote {path}" for path in contents), *(draft.notes if draft else ())]))
     # Windows' two shells share no way to chain commands.
     enter = f'in "{folder}", ' if host.SYSTEM == host.WINDOWS else f"cd {shlex.quote(str(folder))} && "
     print(f"Next: {enter * (folder != Path())}mlagents-bench {shlex.join(then)}")
@@ -52,12 +53,10 @@ def init(folder: Path, build: Path | None, trainer: Path | None, run: Path | Non
 
 
 def _draft(config: Path, build: Path | None, trainer: Path | None, run: Path | None) -> Draft | None:
-    if run and trainer:
-        raise bad_input("--trainer", "", "is not needed: the run has its settings", "give only one of the two.")
     if run:
         from mlagents_bench.commands.from_run import of_run  # it needs pandas, which is slow to import
 
-        return of_run(config, run, build)
+        return of_run(config, run, build, trainer)
     if (build is None) != (trainer is None):
         raise bad_input("--build and --trainer", "", "go together", "give both, or neither.")
     return of_game(config, build, trainer) if build and trainer else None

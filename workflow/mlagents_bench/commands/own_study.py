@@ -55,6 +55,10 @@ NO_GPU = """
 # Agents that see through a camera also need graphics: true.
 defaults: {device: cpu}
 """
+SEES = """
+# Factors for every configuration. The run's timers show pictures being decoded, so its agents need graphics.
+defaults: {{graphics: true{}}}
+"""
 MORE = """
 # More to try. Areas need a scene that reads --num-areas.
 {0}configurations:
@@ -82,6 +86,8 @@ class Draft(NamedTuple):
     study: Path
     files: dict[Path, str]
     needs_local: bool  # as its runtime
+    options: tuple[str, ...] = ()  # of the next command
+    notes: tuple[str, ...] = ()
 
 
 def given_game(build: Path) -> Game:
@@ -136,8 +142,11 @@ def head(study: Path, title: str, game: Game, trainer: Path, working: Path | Non
     return text + (WORKING_FOLDER.format(quoted(working)) if working else "")
 
 
-def defaults(settings: dict[str, Any]) -> str:
-    return NO_GPU if on_gpu(settings) and not host.has_gpu() else CAMERA
+def defaults(settings: dict[str, Any], has_cameras: bool = False) -> str:
+    lacks_gpu = on_gpu(settings) and not host.has_gpu()
+    if has_cameras:
+        return SEES.format(", device: cpu" if lacks_gpu else "")
+    return NO_GPU if lacks_gpu else CAMERA
 
 
 def check(study: Path, text: str, game: Game, trainer: Path) -> None:

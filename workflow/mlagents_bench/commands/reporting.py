@@ -13,7 +13,8 @@ def import_runs(paths: list[Path], options: importing.Options, results: Path) ->
     name = read.manifest.name
     for notice in store.windows_notices(name):
         print(f"Note: {notice}")
-    tables.replace(results / name, read)
+    if kept_in := tables.replace(results / name, read):
+        print(f"Note: the study {name} held runs that this import lacks. Its earlier tables are kept in {kept_in}.")
     del read  # the report reads what it needs again
     rebuilt = tables.refresh(results)
     rebuilt.lost = write_report(results) | rebuilt.lost

@@ -15,10 +15,10 @@ from mlagents_bench.execution.work import Task, Work
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.players.build import build
 from mlagents_bench.runtimes import slurm
+from mlagents_bench.store.layout import BATCHES
 from mlagents_bench.system import locks
 
 VARIABLE = "MLAGENTS_BENCH_BATCH"  # gives each job the batch's id. As a parameter, it would make every output stale.
-BATCHES = Path(store.WORK, ".batches")
 QUEUE_POLL_SECONDS = 10
 
 

@@ -17,6 +17,7 @@ from mlagents_bench.players.player import Player
 from mlagents_bench.players.unity import failures, project
 from mlagents_bench.runtimes import licence, own_stack
 from mlagents_bench.runtimes.base import Editor, log_end
+from mlagents_bench.store import named_files
 from mlagents_bench.system import host, locks
 
 
@@ -26,6 +27,7 @@ def train(run: Run, results: Path, slurm: bool, progress: Progress, standby: Sta
     factors, folder = spec.factors, store.attempt_folder(results, spec)
     if (folder / store.SPEC).exists():
         raise Stop(f"{folder} has been tried in this batch already.\nFix: run the command again.")
+    named_files.keep(results / spec.study, run.setup.files)
     with ExitStack() as held:
         if on_gpu(spec.trainer) and not slurm:  # two runs with cores of their own would still share it
             held.enter_context(locks.locked(assets.cache() / "gpu"))

@@ -16,7 +16,7 @@ from mlagents_bench.store import layout, ownership
 
 NOTE = (
     "These runs were imported. Their clock starts at each event file's first record, or is the log's own, and leaves "
-    "out the gaps between files. Nothing says that they had like hardware or an idle machine."
+    "out pauses and the gaps between files. Nothing says that they had like hardware or an idle machine."
 )
 
 
@@ -119,7 +119,7 @@ def _check_destination(paths: list[Path], results: Path, name: str, chosen: bool
         raise bad_input("--name", "", f"{study} already holds other results", "choose another name.")
     store.check_room(results, [name])
     if not chosen and ownership.is_study(study) and not _came_from(study, paths):
-        fix = f"choose another name with --name, or give --name {name} to replace them."
+        fix = f"choose another name with --name, or give --name {name} to take their place."
         raise bad_input(study, "", "holds runs that were imported from elsewhere", fix)
 
 

@@ -11,15 +11,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mlagents_bench.collect.attempt import rewards
-from mlagents_bench.collect.schema import CLOCK, INCOMPLETE, NOT_TRAINING
+from mlagents_bench.collect.schema import RecordFlag
 from mlagents_bench.importing.records import CLOCK_SLACK, Part, Record
 from mlagents_bench.importing.settings import Settings
 from mlagents_bench.store.series import Series, joined
-from mlagents_bench.wording import count, duration, listing, number
+from mlagents_bench.wording import count, listing, number
 
 LATE_PERIODS, SURELY_LATE_PERIODS = 2, 10  # the first summary is due after one period
-PAUSE_SECONDS, PAUSE_FACTOR = 600, 10
-WARM = "it started from a trained model"
 
 
 @dataclass
@@ -52,12 +50,16 @@ class History:
     all_scalars: Series  # the clock is the latest attempt's, so earlier ones lie before 0
     began: float = 0.0
     earlier: list[list[Part]] = field(default_factory=list)
-    not_ranked: list[str] = field(default_factory=list)
-    untimed: bool = False  # what its seconds say is not the time that training took
+    flags: dict[RecordFlag, str] = field(default_factory=dict)  # each with its reason, for which it is not ranked
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.scalars = joined([part.scalars for part in self.parts])
+
+    @property
+    def untimed(self) -> bool:
+        """Whether its seconds are not the time that training took."""
+        return bool(self.flags.keys() - {RecordFlag.WARM_START})
 
 
 def of(record: Record, settings: Settings, behavior: str, regular: bool) -> History:
@@ -82,23 +84,24 @@ def of(record: Record, settings: Settings, behavior: str, regular: bool) -> Hist
         shifted(record.scalars),
         began=parts[0].began if parts else record.parts[0].began if record.parts else 0,
         earlier=[[part for session in attempt for part in session.parts] for attempt in earlier],
-        warnings=[*_steps_back(latest), *(_pauses(parts) if regular else ())],
+        warnings=list(_steps_back(latest)),
     )
     if not parts:
         return history
     overlap = regular and any(len(session.parts) > 1 for session in sessions)
     clock = record.clock_went_back or overlap
     missing = next(_missing(latest, period, settings.resumed, regular), None)
-    missing = missing or (record.absence and f"{INCOMPLETE} lacks an event file")
+    missing = missing or (record.absence and "its record lacks an event file")
     warm = settings.initialized or settings.of(behavior).get("init_path") or any(part.warm for part in parts)
-    reasons = {
-        NOT_TRAINING: not trained,
-        WARM: warm,
-        missing or "": missing,
-        CLOCK + ", or two trainers wrote at once" * overlap: clock,
-    }
-    history.not_ranked = [reason for reason, holds in reasons.items() if holds]
-    history.untimed = bool(not trained or missing or clock)
+    if not trained:
+        history.flags[RecordFlag.INFERENCE] = "it was not training"
+    if warm:
+        history.flags[RecordFlag.WARM_START] = "it started from a trained model"
+    if missing:
+        history.flags[RecordFlag.INCOMPLETE] = missing
+    if clock:
+        other_cause = ", or two trainers wrote at once" if overlap else ""
+        history.flags[RecordFlag.BROKEN_CLOCK] = f"its clock went backwards{other_cause}"
     if trained and len(trained) < len(written):
         history.warnings.append("a part of its record is inference; that part is not counted")
     return history
@@ -147,13 +150,13 @@ def _missing(sessions: list[Session], stated: int | None, resumed: bool | None, 
         periods = 1 if resumed else LATE_PERIODS if regular and resumed is None else SURELY_LATE_PERIODS
         # Other trainers log by episodes, and the first ones can be far longer than the usual one.
         if first.first > periods * period and (regular or first.first > first.last / SURELY_LATE_PERIODS):
-            yield f"{INCOMPLETE} starts at step {first.first:,}"
+            yield f"its record starts at step {first.first:,}"
     elif resumed:
-        yield f"{INCOMPLETE} starts at step {first.first:,}"
+        yield f"its record starts at step {first.first:,}"
     for old, new in itertools.pairwise(sessions):
         period = max(old.period or old.first, new.period or stated or 0)
         if new.first - old.last > (LATE_PERIODS if regular else SURELY_LATE_PERIODS) * period:
-            yield f"{INCOMPLETE} has a gap from step {old.last:,} to {new.first:,}"
+            yield f"its record has a gap from step {old.last:,} to {new.first:,}"
 
 
 def _steps_back(sessions: list[Session]) -> Iterator[str]:
@@ -162,13 +165,6 @@ def _steps_back(sessions: list[Session]) -> Iterator[str]:
             f"its steps go back from {back[0][0]:,} to {back[0][1]:,}; likely a resume from an older checkpoint; "
             "its seconds include the steps that were done twice"
         )
-
-
-def _pauses(parts: list[Part]) -> Iterator[str]:
-    gaps = np.concatenate([np.empty(0), *(np.diff(part.scalars.seconds) for part in parts)])
-    gaps = np.sort(gaps[gaps > 0])
-    if len(gaps) > 2 and gaps[-1] > max(PAUSE_SECONDS, PAUSE_FACTOR * gaps[-2]):
-        yield f"it wrote nothing for {duration(gaps[-1])}; likely a pause, or the machine slept; that time counts"
 
 
 def earlier_attempts(history: History, tag: str | None) -> Iterator[str]:

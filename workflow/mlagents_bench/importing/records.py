@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mlagents_bench.collect.pauses import Pause
 from mlagents_bench.store.series import Series, joined
 
 CLOCK_SLACK = 2.0  # seconds. Old event files give their start in whole seconds, and a time server nudges the clock.
@@ -23,6 +24,7 @@ class Part:
     warm: bool = False
     buffer_size: float = math.inf
     lessons_end: int = 0  # in a log: the step of the first summary after the last change of lesson
+    pauses: list[Pause] = field(default_factory=list)  # that have been taken out of its seconds
 
 
 @dataclass

@@ -12,10 +12,10 @@ from mlagents_bench.collect import lessons, timers
 from mlagents_bench.collect.attempt import rewards
 from mlagents_bench.collect.crossing import crossing
 from mlagents_bench.collect.runs import factor_columns
-from mlagents_bench.collect.schema import CLOCK, INCOMPLETE, LEFT_BEHIND, NOT_TRAINING
+from mlagents_bench.collect.schema import ENTROPY_TAG, LEFT_BEHIND, RecordFlag
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, LESSON_TAG, REWARD_TAG
 from mlagents_bench.files import legible, way
-from mlagents_bench.importing import history
+from mlagents_bench.importing import history, standstills
 from mlagents_bench.importing.history import History
 from mlagents_bench.importing.layouts import Run
 from mlagents_bench.importing.records import Record
@@ -36,13 +36,11 @@ BETTER_TAGS = {
     ELO_TAG: "under self-play the opponent improves too, so mean reward says little about skill",
     GROUP_TAG: "mean reward leaves out its group rewards",
 }
-INFINITE = "it has an infinite reward"
 WHY_NOT = {
-    history.WARM: "the time that this model took is not in its record",
-    NOT_TRAINING: "inference learns nothing, and is faster",
-    CLOCK: "its seconds are not the time that it took",
-    INCOMPLETE: "the time of the missing steps is unknown",
-    INFINITE: "a fault in the game would meet any goal",
+    RecordFlag.WARM_START: "the time that this model took is not in its record",
+    RecordFlag.INFERENCE: "inference learns nothing, and is faster",
+    RecordFlag.BROKEN_CLOCK: "its seconds are not the time that it took",
+    RecordFlag.INCOMPLETE: "the time of the missing steps is unknown",
 }
 EARLY_LESSON = "it met the goal only before its last lesson"
 MODELS = (".onnx", ".nn")
@@ -67,11 +65,14 @@ def lessons_seen(runs: list[Run]) -> dict[str, float]:
 def of(run: Run, settings: Settings, question: Question, results: Path) -> Iterator[tuple[Row, Series]]:
     shared: Row = {"run": run.name, "seed": settings.seed, "path": legible(way(run.folder, results.resolve()))}
     shared |= factor_columns(settings.factors)
-    shared |= timers.columns(run.timers_file, with_bound=True) if run.timers_file else {}
-    pasts = {name: history.of(record, settings, name, run.names_its_game) for name, record in run.records.items()}
+    records = standstills.without_pauses(run.records) if run.names_its_game else run.records
+    pasts = {name: history.of(record, settings, name, run.names_its_game) for name, record in records.items()}
+    if run.timers_file and (timed := timers.read(run.timers_file, settings.factors.get("envs"))):
+        shared |= standstills.timer_columns(timed, records, pasts, settings)
     newest = max(past.began for past in pasts.values())
-    for behavior, record in run.records.items():
+    for behavior, record in records.items():
         row, warnings = _judged(record, pasts[behavior], settings, question, behavior)
+        row |= standstills.pause_columns(pasts[behavior])
         if run.names_its_game and record.tags and record.source != "table" and _ended(record) < newest:
             row["not_ranked"] = LEFT_BEHIND
             warnings = [
@@ -104,20 +105,19 @@ def _judged(
     row |= rewards(scalars, reward) if reward else {}
     row |= _extent(past, reward) if scalars.tag and behavior != "eval" else {}  # evaluation repeats training's steps
 
-    infinite = any(np.isinf(scalars.of(name).value).any() for name in {reward, followed} if name)
-    reasons = [*past.not_ranked, *[INFINITE] * infinite]
-    row["not_ranked"] = " and ".join(reasons) or None
+    reasons = {reason: WHY_NOT[flag] for flag, reason in past.flags.items()}
+    if any(np.isinf(scalars.of(name).value).any() for name in {reward, followed} if name):
+        reasons["it has an infinite reward"] = "a fault in the game would meet any goal"
+    row |= {"not_ranked": " and ".join(reasons) or None, "record_flags": " ".join(past.flags) or None}
     if past.untimed:
         row["seconds_to_goal"] = None
-        row |= {"steps_to_goal": None} if any(INCOMPLETE in reason for reason in reasons) else {}
+        row |= {"steps_to_goal": None} if RecordFlag.INCOMPLETE in past.flags else {}
     if record.clock_went_back:
         row |= {"seconds": None, "steps_per_second": None}
 
     warnings = [*record.warnings, *filter(None, [record.absence]), *past.warnings]
     warnings += history.earlier_attempts(past, followed)
-    warnings += [
-        f"{reason}; {WHY_NOT[key]}, so it is not ranked" for reason in reasons for key in WHY_NOT if key in reason
-    ]
+    warnings += [f"{reason}; {why}, so it is not ranked" for reason, why in reasons.items()]
     if row.get("reason") == EARLY_LESSON:
         warnings.append(f"{EARLY_LESSON}; only the last lesson counts, so that is a miss")
     if followed in IN_TRAIN_STEPS:
@@ -133,6 +133,8 @@ def _outcome(record: Record, scalars: Series, followed: str | None, question: Qu
         return {"outcome": "failed", "reason": legible(record.damage)}
     if not record.tags:
         return {"reason": legible(record.absence or "its files hold no scalars")}
+    if not followed and not tag and ENTROPY_TAG in record.tags:  # ML-Agents reports a reward when an episode ends
+        return {"outcome": "budget", "reason": "no episode ended, so it has no reward"}
     if not followed:
         tags = listing(sorted(record.tags), 40)
         reason = f"it has no {f'tag {tag}' if tag else 'reward tag'}; choose with --tag from {tags}"

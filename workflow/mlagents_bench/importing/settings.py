@@ -71,6 +71,8 @@ def _settings(data: dict[str, Any]) -> Settings:
         factors |= {"graphics": not engine["no_graphics"]} if "no_graphics" in engine else {}
     if env.get("env_args"):
         factors["player_args"] = list(map(str, env["env_args"]))
+    if device := (data.get("torch_settings") or {}).get("device"):
+        factors["device"] = str(device).partition(":")[0]  # cuda:0 is the first GPU
     if threaded := [bool(settings["threaded"]) for settings in behaviors.values() if "threaded" in settings]:
         factors["threaded"] = any(threaded)
     trainer = without_nulls({key: data.get(key) for key in ("default_settings", "environment_parameters")})

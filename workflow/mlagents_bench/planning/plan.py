@@ -188,6 +188,8 @@ def _limits(identity: Identity) -> Limits:
 
 
 def _why(identity: Identity, attempt: store.Attempt | None, earlier: store.Attempt | None) -> str:
+    if attempt and attempt.outcome in ("running", "interrupted"):
+        return "another command is training it" if attempt.outcome == "running" else "it was interrupted"
     if attempt:
         return attempt.record.reason if attempt.damage else f"failed before: {attempt.record.reason}"
     if not (earlier and earlier.counts):

@@ -45,7 +45,9 @@ def write_report(results: Path, folder: Path | None = None, page_for_each: bool 
     pages = {folder / "summary.md": sections, folder / store.REPORT.name: sections}
     pages |= {folder / section.manifest.name / store.REPORT.name: [section] for section in sections if page_for_each}
     for section in sections:
-        trainer_files.write(results / section.manifest.name, section.manifest)
+        trainer_files.write(
+            results / section.manifest.name, section.manifest, section.findings.diagnosed.trainer_variants
+        )
     for path, shown in pages.items():
         files.write_text(path, _page(Paths(results, path, is_site=folder == results), shown, lines))
     return left_out

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.report.canvas import BASELINE, PALETTE, wrap
+from mlagents_bench.store.analysis import Diagnoses
 from mlagents_bench.store.search import Account
 from mlagents_bench.wording import listing
 
@@ -26,6 +27,8 @@ class Data:
     curve: pd.DataFrame  # the scalars of the tag that the study follows
     curve_name: str
     order: list[str]  # the configurations to draw
+    diagnosed: Diagnoses
+    signals: pd.DataFrame  # the scalars to look at in the runs that did not learn
     search: Account | None = None  # of the search that this study confirms
 
     def best(self, most: int) -> list[str]:

@@ -12,10 +12,10 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mlagents_bench.analysis import acceleration, scaling, stats, time_use
+from mlagents_bench.analysis import acceleration, scaling, stats
 from mlagents_bench.analysis.findings import goal_words
 from mlagents_bench.analysis.learning import reward_words
-from mlagents_bench.report import gains, search
+from mlagents_bench.report import diagnosis_figures, gains, search
 from mlagents_bench.report.actions import actions
 from mlagents_bench.report.canvas import INK, MUTED, Picture, Plain, log_ticks, picture, time_unit, wrap
 from mlagents_bench.report.data import NAME_COLUMNS, Data, thinned
@@ -23,7 +23,6 @@ from mlagents_bench.report.data import NAME_COLUMNS, Data, thinned
 MOST_PANELS, MOST_POINTS = 12, 200
 WIDE = 5  # times that differ by more than this get a log scale, or the fast runs would be squeezed against zero
 ENDS = ("", "_low", "_high")
-PARTS = dict(zip(time_use.DOING, ("the game", "choosing actions", "updating", "preparing experience"), strict=True))
 ALIKE = 0.1  # panels share a scale while each fills this much of it; imported runs may be of different games
 
 
@@ -78,9 +77,9 @@ def ranking(data: Data) -> Picture | None:
 
 
 def common_reward(data: Data) -> Picture | None:
-    if not (data.summary.reward_leads or data.summary.reward_tells) or acceleration.is_all_pairs(data.summary):
+    if not data.summary.by_reward or acceleration.is_all_pairs(data.summary):
         return None
-    title, column = f"Time to {reward_words(data.summary)}, the best that all reached", "seconds_to_common_reward"
+    title, column = f"Time to {reward_words(data.summary)}", "seconds_to_common_reward"
     return _medians(data.only(data.summary.by_reward), "common-reward", title, column, column)
 
 
@@ -89,15 +88,16 @@ def _medians(data: Data, picture_name: str, title: str, column: str, figure_name
         return None
     goal, timed = data.summary.manifest.goal, column != "steps_per_second"
 
-    missed = data.runs[data.runs["outcome"].isin(["budget"] if goal else [])]
-    every = pd.concat([data.runs[column], missed["seconds"]]).dropna()
+    is_miss = data.runs["outcome"].isin(["budget"]) if goal else np.isinf(data.runs[column])
+    arrived, missed = data.runs[~is_miss], data.runs[is_miss]
+    every = pd.concat([arrived[column], missed["seconds"]]).dropna()
     unit, per = time_unit(every.max()) if timed else ("steps per second", 1)
     wide = timed and 0 < WIDE * every.min() < every.max()
     ends = np.array([[data.summary.rows[name][figure_name + end] for end in ENDS] for name in data.names], float) / per
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        _dots(axes, data, data.runs.assign(at=data.runs[column] / per), "at")
+        _dots(axes, data, arrived.assign(at=arrived[column] / per), "at")
         _dots(axes, data, missed.assign(at=missed["seconds"] / per), "at", marker=">")
         if wide:
             axes.set(xscale="log", xlim=(every.min() / per / 1.25, every.max() / per * 1.3))
@@ -113,7 +113,7 @@ def _medians(data: Data, picture_name: str, title: str, column: str, figure_name
     caption = "Each dot is a run."
     caption += " The bar is the median, and the line its 95% interval." * bool(np.isfinite(ends[:, 1]).any())
     if len(missed):
-        caption += " A triangle is a run that was stopped there, short of the goal."
+        caption += " A triangle is a run that was stopped there, short of that reward."
     caption += " An arrow is an interval that such runs leave open." * any(
         low < high == math.inf for _, low, high in ends
     )
@@ -198,27 +198,6 @@ def learning(data: Data, against: str) -> Picture | None:
     return picture(f"reward-{against}", title, caption, data.labels(len(names)), max(3.4, 1.3 + 1.6 * lines), draw)
 
 
-def time_split(data: Data) -> Picture | None:
-    uses = {name: use for name in data.order if (use := time_use.of(data.summary.arms[name].runs))}
-    if not uses:
-        return None
-    shown = data.only(list(uses))
-
-    def draw(figure: Figure) -> None:
-        axes, left = figure.subplots(), np.zeros(len(shown.names))
-        for part, shade in zip(time_use.DOING, ("#30475e", "#d55e00", "#8fb4d4", "#d5dde5"), strict=True):
-            if (shares := np.array([100 * uses[name].shares[part] for name in shown.names])).any():
-                axes.barh(range(len(shares)), shares, 0.7, left, color=shade, label=PARTS[part])
-                left += shares
-        _rows(axes, shown, "share of the trainer's time (%)")
-        axes.set_xlim(0, 100)
-        axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
-
-    caption = "By the trainer's own timers."
-    caption += " Updates in a thread of their own are not shown." * any(use.beside for use in uses.values())
-    return picture("time", "Where the time went", caption, shown.labels(), shown.height + 0.5, draw)
-
-
 def side_by_side(data: Data, name: str, title: str, units: dict[str, str]) -> Picture | None:
     if data.runs[list(units)].isna().all().any():
         return None
@@ -271,7 +250,8 @@ FIGURES: list[Callable[[Data], Picture | None]] = [
     speedups,
     partial(learning, against="seconds"),
     partial(learning, against="step"),
-    time_split,
+    diagnosis_figures.signals,
+    diagnosis_figures.time_split,
     partial(
         side_by_side,
         name="resources",

@@ -27,6 +27,8 @@ def of(summary: Summary, name: str | None) -> Headline | None:
     if not name or name == baseline or not {name, baseline} <= set(summary.order):
         return None
     gain, lead = summary.gain(name, baseline), unconfirmed.lead(summary)
+    if lead and lead.rival != baseline:
+        lead = None
     if not (gain.verdict == "faster" or (lead and math.isfinite(lead.gain))):
         return None
     named = {one.name: one for one in summary.manifest.configurations}

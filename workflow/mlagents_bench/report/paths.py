@@ -9,6 +9,10 @@ from mlagents_bench import files
 from mlagents_bench.store.analysis import Command, spelt
 
 
+def name_of(results: Path) -> Path:
+    return Path(files.legible(Path(os.path.abspath(results)).name))  # noqa: PTH100 (keeps a link's name)
+
+
 class Paths(NamedTuple):
     results: Path
     page: Path
@@ -16,7 +20,7 @@ class Paths(NamedTuple):
 
     @property
     def _start(self) -> Path:
-        return Path() if self.is_site else Path(files.legible(Path(os.path.abspath(self.results)).name))  # noqa: PTH100 (keeps a link's name)
+        return Path() if self.is_site else name_of(self.results)
 
     @property
     def words(self) -> str:

@@ -16,11 +16,11 @@ from mlagents_bench.analysis.quality import average_return
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema, stored
 from mlagents_bench.contract import ELO_TAG, REWARD_TAG
-from mlagents_bench.report import chart, headline
+from mlagents_bench.report import chart, diagnosis_figures, headline, paths
 from mlagents_bench.report.data import MOST_ROWS, Data
 from mlagents_bench.report.figures import FIGURES
 from mlagents_bench.report.headline import Headline
-from mlagents_bench.store import animation
+from mlagents_bench.store import animation, named_files
 from mlagents_bench.store.analysis import Diagnosis, Place
 from mlagents_bench.store.search import BEST, BEST_FAST, FAST, read_account
 from mlagents_bench.study import trainers
@@ -68,7 +68,9 @@ class Section:
         if self.of_trainers and len(self.summary.rows) <= MOST_ROWS:  # each beside its twin
             first = [name for pair in acceleration.pairs(self.summary) for name in (pair.stock, pair.fast)]
         order = list(dict.fromkeys([*first, *self.summary.ranked, *self.summary.not_ranked]))
-        data = Data(self.summary, *self._curve(study), order, self.search)
+        data = Data(
+            self.summary, *self._curve(study), order, self.findings.diagnosed, self._signals(study), self.search
+        )
         self.chart = chart.curves(data)
         drawn = (draw(data) for draw in FIGURES)
         self.figures = {figure.name: figure for figure in drawn if figure}
@@ -85,9 +87,18 @@ class Section:
         curve = curve[~(curve["seconds"] < 0)].merge(followed)  # before 0 lie the attempts that were thrown away
         return curve, tag_words(tags[0]) if len(tags) == 1 else "reward or ELO" if ELO_TAG in tags else "reward"
 
+    def _signals(self, study: Path) -> pd.DataFrame:
+        scalars = schema.scalars_table([], [])
+        if runs := self.findings.diagnosed.to_fix[: diagnosis_figures.MOST_RUNS]:
+            with suppress(store.Damaged):  # the findings say so
+                scalars = stored.read_scalars(study, list(diagnosis_figures.SIGNALS))
+        followed = self._rows[self._rows["run"].isin(runs) & ~self._rows["not_ranked"].isin([schema.LEFT_BEHIND])]
+        return scalars[~(scalars["seconds"] < 0)].merge(followed[["run", "behavior"]])
+
     @property
     def first_figure(self) -> str:
-        names = ["scaling", "gains", *["common-reward"] * (self.summary.reward_leads and self.summary.reward_tells)]
+        names = ["scaling", "gains", *["common-reward"] * self.summary.reward_leads]
+        names += ["signals"] if self.manifest.imported and not self.manifest.goal else []
         names += ["ranking"] * (len(self.summary.ranked) > 1 or not self.manifest.imported)
         return next((name for name in (*names, "reward-seconds", "reward-step", "time") if name in self.figures), "")
 
@@ -105,13 +116,13 @@ class Section:
 
     @property
     def first_diagnosis(self) -> Diagnosis | None:
-        """Where an import has no comparison to lead with."""
-        leads = self.manifest.imported and not (self.headline or self.findings.confirming)
-        return next(iter(self.findings.diagnoses), None) if leads else None
+        """What an import leads with: that of all its runs, or of its only configuration."""
+        diagnosed = self.findings.diagnosed
+        return diagnosed.overview or next(iter(diagnosed.each), None) if self.manifest.imported else None
 
     @property
     def other_diagnoses(self) -> list[Diagnosis]:
-        return self.findings.diagnoses[bool(self.first_diagnosis) : MOST_LISTED]
+        return [one for one in self.findings.diagnosed.each if one is not self.first_diagnosis]
 
     @property
     def ranking_caption(self) -> str:
@@ -132,7 +143,9 @@ class Section:
             one, place = self.configurations[name], Place(path=f"{self.manifest.name}/{file}")
             run_id = Path(best).stem if file == best else ""  # that file keeps the run_id of the user's own run
             if made := recipe.recipe(one, self.summary.arms[name], place, run_id=run_id):
-                found.append(Way(name, made, place.path, recipe.trainer_file(one.trainer)))
+                shown_as = paths.name_of(self._study.parent) / self.manifest.name
+                trainer = named_files.located(one.trainer, self._study, shown_as)
+                found.append(Way(name, made, place.path, recipe.trainer_file(trainer)))
         return found
 
     @cached_property

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mlagents_bench import files
 from mlagents_bench.contract import EVALUATION, INTERRUPTED, RECORD, SPEC, Evaluation, Record, Spec, T
-from mlagents_bench.store.layout import slug
+from mlagents_bench.store.layout import BATCHES, slug
 from mlagents_bench.store.manifest import Slot
 from mlagents_bench.store.versioned import Damaged, Newer, read
 
@@ -41,6 +41,19 @@ class Attempt:
         return Record(outcome="failed", reason=reason)
 
     @property
+    def outcome(self) -> str:
+        """That of its record, except that a run which has not ended, or whose command was stopped, has not failed.
+
+        A command writes run.json for a job that dies under it, so only a job that outlived or shared its command's
+        death leaves none.
+        """
+        if isinstance(self._stored, Record):
+            return "interrupted" if self._stored.reason == INTERRUPTED else self._stored.outcome
+        if self.damage:
+            return "failed"
+        return "running" if _is_training(self.folder.parents[3], self.spec.batch) else "interrupted"
+
+    @property
     def finished(self) -> bool:
         return self.record.finished
 
@@ -64,6 +77,19 @@ class Attempt:
 
     def evaluation(self, key: str | None) -> Evaluation | None:
         return found if key and isinstance(found := self.read_evaluation(key), Evaluation) else None
+
+
+def _is_training(results: Path, batch: str) -> bool:
+    """Whether the command of that batch is still at work. One that was killed has left its folder, but no lock."""
+    if not (results / BATCHES / batch).is_dir():
+        return False
+    from mlagents_bench.system import locks  # late, since stored results also open where nothing can be trained
+
+    try:
+        with locks.locked(results / BATCHES, wait=False):
+            return False
+    except OSError as refusal:
+        return isinstance(refusal, TimeoutError)
 
 
 def _read(path: Path, kind: type[T], fault: Callable[[T], str | None]) -> T | Damaged:

@@ -4,6 +4,7 @@
 <study>/runs/<name>/<seed>-<batch> one attempt at a run. Nothing here ever deletes one.
     evaluations/<key>              its saved models' play under one set of evaluation settings
 <study>/trainers/<name>.yaml       each configuration's trainer file, which the report's commands name
+<study>/trainers/files             copies of the checkpoints and demonstrations that those name
 <study>/animation                  the leader's best model at play, beside random actions
 <study>/earlier/<time>             files that were replaced, and could not have been made again
 """
@@ -16,12 +17,13 @@ from mlagents_bench.errors import bad_input
 
 MANIFEST = "study.json"
 RUNS, SCALARS, RUNS_CSV, SUMMARY_CSV = "runs.parquet", "scalars.parquet", "runs.csv", "summary.csv"
-ANALYSIS = "analysis.json"
+FINDINGS_CSV, ANALYSIS = "findings.csv", "analysis.json"
 TABLES = (RUNS_CSV, RUNS, SCALARS, SUMMARY_CSV)
-STUDY_FILES = (MANIFEST, *TABLES, ANALYSIS)  # these change together
+STUDY_FILES = (MANIFEST, *TABLES, FINDINGS_CSV, ANALYSIS)  # these change together
 EARLIER, TRAINERS = "earlier", "trainers"
 REPORT = Path("report", "index.html")
 WORK = ".workflow"
+BATCHES = Path(WORK, ".batches")  # a command that trains locks this, and keeps a folder for its batch in it
 RESERVED_NAMES = ("report", "reference", "config", "figures", "pins")  # beside the studies, here or in a published site
 NOT_ON_WINDOWS = re.compile(r'(?i)^(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)|[<>:"|?*]|[. ]$')
 
@@ -50,6 +52,6 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "-", name)[:40].strip("-") or "run"
 
 
-def trainer_file(configuration: str) -> str:
-    """In the study's folder."""
-    return f"{TRAINERS}/{slug(configuration)}.yaml"
+def trainer_file(configuration: str, variant: str = "") -> str:
+    """In the study's folder. A `variant` names the advice that has changed it."""
+    return f"{TRAINERS}/{slug(configuration)}{f'.{variant}' if variant else ''}.yaml"

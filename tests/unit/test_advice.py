@@ -1,0 +1,254 @@
+"""What a run is told to change: it is true, it can be done, and its command does it."""
+
+import random
+import shlex
+
+import pytest
+
+from import_support import imported, learning, run
+from linux_support import planned, store_runs
+from mlagents_bench import store
+from mlagents_bench.analysis import differences, recipe, tables, terminal
+from mlagents_bench.analysis.arms import Arm
+from mlagents_bench.collect.schema import SPLIT
+from mlagents_bench.report import trainer_files
+from mlagents_bench.store import named_files
+from mlagents_bench.store.analysis import spelt
+from mlagents_bench.study import trainer_file, yamlfile
+from support import TESTS, matching, rollerball, table, write
+from trained_runs import SIGMOID, advised, findings, trained
+
+PPO, DQN = store.read_manifest(TESTS / "stored" / "cartpole").configurations
+IN_THE_EDITOR = [f"rollerball-{name}" for name in ("0.17-force", "0.24-resumed", "0.27", "0.28-ppo", "1.1.0")]
+UPDATES = {"exchanging": 200, "choosing": 100, "updating": 600}
+CHOOSING = {"exchanging": 250, "choosing": 550, "updating": 60, "preparing": 20}
+CUDA = {"pytorch_version": "2.2.2+cu121"}
+LARGE = {"network_settings": {"hidden_units": 512, "num_layers": 3}}
+
+
+def changed(configuration, **factors):
+    return configuration.model_copy(update={"factors": configuration.factors | factors})
+
+
+def of_run(folder, **options):
+    trained(folder / "runs" / "run", **options)
+    return findings(folder)
+
+
+def commands(folder):
+    """The words of each command that the first diagnosis gives, with the trainer files that they name."""
+    study = folder / "results" / "study"
+    diagnosed = store.read_analysis(study).diagnosed
+    trainer_files.write(study, store.read_manifest(study), diagnosed.trainer_variants)
+    return [shlex.split(spelt(one.command, study.parent)) for one in diagnosed.each[0].answers[-1].paragraphs]
+
+
+def test_real_time_is_the_first_advice_and_no_later_command_goes_back_to_it(tmp_path):
+    found = of_run(tmp_path, settings={"engine_settings": {"time_scale": 1}}, loop=4400, exchanging=4000)
+    assert found.loc["time-scale", ["rank", "now", "advised"]].tolist() == [1, 1, 20]
+    assert all("--time-scale=20" in command for command in commands(tmp_path))
+
+
+def test_a_low_time_scale_is_named_even_where_no_gain_can_be_expected(tmp_path):
+    found = of_run(tmp_path, settings={"engine_settings": {"time_scale": 5}}, exchanges=125_000)
+    assert advised(found)[-1] == "time-scale" and found["gain_expected"].isna()["time-scale"]
+
+
+def test_a_lone_agent_gets_more_areas_first_and_no_flag_that_its_scene_may_ignore(tmp_path):
+    found = of_run(tmp_path, loop=2800, exchanging=1200, choosing=1100, exchanges=400_000)
+    assert found.loc["more-areas", ["rank", "advised"]].tolist() == [1, 8]
+    assert not any("--num-areas" in word for command in commands(tmp_path) for word in command)
+
+
+@pytest.mark.parametrize(
+    ("options", "wanted"),
+    [
+        (CHOOSING | CUDA, {"cpu"}),
+        (CHOOSING | {"settings": {"torch_settings": {"device": "cuda:0"}}, "pytorch_version": "2.2.2"}, {"cpu"}),
+        (UPDATES | CUDA, {"cpu"}),
+        (UPDATES | CUDA | {"behavior": LARGE}, set()),
+        (CHOOSING | CUDA | {"cameras": True}, set()),
+        (CHOOSING | CUDA | {"settings": {"torch_settings": {"device": "cpu"}}}, set()),
+        (UPDATES, set()),
+        (UPDATES | {"behavior": LARGE}, {"gpu"}),
+        (UPDATES | {"behavior": LARGE, "pytorch_version": "1.11.0"}, set()),  # it may have had one
+    ],
+)
+def test_the_device_follows_from_the_network_and_from_what_the_run_had(tmp_path, options, wanted):
+    assert set(of_run(tmp_path, **options).index) & {"cpu", "gpu"} == wanted
+
+
+@pytest.mark.parametrize(("version", "program"), [("0.30.0", "mlagents-learn"), ("1.1.0", "python")])
+def test_the_command_for_the_cpu_hides_the_gpu_where_the_flag_is_not_enough(tmp_path, version, program):
+    assert advised(of_run(tmp_path, **CHOOSING, **CUDA, mlagents_version=version))[0] == "cpu"
+    first = commands(tmp_path)[0]
+    assert first[0] == program and "--torch-device=cpu" in first
+
+
+@pytest.mark.parametrize("cameras", [False, True])
+@pytest.mark.parametrize("build", [None, "Game.exe"])
+def test_graphics_stay_on_where_pictures_were_decoded(tmp_path, cameras, build):
+    of_run(tmp_path, cameras=cameras, settings={"env_settings": {"env_path": build, "num_envs": 1}})
+    assert any("--no-graphics" in command for command in commands(tmp_path)) != cameras
+
+
+@pytest.mark.parametrize(
+    ("behavior", "setting", "value", "most"),
+    [
+        ({}, "num_epoch", 1, 1 / 0.6),
+        ({"hyperparameters": {"batch_size": 64, "buffer_size": 10_240}}, "batch_size", 512, 1 / (1 - 0.6 * 7 / 8)),
+        ({"hyperparameters": {"batch_size": 64, "buffer_size": 128}}, "num_epoch", 1, 1 / 0.6),
+        ({"trainer_type": "sac", "hyperparameters": {"steps_per_update": 4}}, "steps_per_update", 8, 1 / 0.7),
+    ],
+)
+def test_cheaper_updates_are_bounded_by_the_change_and_come_with_their_file(tmp_path, behavior, setting, value, most):
+    found = of_run(tmp_path, behavior=behavior, mlagents_version="0.30.0", **UPDATES)
+    assert found.loc["smaller-updates", ["rank", "gain_at_most"]].tolist() == pytest.approx([1, most])
+    settings = trainer_file.read(tmp_path / commands(tmp_path)[0][1]).settings
+    assert settings["behaviors"]["Bot"]["hyperparameters"][setting] == value
+
+
+def test_one_epoch_cannot_be_lowered(tmp_path):
+    assert "smaller-updates" not in of_run(tmp_path, behavior={"hyperparameters": {"num_epoch": 1}}, **UPDATES).index
+
+
+@pytest.mark.parametrize(
+    "options", [{"mlagents_version": "0.30.0"}, {"behavior": {"network_settings": {"memory": {"memory_size": 8}}}}]
+)
+def test_mlagents_fast_is_not_advised_where_it_would_not_run_or_would_fall_back(tmp_path, options):
+    assert "accelerate" not in of_run(tmp_path, **options).index
+
+
+def test_advice_is_in_order_of_expected_gain_which_never_passes_its_bound(tmp_path):
+    generator = random.Random(1)
+    for index in range(60):
+        exchanging, choosing, updating = (generator.uniform(5, 300) for _ in range(3))
+        players = generator.choice([1, 1, 4])
+        settings = {"env_settings": {"env_path": "Game" if players > 1 else None, "num_envs": players}}
+        settings |= {"engine_settings": {"time_scale": generator.choice([1, 5, 20]), "no_graphics": False}}
+        trained(
+            tmp_path / "runs" / str(index),
+            settings=settings,
+            loop=exchanging + choosing + updating + generator.uniform(50, 200),
+            **{"exchanging": exchanging, "choosing": choosing, "updating": updating, "players": players},
+            exchanges=generator.randint(10_000, 400_000),
+            threaded=generator.random() < 0.3,
+            **generator.choice([{}, CUDA]),
+        )
+    found = findings(tmp_path)
+    assert found.loc["time-use"].filter(regex="^(game|choosing|update|experience)_").sum(axis=1).round(6).eq(1).all()
+    for _, advice in found.dropna(subset="rank").groupby("run"):
+        assert advice["rank"].tolist() == list(range(1, len(advice) + 1))
+        assert advice["gain_expected"].fillna(0).is_monotonic_decreasing
+        assert (advice["gain_expected"].fillna(1) <= advice["gain_at_most"] + 1e-9).all()
+
+
+def test_a_folder_of_many_runs_takes_about_a_screen_and_gives_each_advice_once(tmp_path, capsys):
+    for index in range(40):
+        trained(tmp_path / "runs" / f"try{index}", SIGMOID[index % 8 :] + [10] * (index % 8))
+    assert findings(tmp_path).loc["build", "run"].nunique() == 40
+    terminal.show(tmp_path / "results", ["study"])
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 45 and sum("--env=YOUR_BUILD" in line for line in lines) == 1
+
+
+def advised_in_study(folder, study, behavior="RollerBall"):
+    def outcome(spec):
+        rate = 900.0 if spec.configuration == "plain" else 500.0
+        measured = {"steps": 4000, "steps_per_second": rate, "cycles": 9} | dict(zip(SPLIT, (6, 1, 1), strict=True))
+        return {"agents": 1, "behaviors": {behavior: measured}}
+
+    store_runs(study, outcome)
+    tables.rebuild(folder / "results" / "study")
+    found = table(folder, "findings").set_index("code")
+    return advised(found[found["configuration"] == "plain"])
+
+
+def test_nothing_is_advised_that_the_study_has_measured(tmp_path):
+    def codes(**others):
+        configurations = {"plain": {}, **others}
+        return advised_in_study(tmp_path, rollerball(tmp_path, configurations=configurations, seeds=1))
+
+    assert codes() == ["more-areas", "more-players", "accelerate"]
+    assert "--num-areas=8" in commands(tmp_path)[0]
+    assert codes(nine={"areas": 9}) == ["more-players", "accelerate"]
+    assert codes(nine={"areas": 9}, two={"envs": 2}, fast={"accelerate": True}) == []
+
+
+def test_a_build_that_is_not_known_to_read_the_flag_for_areas_is_not_given_it(tmp_path):
+    assert advised_in_study(tmp_path, matching(tmp_path))[0] == "more-areas"
+    assert not any("--num-areas" in word for word in commands(tmp_path)[0])
+
+
+def test_a_trainer_file_names_the_studys_copy_of_a_checkpoint_or_else_a_placeholder(tmp_path):
+    write(tmp_path / "learnt.pt", "weights")
+    made = planned(rollerball(tmp_path, configurations={"warm": {"trainer.init_path": "learnt.pt"}}))
+    study = tmp_path / "results" / "study"
+
+    def init_path():
+        trainer_files.write(study, made.manifest, [])
+        return yamlfile.read(study / store.trainer_file("warm")).data["behaviors"]["RollerBall"]["init_path"]
+
+    assert init_path() == "YOUR_INIT_PATH"
+    named_files.keep(study, made.to_train[0].setup.files)
+    write(tmp_path / "learnt.pt", "trained further")
+    assert (tmp_path / "elsewhere" / init_path()).read_text() == "weights"
+
+
+@pytest.mark.parametrize("word", ["My Game", "it's", r"(.+)_\d+", "a$b", 'say "x"', "日本", "", "end\\", "a\\\\b !x"])
+def test_a_word_of_a_command_stays_one_word(tmp_path, word):
+    assert shlex.split(spelt(["echo", word], tmp_path)) == ["echo", word]
+
+
+def test_a_path_with_a_space_gets_the_quotes_that_cmd_understands_too(tmp_path):
+    assert spelt(["mlagents-learn", "My Game/a.yaml"], tmp_path) == 'mlagents-learn "My Game/a.yaml"'
+
+
+@pytest.mark.parametrize("name", IN_THE_EDITOR)
+def test_a_real_run_in_the_editor_is_told_to_use_a_build(tmp_path, corpus, name):
+    found = advised(findings(tmp_path, corpus / "runs" / name))
+    assert "build" in found and "no-graphics" not in found
+
+
+@pytest.mark.parametrize("configuration", [PPO, DQN])
+def test_what_mlagents_learn_cannot_run_gets_a_studys_line_and_no_command(configuration):
+    made = recipe.recipe(changed(configuration, areas=5, smt=False), Arm([]), "t.yaml")
+    assert not made.command
+    assert made.remarks[0].endswith('defaults: {"areas": 5, "smt": false}')
+
+
+def test_a_scene_gets_the_command():
+    made = recipe.recipe(changed(PPO, environment="rollerball", areas=5), Arm([]), "t.yaml")
+    assert shlex.join(made.command) == "mlagents-learn t.yaml --env=YOUR_BUILD --num-areas=5 --no-graphics"
+
+
+def test_one_run_each_is_unconfirmed_with_its_gain_and_the_way_to_confirm_it(tmp_path):
+    run(tmp_path / "runs" / "a", learning(55), own={"max_steps": 1}, env_settings={"env_path": "x", "num_envs": 1})
+    run(tmp_path / "runs" / "b", learning(10), own={"max_steps": 1}, env_settings={"env_path": "x", "num_envs": 4})
+    *_, text = imported(tmp_path)
+    assert "Unconfirmed: b reached mean reward 1 in 100 s, 5.50× as fast as a" in text
+    assert "no clear difference" not in text
+    found = store.read_analysis(tmp_path / "results" / "study")
+    first, second, check = (spelt(command, tmp_path.relative_to(tmp_path)) for command in found.confirming.commands)
+    assert first.startswith("mlagents-learn study/trainers/a.yaml --env=YOUR_BUILD") and "--num-envs=4" in second
+    assert check.startswith("mlagents-bench import results") and check.endswith("--baseline a-again --goal=1")
+
+
+def test_the_settings_that_differ_tell_a_default_from_what_is_off(tmp_path):
+    other = {"areas": 9, "trainer.keep_checkpoints": 2, "trainer.reward_signals.curiosity.strength": 0.1}
+    made = planned(rollerball(tmp_path, configurations={"plain": {}, "other": other}))
+    assert differences.between(made.manifest.configurations) == {
+        "areas": ["1", "9"],
+        "keep_checkpoints": ["default", "2"],
+        "reward_signals.curiosity.strength": ["–", "0.1"],
+    }
+
+
+def test_each_trainer_file_is_on_disk_and_one_that_the_user_took_over_stays(tmp_path):
+    manifest = store.read_manifest(TESTS / "stored" / "cartpole")
+    trainer_files.write(tmp_path, manifest, [])
+    ours, theirs = (tmp_path / store.trainer_file(one.name) for one in manifest.configurations)
+    assert yamlfile.read(ours).data["behaviors"] == PPO.trainer["behaviors"]
+    write(theirs, "mine")
+    trainer_files.write(tmp_path, manifest.model_copy(update={"configurations": [DQN]}), [])
+    assert (ours.exists(), theirs.read_text()) == (False, "mine")

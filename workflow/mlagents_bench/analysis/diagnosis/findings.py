@@ -1,0 +1,198 @@
+"""What the diagnosis can find. Each finding is a code with its numbers; `words.py` alone turns them into sentences."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, ClassVar
+
+# Is it learning?
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learning:
+    code: ClassVar[str]
+    behavior: str | None
+    tag: str | None = None
+    steps: int = 0  # at the end of its record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learnt(Learning):
+    """The curve clearly rose. `Plateau` or `StillLearning` follows where the curve shows which."""
+
+    code = "learnt"
+    start: float
+    level: float
+    goal: float | None = None  # a round number a little under the level
+    step: int | None = None  # at which it came to that goal
+    seconds: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StillLearning(Learning):
+    code = "still-learning"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plateau(Learning):
+    code = "plateau"
+    goal: float
+    step: int
+    seconds: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collapsed(Learning):
+    code = "collapsed"
+    start: float
+    peak: float
+    level: float
+    goal: float  # a little under the peak
+    step: int
+    seconds: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NotLearning(Learning):
+    code = "not-learning"
+    start: float
+    level: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoFurtherGain(Learning):
+    """A flat curve that began with a trained model, or in a later lesson. It may have learnt all there is before."""
+
+    code = "no-further-gain"
+    start: float
+    level: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoUpdate(Learning):
+    code = "no-update"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoEpisode(Learning):
+    code = "no-episode"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TooShort(Learning):
+    code = "too-short"
+
+
+@dataclass(frozen=True, kw_only=True)
+class EarlyLesson(Learning):
+    """Its curriculum never came to the last lesson, so its level is no goal for the whole task."""
+
+    code = "early-lesson"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inference(Learning):
+    code = "inference"
+
+
+# Where does the time go?
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimeUse:
+    """Shares of the training loop, with no standstill in it. The first four add up to 1."""
+
+    code: ClassVar[str] = "time-use"
+    game_share: float
+    choosing_share: float
+    update_share: float  # with a trainer thread: the share in which its updates held the game up
+    experience_share: float
+    thread_share: float | None = None  # the share in which a trainer thread was updating
+    exchange_share: float | None = None  # the share in which a player was at work
+    exchange_ms: float | None = None
+    steps_per_exchange: float | None = None
+    seconds: float  # that the timers cover
+
+
+class NoTimersCause(StrEnum):
+    NOT_WRITTEN = "not-written"  # ML-Agents writes timers.json only when it ends in good order
+    NOT_OF_TRAINING = "not-of-training"  # the process that last wrote it trained too little, or not at all
+    EARLIER_RELEASE = "earlier-release"  # the stored totals include a standstill, or waiting for a thread
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoTimers:
+    code: ClassVar[str] = "no-timers"
+    cause: NoTimersCause
+    steps_per_second: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standstill:
+    code: ClassVar[str] = "standstill"
+    seconds: float
+    step: int | None  # just after the longest pause. None for an idle end.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slowing:
+    code: ClassVar[str] = "slowing"
+    first_steps_per_second: float
+    last_steps_per_second: float
+
+
+Timing = TimeUse | NoTimers | Standstill | Slowing
+
+
+# What should change first?
+
+
+class Change(StrEnum):
+    FIX_LEARNING = "fix-learning"
+    TRAIN_LONGER = "train-longer"
+    TIME_SCALE = "time-scale"
+    MORE_AREAS = "more-areas"
+    BUILD = "build"
+    NO_GRAPHICS = "no-graphics"
+    MORE_PLAYERS = "more-players"
+    SMALLER_UPDATES = "smaller-updates"
+    CPU = "cpu"
+    GPU = "gpu"
+    ACCELERATE = "accelerate"
+    STOP_EARLIER = "stop-earlier"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice:
+    """One change. Its gains say how many times sooner the run would end, if it needed as many steps as before."""
+
+    code: Change
+    gain_at_most: float | None = None
+    gain_expected: float | None = None  # None where no measurement says what to expect
+    setting: str | None = None  # a factor, or a key of the trainer file
+    now: float | None = None
+    advised: float | None = None
+    factors: dict[str, Any] = field(default_factory=dict)  # that make the change
+    edits_trainer_file: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunDiagnosis:
+    configuration: str
+    run: str
+    row: dict[str, Any]  # of the table of runs: that of the behavior which took the most steps, without empty cells
+    learning: list[Learning]
+    timing: list[Timing]
+    advice: list[Advice]  # what to change first comes first
+
+    @property
+    def time_use(self) -> TimeUse | None:
+        return next((one for one in self.timing if isinstance(one, TimeUse)), None)
+
+    @property
+    def has_learnt(self) -> bool:
+        return any(isinstance(one, Learnt) for one in self.learning)
+
+    @property
+    def needs_fixing(self) -> bool:
+        """Whether its learning went wrong, which outranks any advice on speed."""
+        return any(one.code == Change.FIX_LEARNING for one in self.advice)

@@ -1,0 +1,107 @@
+"""The figures that go with the diagnosis: where the time went, and what to look at where a run is not learning."""
+
+import math
+import re
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.figure import Figure
+
+from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
+from mlagents_bench.report.canvas import PALETTE, Picture, Plain, picture, wrap
+from mlagents_bench.report.data import NAME_COLUMNS, Data, thinned
+from mlagents_bench.wording import listing
+
+PARTS = {"the game": "#30475e", "choosing actions": "#d55e00", "updating": "#8fb4d4", "preparing experience": "#d5dde5"}
+SIGNALS = {
+    REWARD_TAG: "Mean reward",
+    GROUP_TAG: "Group reward",
+    ELO_TAG: "ELO",
+    "Policy/Entropy": "Entropy",
+    "Environment/Episode Length": "Episode length",
+    "Losses/Policy Loss": "Policy loss",
+    "Losses/Value Loss": "Value loss",
+    "Policy/Curiosity Reward": "Curiosity reward",
+    "Policy/Rnd Reward": "RND reward",
+    "Policy/Gail Reward": "GAIL reward",
+    "Policy/GAIL Reward": "GAIL reward",
+}
+HOW_TO_READ = {
+    "Entropy": "High entropy means that the policy is still random, and none that it has stopped exploring.",
+    "Episode length": "An episode length that never changes often means that every episode runs into Max Step.",
+    "Value loss": "A value loss near zero means that every episode earns the same.",
+    "(Curiosity|RND|GAIL) reward": "An intrinsic reward far above the game's own drowns it out.",
+}
+MOST_RUNS, MOST_POINTS = 4, 200
+
+
+def time_split(data: Data) -> Picture | None:
+    shares = data.diagnosed.time_shares
+    shown = data.only([name for name in data.order if name in shares])
+    if not shown.order:
+        return None
+
+    def draw(figure: Figure) -> None:
+        axes, left = figure.subplots(), np.zeros(len(shown.names))
+        columns = 100 * np.array([shares[name] for name in shown.names]).T
+        for (label, shade), widths in zip(PARTS.items(), columns, strict=True):
+            axes.barh(range(len(widths)), widths, 0.7, left, color=shade, label=label)
+            left += widths
+        axes.set_yticks(range(len(left)), [wrap(shown.label(name), NAME_COLUMNS) for name in shown.names])
+        axes.set(xlim=(0, 100), ylim=(len(left) - 0.5, -0.5), xlabel="share of the trainer's time (%)")
+        axes.grid(False, axis="y")
+        axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
+
+    caption = "By the trainer's own timers, without standstills. Among repeats, it is the run with the median reward."
+    if data.runs["threaded"].any():
+        caption += " A trainer thread's updates count only where they held the game up."
+    return picture("time", "Where the time went", caption, shown.labels(), shown.height + 0.5, draw)
+
+
+def signals(data: Data) -> Picture | None:
+    """A panel for each signal, with a line for each of the longest runs that did not learn, or collapsed."""
+    scalars = data.signals[np.isfinite(data.signals["value"])]
+    scalars = scalars.assign(signal=scalars["tag"].map(SIGNALS), behavior=scalars["behavior"].fillna(""))
+    present = set(scalars["signal"])
+    names = [name for name in dict.fromkeys(SIGNALS.values()) if name in present]
+    if not names:
+        return None
+    columns = min(2, len(names))
+    rows = math.ceil(len(names) / columns)
+
+    def draw(figure: Figure) -> None:
+        panels = figure.subplots(rows, columns, squeeze=False).ravel()
+        lines = {}
+        for index, (label, of_line) in enumerate(_lines(scalars)):
+            for name, axes in zip(names, panels, strict=False):
+                if len(points := of_line[of_line["signal"] == name]):
+                    points = thinned(points, MOST_POINTS)
+                    pen = {"color": PALETTE[index % len(PALETTE)], "marker": "." if len(points) < 5 else ""}
+                    (lines[label],) = axes.plot(points["step"], points["value"], linewidth=1, **pen)
+        for index, (name, axes) in enumerate(zip(names, panels, strict=False)):
+            axes.set_title(name, fontsize=9)
+            axes.set(
+                xlim=(0, 1.02 * scalars["step"].max() + 1), xlabel="steps" if index + columns >= len(names) else ""
+            )
+            axes.xaxis.set(major_locator=ticker.MaxNLocator(3), major_formatter=Plain())
+            axes.ticklabel_format(axis="y", useOffset=False)
+        for unused in panels[len(names) :]:
+            unused.set_visible(False)
+        legend = figure.legend(lines.values(), [" "] * len(lines), loc="outside lower right", ncols=2, frameon=False)
+        for text, label in zip(legend.get_texts(), lines, strict=True):  # as a label, a name like _old would be hidden
+            text.set_text(wrap(label, 30))
+
+    hints = [hint for pattern, hint in HOW_TO_READ.items() if any(re.fullmatch(pattern, name) for name in names)]
+    caption = " ".join([f"Of the runs that did not learn, or collapsed: {listing(names, len(names))}.", *hints])
+    if (more := len(data.diagnosed.to_fix) - MOST_RUNS) > 0:
+        caption += f" It shows the {MOST_RUNS} longest, and leaves out {more:,}."
+    return picture("signals", "What to look at next", caption, data.labels(len(data.order)), 1.5 + 1.5 * rows, draw)
+
+
+def _lines(scalars: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    has_several = scalars["behavior"].nunique() > 1
+    return [
+        (f"{run}, {behavior}" if has_several else str(run), points)
+        for (run, behavior), points in scalars.groupby(["run", "behavior"])
+    ]
