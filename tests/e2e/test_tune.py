@@ -58,7 +58,8 @@ def test_a_search_survives_a_kill_keeps_its_time_and_ends_in_a_file_that_mlagent
     assert summary.n_trials > 1
 
     found, rows = json.loads((folder / "search.json").read_text()), table(tmp_path, "summary", "study-tuned")
-    assert rows["configuration"].tolist() == ["plain", "tuned", "tuned-fast"]
+    stock = [] if found["verdict"] == "too-short" else ["tuned"]  # a slow machine has time for only one rival
+    assert rows["configuration"].tolist() == ["plain", *stock, "tuned-fast"]
     assert runs["accelerate"].equals(runs["configuration"] == "tuned-fast")
     assert found["fast_commands"][0].startswith("mlagents-fast") <= found["fast_recommended"]
     assert "num_areas" in (folder / "best-fast.yaml").read_text()

@@ -64,8 +64,11 @@ def measure(log: Log, ask: Ask, until: float) -> Entry | None:
 
 def seconds_for_a_rate(log: Log, changes: Changes, least: float) -> float:
     """How long a run of that candidate should be, by its runs so far: enough cycles, the warm-up, and two to spare."""
-    results = [entry.result for entry in log.of(changes) if entry.result.steady_rate]
-    needed = [result.seconds * min(1, (LEAST_CYCLES + 3) / (result.cycles + 1)) for result in results]
+    needed = []
+    for result in (entry.result for entry in log.of(changes) if entry.result.steady_rate):
+        stepping = min(result.seconds, result.steps / result.rate)  # the rest is start-up, which every run has
+        share = min(1, (LEAST_CYCLES + 3) / (result.cycles + 1))
+        needed.append(result.seconds - stepping + share * stepping)
     return max(least, min(needed, default=least))
 
 
