@@ -15,6 +15,7 @@ from mlagents_bench.report import trainer_files
 from mlagents_bench.store import named_files
 from mlagents_bench.store.analysis import spelt
 from mlagents_bench.study import trainer_file, yamlfile
+from mlagents_bench.system import host
 from support import TESTS, matching, rollerball, table, write
 from trained_runs import SIGMOID, advised, findings, trained
 
@@ -71,6 +72,7 @@ def test_a_lone_agent_gets_more_areas_first_and_no_flag_that_its_scene_may_ignor
         (CHOOSING | CUDA | {"settings": {"torch_settings": {"device": "cpu"}}}, set()),
         (UPDATES, set()),
         (UPDATES | {"behavior": LARGE}, {"gpu"}),
+        (UPDATES | {"behavior": LARGE, "threaded": True}, set()),
         (UPDATES | {"behavior": LARGE, "pytorch_version": "1.11.0"}, set()),  # it may have had one
     ],
 )
@@ -83,6 +85,16 @@ def test_the_command_for_the_cpu_hides_the_gpu_where_the_flag_is_not_enough(tmp_
     assert advised(of_run(tmp_path, **CHOOSING, **CUDA, mlagents_version=version))[0] == "cpu"
     first = commands(tmp_path)[0]
     assert first[0] == program and "--torch-device=cpu" in first
+
+
+@pytest.mark.parametrize(
+    ("has_gpu", "factors", "hides"),
+    [(True, {}, True), (False, {}, False), (True, {"device": "cuda"}, False), (True, {"accelerate": True}, False)],
+)
+def test_what_a_study_measured_on_the_cpu_trains_there_too(monkeypatch, has_gpu, factors, hides):
+    monkeypatch.setattr(host, "has_gpu", lambda: has_gpu)
+    made = recipe.recipe(changed(PPO, environment="rollerball", **factors), Arm([]), "t.yaml")
+    assert any("CUDA_VISIBLE_DEVICES" in word for word in made.command) == hides
 
 
 @pytest.mark.parametrize("cameras", [False, True])

@@ -11,6 +11,7 @@ from mlagents_bench.store.analysis import Command, Place
 from mlagents_bench.study import yamlfile
 from mlagents_bench.study.environment import Example
 from mlagents_bench.study.factors import NUMBERS
+from mlagents_bench.system import host
 
 IN_YAML = ("default_settings", "behaviors", "environment_parameters")
 FLAGGED = {"no_graphics", *(effect.key for effect in NUMBERS.values())}
@@ -36,14 +37,9 @@ def recipe(
     file: str | Place,
     build: str = BUILD,
     run_id: str = "",
-    hides_gpu: bool = False,
     spelt_out: Collection[str] = (),
 ) -> Recipe | None:
-    """None if its trainer file is unknown.
-
-    From 1.1 on, ML-Agents keeps to the CPU only if the command `hides_gpu`. The factors in `spelt_out` get their flag
-    even at its default.
-    """
+    """None if its trainer file is unknown. The factors in `spelt_out` get their flag even at its default."""
     if not behaviors(configuration.trainer):
         return None
     factors = configuration.factors
@@ -59,6 +55,7 @@ def recipe(
         defaults = f", and the line defaults: {json.dumps(changed, ensure_ascii=False)}" if changed else "."
         return Recipe([], [f"{obstacle} Give a study this trainer file{defaults}"])
     program, threads = "mlagents-fast" if factors.get("accelerate") else "mlagents-learn", factors.get("torch_threads")
+    hides_gpu = program == "mlagents-learn" and _must_hide_gpu(configuration, arm)
     words = _program(program, threads, hides_gpu)
     words += [file, *([] if factors.get("mode") == "editor" else [f"--env={build}"])]
     words += [f"--{NUMBERS[name].key.replace('_', '-')}={value:g}" for name, value in changed.items()]
@@ -76,6 +73,16 @@ def recipe(
     )
     remarks += [INSTALL] * (program == "mlagents-fast")
     return Recipe(words, remarks)
+
+
+def _must_hide_gpu(configuration: store.Configuration, arm: Arm) -> bool:
+    """From 1.1 on, mlagents-learn takes any GPU that it sees, and then crashes if it is told to use the CPU."""
+    device = configuration.factors.get("device")
+    if configuration.engine:  # our own runs are on the CPU unless they say otherwise
+        return device != "cuda" and host.has_gpu()
+    run = arm.runs[0] if arm.runs else {}
+    is_older = (run.get("mlagents_version") or "").startswith(("0.", "1.0."))
+    return device == "cpu" and not is_older and not (run.get("torch_version") or "").endswith("+cpu")
 
 
 def _program(name: str, threads: int | None, hides_gpu: bool) -> Command:

@@ -33,7 +33,7 @@ CPU_OVER_GPU = 2.6 / 1.3  # the median milliseconds to choose actions
 ACCELERATION = 2.2  # the least that mlagents-fast has gained on a light game
 FAST_VERSION = "1.1.0"  # of ML-Agents, which mlagents-fast needs
 SMALL_BATCH = 512  # below this, an update is mostly the cost of starting each operation
-BATCH_EXPONENT = 0.6
+MINIBATCH_OVERHEAD = 100  # starting a minibatch costs about as much as so many more steps in it
 SMALL_NETWORK = 256**2 * 3  # hidden units squared, times layers
 UPDATES_DOMINATE = 1 / 3  # below this share, a change to the updates is not worth its risk to the learning
 STOP_MARGIN = 1.5  # the learning rate decays over max_steps, so a shorter run needs some steps to spare
@@ -197,7 +197,7 @@ def _smaller_updates(run: Situation) -> Advice | None:
         advised, at_most, expected = 2 * now, 2.0, 2.0
     elif larger_batch >= 2 * batch:
         setting, now, advised = "batch_size", batch, larger_batch
-        at_most, expected = advised / now, (advised / now) ** BATCH_EXPONENT
+        at_most, expected = advised / now, (1 + MINIBATCH_OVERHEAD / now) / (1 + MINIBATCH_OVERHEAD / advised)
     else:
         setting, now, advised = "num_epoch", trainers.amount(run.settings, "num_epoch"), 1
         at_most = expected = now
@@ -232,6 +232,9 @@ def _cpu(run: Situation) -> Advice | None:
 
 
 def _gpu(run: Situation) -> Advice | None:
+    """On a GPU, the trainer thread of ML-Agents 1.1 dies, and the run hangs."""
+    if run.row.get("threaded"):
+        return None
     if run.on_gpu is not False or run.has_small_network or run.use.update_share < UPDATES_DOMINATE:
         return None
     return Advice(code=Change.GPU, gain_at_most=_gain(run.use.update_share), factors={"device": "cuda"})

@@ -40,7 +40,6 @@ def how_to(
         Arm([row]),
         Place(path=f"{study}/{file}"),
         run_id=f"{store.plain(configuration.name)}-{advice.code}",
-        hides_gpu=advice.code == Change.CPU and not row.get("mlagents_version", "1.1").startswith(("0.", "1.0.")),
         spelt_out=["time_scale"] if raised or advice.code == Change.TIME_SCALE else [],
     )
     return HowTo(made.command, made.remarks, variant) if made else HowTo([], [])
