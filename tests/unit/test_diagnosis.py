@@ -1,5 +1,8 @@
 """What findings.csv says of a run: whether it is learning, and where its time goes."""
 
+import json
+import math
+import random
 import shutil
 
 import pandas as pd
@@ -209,3 +212,23 @@ def test_a_real_run_that_trained_on_is_told_where_to_stop(tmp_path, corpus):
     found = findings(tmp_path, corpus / "runs" / "rollerball-0.24-resumed")
     assert found.loc["plateau", "goal"] == pytest.approx(0.975, abs=0.01)
     assert found.loc["stop-earlier", ["rank", "advised"]].tolist() == [1, 60_000]
+
+
+def test_no_value_in_a_timers_file_stops_an_import(tmp_path):
+    generator, odd = random.Random(5), [0, -1, 1e-300, 1e9, 1e300, math.nan, None, "x", [], {}, True, "\ud800"]
+
+    def spoil(node):
+        for key, value in node.items():
+            if generator.random() < 0.06:
+                node[key] = generator.choice(odd)
+            elif isinstance(value, dict):
+                spoil(value)
+        return node
+
+    for index in range(120):
+        run = trained(tmp_path / "runs" / str(index), SIGMOID[::4])
+        whole = timers(threaded=index % 2, start_time_seconds=START, end_time_seconds=START + 1000)
+        (run / "run_logs" / "timers.json").write_text(json.dumps(spoil(whole)))
+    found = findings(tmp_path)
+    assert found["run"].nunique() == 120
+    assert found.loc["time-use", SHARES].sum(axis=1).round(6).eq(1).all()

@@ -1,6 +1,7 @@
 """The trainer's own account of where its time went, from timers.json."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from mlagents_bench.collect.schema import SPLIT
 
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
 TRANSPORT_SECONDS = 0.001  # of each exchange, at most: the trainer's own threads and pipes, which its timer includes
+MOST_SECONDS = 1e10  # a timer beyond three centuries is damaged
 Node = dict[str, Any]
 
 
@@ -85,8 +87,8 @@ class Timers:
         if self.exchanges:
             found |= {"exchanges": self.exchanges, "exchange_seconds": self.exchanging}
         for column, key in (("mlagents_version", "mlagents_version"), ("torch_version", "pytorch_version")):
-            if isinstance(version := self.metadata.get(key), str):
-                found[column] = files.legible(version)
+            if re.fullmatch(r"\d[\w.+-]{0,39}", version := str(self.metadata.get(key))):
+                found[column] = version
         return {name: value for name, value in found.items() if value is not None}
 
 
@@ -102,7 +104,7 @@ def _named(node: Node, ending: str) -> list[Node]:
 
 def _seconds(root: Node, ending: str) -> float:
     total = float(sum(timer["total"] for timer in _named(root, ending)))
-    if not 0 <= total < math.inf:
+    if not 0 <= total < MOST_SECONDS:
         raise ValueError(ending)
     return total
 

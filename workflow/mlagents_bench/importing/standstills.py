@@ -75,7 +75,10 @@ def timer_columns(
     timers = timers.without_standstill(paused + idle_end)
     found = timers.columns()
     if found:
-        found |= {"idle_end_seconds": idle_end, "timed_steps": round(rate * timers.loop) if timers.loop else None}
+        found |= {
+            "idle_end_seconds": idle_end,
+            "timed_steps": round(min(rate * timers.loop, 2**62)) if timers.loop else None,
+        }
     return found | {"accelerator_gain_at_most": timers.accelerator_gain_at_most}
 
 
@@ -84,7 +87,7 @@ def _covered_parts(timers: Timers, records: dict[str, Record], pasts: dict[str, 
     newest = max((part.began for record in records.values() for part in record.parts), default=0)
     covered = {}
     for behavior, record in records.items():
-        for part in pasts[behavior].parts if record.source == "events" else ():
+        for part in pasts[behavior].parts if record.source == "events" and not record.clock_went_back else ():
             if span := timers.wall_clock_span:
                 is_covered = span[0] - CLOCK_SLACK <= part.began <= span[1] + CLOCK_SLACK
             else:

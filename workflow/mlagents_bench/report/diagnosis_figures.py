@@ -71,7 +71,9 @@ def signals(data: Data) -> Picture | None:
     rows = math.ceil(len(names) / columns)
 
     def draw(figure: Figure) -> None:
-        panels = figure.subplots(rows, columns, squeeze=False).ravel()
+        legend_height = 0.2 * math.ceil(len(_lines(scalars)) / 2)
+        above, below = figure.subfigures(2, 1, height_ratios=[legend_height, rows])
+        panels = below.subplots(rows, columns, squeeze=False).ravel()
         lines = {}
         for index, (label, of_line) in enumerate(_lines(scalars)):
             for name, axes in zip(names, panels, strict=False):
@@ -88,7 +90,7 @@ def signals(data: Data) -> Picture | None:
             axes.ticklabel_format(axis="y", useOffset=False)
         for unused in panels[len(names) :]:
             unused.set_visible(False)
-        legend = figure.legend(lines.values(), [" "] * len(lines), loc="outside lower right", ncols=2, frameon=False)
+        legend = above.legend(lines.values(), [" "] * len(lines), loc="center left", ncols=2, frameon=False)
         for text, label in zip(legend.get_texts(), lines, strict=True):  # as a label, a name like _old would be hidden
             text.set_text(wrap(label, 30))
 

@@ -55,7 +55,7 @@ class Situation:
 
     @property
     def players(self) -> int:
-        return int(self.row.get("envs", 1))
+        return max(1, int(self.row.get("envs", 1)))
 
     @property
     def may_add_players(self) -> bool:

@@ -42,4 +42,10 @@ def how_to(
         run_id=f"{store.plain(configuration.name)}-{advice.code}",
         spelt_out=["time_scale"] if raised or advice.code == Change.TIME_SCALE else [],
     )
-    return HowTo(made.command, made.remarks, variant) if made else HowTo([], [])
+    if made:
+        return HowTo(made.command, made.remarks, variant)
+    if advice.code == Change.BUILD:
+        command: Command = ["mlagents-learn", "YOUR_TRAINER_FILE", f"--env={recipe.BUILD}", "--num-envs=2"]
+        command += [] if advice.factors["graphics"] else ["--no-graphics"]
+        return HowTo(command, ["Its settings are unknown, so this holds only if it ran in the Editor."])
+    return HowTo([], [])
