@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from mlagents_bench import importing
 from mlagents_bench.analysis import diagnosis
 from mlagents_bench.analysis.diagnosis import findings, words
-from mlagents_bench.analysis.diagnosis.advice import DEFAULT_TIME_SCALE
 from mlagents_bench.analysis.diagnosis.findings import RunDiagnosis
+from mlagents_bench.analysis.diagnosis.speed_rules import DEFAULT_TIME_SCALE
 from mlagents_bench.commands import own_study
 from mlagents_bench.commands.own_study import Draft, Game
 from mlagents_bench.contract import REWARD_TAG

@@ -72,7 +72,7 @@ def signals(data: Data) -> Picture | None:
 
     def draw(figure: Figure) -> None:
         legend_height = 0.2 * math.ceil(len(_lines(scalars)) / 2)
-        above, below = figure.subfigures(2, 1, height_ratios=[legend_height, rows])
+        above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[legend_height, rows])[:, 0]
         panels = below.subplots(rows, columns, squeeze=False).ravel()
         lines = {}
         for index, (label, of_line) in enumerate(_lines(scalars)):

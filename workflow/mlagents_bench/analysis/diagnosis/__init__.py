@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from mlagents_bench import store
-from mlagents_bench.analysis.diagnosis import advice, learning, timing
+from mlagents_bench.analysis.diagnosis import advice, learning, speed_rules, timing
 from mlagents_bench.analysis.diagnosis.findings import Inference, RunDiagnosis, TimeUse
 from mlagents_bench.collect import schema
 from mlagents_bench.store.series import NO_SCALARS, Series
@@ -35,7 +35,7 @@ def diagnose(manifest: store.Manifest, runs: pd.DataFrame, scalars: pd.DataFrame
         configuration = named[rows[0]["configuration"]]
         on_learning = []
         for row, curve in zip(rows, curves, strict=True):
-            on_learning += learning.of_behavior(row, curve, advice.settings_of(configuration, row), manifest)
+            on_learning += learning.of_behavior(row, curve, speed_rules.settings_of(configuration, row), manifest)
         is_inference = any(isinstance(one, Inference) for one in on_learning)
         on_time = [] if is_inference else timing.of_run(rows, curves[0], manifest.imported)
         use = next((one for one in on_time if isinstance(one, TimeUse)), None)

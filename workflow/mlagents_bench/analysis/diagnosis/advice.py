@@ -1,272 +1,26 @@
-"""The third question: what should change first?
+"""The third question: what should change first? It puts the advice on learning and on speed in order."""
 
-Each rule looks at one change, and says what share of the run it saves at most, and what share measurements lead one
-to expect. docs/diagnosis.md gives the source of each constant.
-"""
+from typing import Any
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, get_args
-
-from mlagents_bench.analysis.acceleration import is_covered
 from mlagents_bench.analysis.diagnosis import findings
 from mlagents_bench.analysis.diagnosis.findings import Advice, Change, Learning, TimeUse
 from mlagents_bench.analysis.diagnosis.learning import flags
+from mlagents_bench.analysis.diagnosis.speed_rules import (
+    LEAST_EXPECTED_GAIN,
+    RULES,
+    Situation,
+    buffer_size,
+    obeys_areas,
+    settings_of,
+)
 from mlagents_bench.collect.schema import RecordFlag
-from mlagents_bench.collect.timers import TRANSPORT_SECONDS
-from mlagents_bench.contract import MLAGENTS, Settings, behaviors
+from mlagents_bench.contract import Settings, behaviors
 from mlagents_bench.store import Configuration
 from mlagents_bench.study import trainers
-from mlagents_bench.study.environment import Example
 
-LEAST_EXPECTED_GAIN = 1.1
 LEAST_BOUND = 1.25  # of a change with no expected gain
-
-DEFAULT_TIME_SCALE = 20
-TIME_SCALE_EXPONENT = 0.77  # 20 times the time scale has given about a tenth of the time for each exchange
-QUICK_EXCHANGE_MS = 4.6  # the lower quartile of real runs in the Editor. A time scale is not expected to beat it.
-ENOUGH_AGENTS = 8  # in each exchange. The game's own cost for each step stopped falling there.
-AREAS_EXPONENT = 0.56  # 8 copies of an area gave 3.2 times the rate
-BUILD_OVER_EDITOR = 8.5 / 6.1  # the median milliseconds for each exchange
-CPU_OVER_GPU = 2.6 / 1.3  # the median milliseconds to choose actions
-ACCELERATION = 2.2  # the least that mlagents-fast has gained on a light game
-FAST_VERSION = "1.1.0"  # of ML-Agents, which mlagents-fast needs
-SMALL_BATCH = 512  # below this, an update is mostly the cost of starting each operation
-MINIBATCH_OVERHEAD = 100  # starting a minibatch costs about as much as so many more steps in it
-SMALL_NETWORK = 256**2 * 3  # hidden units squared, times layers
-UPDATES_DOMINATE = 1 / 3  # below this share, a change to the updates is not worth its risk to the learning
 STOP_MARGIN = 1.5  # the learning rate decays over max_steps, so a shorter run needs some steps to spare
 LEAST_BUFFERS = 20  # in a run that is long enough to judge
-
-
-@dataclass(frozen=True)
-class Situation:
-    """What the rules know of a run."""
-
-    configuration: Configuration
-    row: dict[str, Any]  # without its empty cells
-    use: TimeUse
-    obeys_areas: bool  # whether its player is known to read --num-areas
-
-    @property
-    def settings(self) -> Settings:
-        return settings_of(self.configuration, self.row)
-
-    @property
-    def players(self) -> int:
-        return max(1, int(self.row.get("envs", 1)))
-
-    @property
-    def may_add_players(self) -> bool:
-        cpus = len(self.row["cpu_set"].split()) if "cpu_set" in self.row else math.inf
-        return self.players < cpus and "several players" not in trainers.named(self.configuration.framework).lacks
-
-    @property
-    def playing_share(self) -> float:
-        """The part of the wait for the game in which the game itself was at work, and not the trainer's transport."""
-        return min(self.use.game_share, self.use.exchange_share or self.use.game_share)
-
-    @property
-    def on_gpu(self) -> bool | None:
-        """ML-Agents takes a GPU unasked if its PyTorch was built for one. None where the files do not say."""
-        if "device" in self.row:
-            return bool(self.row["device"] != "cpu")
-        build = self.row.get("torch_version", "").partition("+")[2]
-        return build != "cpu" if build else None
-
-    @property
-    def has_small_network(self) -> bool:
-        size = trainers.amount(self.settings, "hidden_units") ** 2 * trainers.amount(self.settings, "num_layers")
-        return size <= SMALL_NETWORK and not self.row.get("has_cameras")
-
-    def gain(self, saved_share: float) -> float:
-        """If that share of the loop went away. A trainer thread's updates would go on taking their time."""
-        return _gain(min(saved_share, 1 - (self.use.thread_share or 0)))
-
-
-def settings_of(configuration: Configuration, row: dict[str, Any]) -> Settings:
-    """The trainer settings of the row's behavior. They are empty if the run's trainer file is unknown."""
-    every = behaviors(configuration.trainer, row.get("behavior")) or behaviors(configuration.trainer)
-    return every[0] if every else {}
-
-
-def obeys_areas(configuration: Configuration, trained: list[Configuration]) -> bool:
-    """Our own scenes do. A user's does if a run has had several areas in it, which the probe would else refuse."""
-    environment = configuration.factors.get("environment")
-    if configuration.engine == "builtin" or (configuration.engine and environment in get_args(Example)):
-        return True
-    same_game = [one for one in trained if one.engine and one.factors.get("environment") == environment]
-    return any(one.factors.get("areas", 1) > 1 for one in same_game)
-
-
-def _gain(saved_share: float) -> float:
-    return 1 / (1 - saved_share) if saved_share < 1 - 1e-6 else math.inf
-
-
-def _time_scale(run: Situation) -> Advice | None:
-    """A game that answers quickly even at a low time scale is unlike those that were measured, and gets a bound."""
-    now = run.row.get("time_scale", DEFAULT_TIME_SCALE)
-    if not 0 < now < DEFAULT_TIME_SCALE or run.configuration.engine == "builtin":
-        return None
-    ratio = DEFAULT_TIME_SCALE / now
-    quicker = ratio**TIME_SCALE_EXPONENT
-    if run.use.exchange_ms:
-        quicker = min(quicker, max(1.0, run.use.exchange_ms / QUICK_EXCHANGE_MS))
-    expected = run.gain(run.playing_share * (1 - 1 / quicker))
-    return Advice(
-        code=Change.TIME_SCALE,
-        gain_at_most=run.gain(run.use.game_share * (1 - 1 / ratio)),
-        gain_expected=expected if expected >= LEAST_EXPECTED_GAIN else None,
-        setting="time_scale",
-        now=now,
-        advised=DEFAULT_TIME_SCALE,
-        factors={"time_scale": DEFAULT_TIME_SCALE},
-    )
-
-
-def _more_areas(run: Situation) -> Advice | None:
-    """All agents of a player share each exchange and each choice of actions. Each camera is still drawn by itself."""
-    agents = run.use.steps_per_exchange or run.row.get("agents", 0) / run.players
-    if not agents:
-        return None
-    times = int(min(ENOUGH_AGENTS, max(2, round(ENOUGH_AGENTS / agents))))
-    shared = run.use.choosing_share
-    if agents < ENOUGH_AGENTS / 1.5 and not run.row.get("has_cameras"):
-        shared += run.use.game_share
-    areas = run.configuration.factors.get("areas", 1)
-    return Advice(
-        code=Change.MORE_AREAS,
-        gain_at_most=run.gain((run.use.choosing_share + run.use.game_share) * (1 - 1 / times)),
-        gain_expected=run.gain(shared * (1 - times**-AREAS_EXPONENT)),
-        setting="areas",
-        now=areas,
-        advised=areas * times,
-        factors={"areas": areas * times} if run.obeys_areas else {},
-    )
-
-
-def _build(run: Situation) -> Advice | None:
-    """A build is a little quicker than the Editor, and can run twice at once, which the Editor cannot."""
-    if run.row.get("mode") == "player" or run.players > 1:
-        return None
-    players = 2 if run.may_add_players else 1
-    return Advice(
-        code=Change.BUILD,
-        gain_at_most=run.gain(run.use.game_share),
-        gain_expected=run.gain(run.playing_share * (1 - 1 / (BUILD_OVER_EDITOR * players))),
-        setting="envs",
-        now=1,
-        advised=players,
-        factors={"mode": "player", "envs": players, "graphics": bool(run.row.get("has_cameras"))},
-    )
-
-
-def _no_graphics(run: Situation) -> Advice | None:
-    """The Editor draws whatever the flag says."""
-    if run.row.get("mode") != "player" or not run.row.get("graphics") or run.row.get("has_cameras"):
-        return None
-    return Advice(code=Change.NO_GRAPHICS, gain_at_most=run.gain(run.use.game_share), factors={"graphics": False})
-
-
-def _more_players(run: Situation) -> Advice | None:
-    if run.row.get("mode") != "player" or not run.may_add_players:
-        return None
-    players = 2 * run.players
-    if "cpu_set" in run.row:
-        players = min(players, len(run.row["cpu_set"].split()))
-    return Advice(
-        code=Change.MORE_PLAYERS,
-        gain_at_most=min(players / run.players, run.gain(run.use.game_share)),
-        gain_expected=run.gain(run.playing_share * (1 - run.players / players)),
-        setting="envs",
-        now=run.players,
-        advised=players,
-        factors={"envs": players},
-    )
-
-
-def _smaller_updates(run: Situation) -> Advice | None:
-    """Larger batches keep all passes over the experience, so they come before fewer epochs."""
-    if run.use.update_share < UPDATES_DOMINATE or not run.settings:
-        return None
-    batch = trainers.amount(run.settings, "batch_size")
-    larger_batch = min(SMALL_BATCH, _buffer_size(run.settings) // 4)
-    if not trainers.is_on_policy(run.settings):
-        setting, now = "steps_per_update", trainers.amount(run.settings, "steps_per_update")
-        advised, at_most, expected = 2 * now, 2.0, 2.0
-    elif larger_batch >= 2 * batch:
-        setting, now, advised = "batch_size", batch, larger_batch
-        at_most, expected = advised / now, (1 + MINIBATCH_OVERHEAD / now) / (1 + MINIBATCH_OVERHEAD / advised)
-    else:
-        setting, now, advised = "num_epoch", trainers.amount(run.settings, "num_epoch"), 1
-        at_most = expected = now
-
-    def gain(times_quicker: float) -> float:
-        updating = run.use.thread_share or run.use.update_share
-        return _gain(min(run.use.update_share, updating * (1 - 1 / times_quicker)))
-
-    return Advice(
-        code=Change.SMALLER_UPDATES,
-        gain_at_most=gain(at_most),
-        gain_expected=gain(expected),
-        setting=setting,
-        now=now,
-        advised=advised,
-        edits_trainer_file=True,
-    )
-
-
-def _cpu(run: Situation) -> Advice | None:
-    """What it does to the updates depends on the machine, so no gain is expected where those are the larger part."""
-    if not (run.on_gpu and run.has_small_network):
-        return None
-    choosing, updating = run.use.choosing_share, run.use.update_share
-    expected = run.gain(choosing * (1 - 1 / CPU_OVER_GPU))
-    return Advice(
-        code=Change.CPU,
-        gain_at_most=_gain(choosing + updating + run.use.experience_share),
-        gain_expected=expected if choosing > updating or expected >= LEAST_EXPECTED_GAIN else None,
-        factors={"device": "cpu"},
-    )
-
-
-def _gpu(run: Situation) -> Advice | None:
-    """On a GPU, the trainer thread of ML-Agents 1.1 dies, and the run hangs."""
-    if run.row.get("threaded"):
-        return None
-    if run.on_gpu is not False or run.has_small_network or run.use.update_share < UPDATES_DOMINATE:
-        return None
-    return Advice(code=Change.GPU, gain_at_most=_gain(run.use.update_share), factors={"device": "cuda"})
-
-
-def _accelerate(run: Situation) -> Advice | None:
-    every = behaviors(run.configuration.trainer)
-    if run.configuration.framework != MLAGENTS or run.row.get("accelerate") or not every:
-        return None
-    if not all(map(is_covered, every)) or run.row.get("mlagents_version", FAST_VERSION) != FAST_VERSION:
-        return None
-    playing = run.use.game_share
-    if run.use.exchange_share and run.use.exchange_ms:
-        playing = run.use.exchange_share * max(0.0, 1 - 1000 * TRANSPORT_SECONDS / run.use.exchange_ms)
-    is_as_measured = not (run.on_gpu or run.use.thread_share or run.row.get("has_cameras"))
-    return Advice(
-        code=Change.ACCELERATE,
-        gain_at_most=_gain(1 - playing),
-        gain_expected=_gain((1 - playing) * (1 - 1 / ACCELERATION)) if is_as_measured else None,
-        factors={"accelerate": True},
-    )
-
-
-RULES: tuple[Callable[[Situation], Advice | None], ...] = (
-    *(_time_scale, _more_areas, _build, _no_graphics, _more_players),
-    *(_smaller_updates, _cpu, _gpu, _accelerate),
-)
-
-
-def _buffer_size(settings: Settings) -> int:
-    given = (settings.get("hyperparameters") or {}).get("buffer_size")
-    return given if isinstance(given, int) and given > 0 else 10_240
 
 
 def _max_steps(settings: Settings) -> float | None:
@@ -302,7 +56,7 @@ def _on_learning(configuration: Configuration, row: dict[str, Any], learning: li
     kinds = {type(one) for one in learning}
     if kinds == {findings.NoUpdate}:
         settings = settings_of(configuration, row)
-        now, enough = _max_steps(settings), LEAST_BUFFERS * _buffer_size(settings)
+        now, enough = _max_steps(settings), LEAST_BUFFERS * buffer_size(settings)
         if now is None or now >= enough or not trainers.is_on_policy(settings):
             return Advice(code=Change.TRAIN_LONGER)
         return Advice(code=Change.TRAIN_LONGER, setting="max_steps", now=now, advised=enough, edits_trainer_file=True)
