@@ -17,7 +17,7 @@ def run_printed(output, folder):
     lines = [line.strip() for line in output.splitlines() if line.strip().startswith(("mlagents-learn", "python"))]
     path = {"PATH": f"{local.prefix()}/bin:/usr/bin:/usr/sbin:/bin", "PYTHONDONTWRITEBYTECODE": "1"}
     for line in lines:
-        words = shlex.split(line.replace("YOUR_BUILD", str(MATCHING)))
+        words = shlex.split(line.replace("YOUR_BUILD", str(MATCHING / "player")))
         done = subprocess.run([*OWN_NETWORK, *words], cwd=folder, env=path, capture_output=True, text=True)
         assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
     return {model.parent.name for model in folder.glob("results/*/Match.onnx")}
