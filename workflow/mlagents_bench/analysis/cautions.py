@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.contract import behaviors
+from mlagents_bench.study.trainers import LEAST_CYCLES
 from mlagents_bench.wording import count, listing
 
-LEAST_CYCLES = 3
 MOST_LINES = 20
 
 

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -125,7 +124,7 @@ def _would_lose(
 
 
 def _set_aside(study: Path) -> Path:
-    (folder := study / layout.EARLIER / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}").mkdir(parents=True)
+    (folder := layout.new_earlier_folder(study)).mkdir(parents=True)
     for name in layout.STUDY_FILES:
         if (path := together.path(study, name)).exists():
             shutil.copyfile(path, folder / name)

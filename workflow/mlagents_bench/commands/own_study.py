@@ -19,7 +19,6 @@ from mlagents_bench.study.configurations import player_counts
 from mlagents_bench.study.dotted import merge
 from mlagents_bench.system import host
 
-DEFAULT_BUFFER = 10_240
 SAC_STEPS = 10_000  # it updates all the time, so its buffer does not set the length of a cycle
 HEAD = """\
 title: {title}
@@ -128,7 +127,7 @@ def steps_for_a_rate(settings: dict[str, Any]) -> int:
         hyperparameters = behavior.get("hyperparameters") or {}
         if behavior.get("trainer_type") == "sac":
             return int(hyperparameters.get("buffer_init_steps") or 0) + SAC_STEPS
-        return max(2000, 5 * int(hyperparameters.get("buffer_size") or DEFAULT_BUFFER))
+        return max(2000, 5 * int(hyperparameters.get("buffer_size") or trainers.DEFAULT_BUFFER))
 
     return max(map(steps, behaviors(settings)))
 

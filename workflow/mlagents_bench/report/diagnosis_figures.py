@@ -69,13 +69,14 @@ def signals(data: Data) -> Picture | None:
         return None
     columns = min(2, len(names))
     rows = math.ceil(len(names) / columns)
+    by_line = _lines(scalars)
 
     def draw(figure: Figure) -> None:
-        legend_height = 0.2 * math.ceil(len(_lines(scalars)) / 2)
+        legend_height = 0.2 * math.ceil(len(by_line) / 2)
         above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[legend_height, rows])[:, 0]
         panels = below.subplots(rows, columns, squeeze=False).ravel()
         lines = {}
-        for index, (label, of_line) in enumerate(_lines(scalars)):
+        for index, (label, of_line) in enumerate(by_line):
             for name, axes in zip(names, panels, strict=False):
                 if len(points := of_line[of_line["signal"] == name]):
                     points = thinned(points, MOST_POINTS)

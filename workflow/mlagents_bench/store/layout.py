@@ -10,6 +10,7 @@
 """
 
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 from mlagents_bench import files
@@ -50,6 +51,11 @@ def slug(name: str) -> str:
 def plain(name: str) -> str:
     """Only its letters and digits, with hyphens between them."""
     return re.sub(r"[\W_]+", "-", name)[:40].strip("-") or "run"
+
+
+def new_earlier_folder(study: Path) -> Path:
+    """Where to keep files that are about to be replaced. It does not exist yet."""
+    return study / EARLIER / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
 
 
 def trainer_file(configuration: str, variant: str = "") -> str:

@@ -88,7 +88,7 @@ def _folders_above(trainer: Path, study: Path) -> list[Path]:
 
 
 def names_any(settings: dict[str, Any]) -> bool:
-    return any(_named(settings))
+    return any(named_paths(settings))
 
 
 def needs_stating(settings: dict[str, Any], trainer: Path, study: Path, working: Path) -> bool:
@@ -97,16 +97,17 @@ def needs_stating(settings: dict[str, Any], trainer: Path, study: Path, working:
         (here := _usable(key, given, [working]))
         and not _existing(given, [trainer.parent, study.parent])
         and here != _usable(key, given, _folders_above(trainer, study))[:1]
-        for key, given in _named(settings)
+        for key, given in named_paths(settings)
     )
 
 
-def _named(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def named_paths(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Each setting that names a file, with the path as it is written."""
     for key, value in settings.items():
         if key in KEYS and isinstance(value, str):
             yield key, value
         elif isinstance(value, dict):
-            yield from _named(value)
+            yield from named_paths(value)
 
 
 def _existing(given: str, folders: Iterable[Path]) -> list[Path]:

@@ -8,6 +8,8 @@ from pydantic import Field
 from mlagents_bench.contract import MLAGENTS, Settings
 from mlagents_bench.study.checks import FITS_COLUMN, NOT_BOOLEAN, Chance, Count, Integer, Number
 
+DEFAULT_BUFFER = 10_240  # ML-Agents' buffer_size for PPO and POCA
+LEAST_CYCLES = 3  # whole collect-and-update cycles that a rate must span, after the first update
 Limit = Literal["several players", "editor", "curriculum"]
 
 

@@ -1,6 +1,5 @@
 """What best.yaml holds: the user's trainer file, plus all that the search changed or measured with."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -54,16 +53,8 @@ def _as_written(theirs: Checked) -> Settings:
 
 def _paths(setup: Setup, given: Settings, folder: Path) -> dict[str, str]:
     """The user's own words for each file where they lead to it from `folder`, and otherwise its whole path."""
-    reachable = {(folder / text).resolve(): text for text in _named_paths(given)}
+    reachable = {(folder / text).resolve(): text for _, text in named_files.named_paths(given)}
     return {name: reachable.get(path, str(path)) for name, path in setup.files.items()}
-
-
-def _named_paths(given: Settings) -> Iterator[str]:
-    for key, value in given.items():
-        if key in named_files.KEYS and isinstance(value, str):
-            yield value
-        elif isinstance(value, dict):
-            yield from _named_paths(value)
 
 
 def _implied(measured: Settings, written: Settings, in_editor: bool) -> Settings:

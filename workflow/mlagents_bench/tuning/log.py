@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol
 
 import optuna
 
+from mlagents_bench.study.trainers import LEAST_CYCLES
 from mlagents_bench.tuning.space import Changes
 
 FIRST_SEED, SEED_SPACING = 1_001_000, 1000  # apart from the seeds of ordinary studies
-LEAST_CYCLES = 3  # whole collect-and-update cycles that a rate must span, after the first update
 
 
 class Ask(NamedTuple):

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 from mlagents_bench import store
@@ -53,7 +52,7 @@ def _keep_a_copy(folder: Path, manifest: store.Manifest, outputs: Mapping[str, b
     compared = present.keys() & outputs.keys() - {account.ACCOUNT} - (set() if concluded else {account.TRIALS})
     if all(present[name] == outputs[name] for name in compared) and (not concluded or _shows(folder, manifest)):
         return None
-    copy = folder / layout.EARLIER / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
+    copy = layout.new_earlier_folder(folder)
     together.write(copy, present)
     return copy
 

@@ -6,9 +6,10 @@ from dataclasses import asdict, replace
 
 from mlagents_bench import files
 from mlagents_bench.errors import Stop
+from mlagents_bench.study.trainers import LEAST_CYCLES
 from mlagents_bench.tuning import throughput_search
 from mlagents_bench.tuning.evaluation_gate import Gate
-from mlagents_bench.tuning.log import LEAST_CYCLES, Ask, Confirmation, Entry, Extent, Log, seed
+from mlagents_bench.tuning.log import Ask, Confirmation, Entry, Extent, Log, seed
 from mlagents_bench.tuning.race import Race
 from mlagents_bench.tuning.space import Changes, Space
 from mlagents_bench.wording import duration, number, time_option

@@ -8,7 +8,8 @@ import statistics
 from functools import partial
 from typing import Any
 
-from mlagents_bench.tuning.log import LEAST_CYCLES, Ask, Entry, Log, seed
+from mlagents_bench.study.trainers import LEAST_CYCLES
+from mlagents_bench.tuning.log import Ask, Entry, Log, seed
 from mlagents_bench.tuning.space import Changes, Space
 
 SEEDS = [seed(900 + number) for number in range(5)]  # no race comes this far

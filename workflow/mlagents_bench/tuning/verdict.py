@@ -7,8 +7,9 @@ from mlagents_bench.analysis import sharpness
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.planning.plan import StudyPlan
 from mlagents_bench.store.search import FAST
+from mlagents_bench.study.trainers import LEAST_CYCLES
 from mlagents_bench.tuning.evaluation_gate import LEAST_RUNS, Gate, GateResult, Runs
-from mlagents_bench.tuning.log import LEAST_CYCLES, Confirmation
+from mlagents_bench.tuning.log import Confirmation
 from mlagents_bench.tuning.subject import WINNER
 from mlagents_bench.tuning.throughput_search import GAIN
 from mlagents_bench.wording import bounds, count, number, time_option

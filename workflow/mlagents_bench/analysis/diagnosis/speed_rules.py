@@ -260,4 +260,4 @@ RULES: tuple[Callable[[Situation], Advice | None], ...] = (
 
 def buffer_size(settings: Settings) -> int:
     given = (settings.get("hyperparameters") or {}).get("buffer_size")
-    return given if isinstance(given, int) and given > 0 else 10_240
+    return given if isinstance(given, int) and given > 0 else trainers.DEFAULT_BUFFER

@@ -12,13 +12,13 @@ from mlagents_bench.collect import pauses
 from mlagents_bench.collect.schema import ENTROPY_TAG, SPLIT
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.store.series import Series
+from mlagents_bench.study.trainers import LEAST_CYCLES
 
 Row = dict[str, Any]
 ROUNDING = 1.01
 LEAST_LOOP_SECONDS = 10  # an imported run that was stopped sooner has timed little but its start
 WORTH_NAMING = 0.02  # a standstill's length against the run's
 SLOWING = 2  # how many times the rate must fall
-LEAST_CYCLES = 3  # a rate spans so many updates
 
 
 def of_run(rows: list[Row], scalars: Series, is_imported: bool) -> list[Timing]:
