@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from mlagents_bench import store
-from mlagents_bench.analysis import terminal
 from mlagents_bench.analysis.comparison import Comparison
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.analysis.tables import fitting
 from mlagents_bench.collect import stored
 from mlagents_bench.errors import BadInput, bad_input
+from mlagents_bench.report import terminal
 from mlagents_bench.store import layout, ownership, together
 from mlagents_bench.wording import listing
 

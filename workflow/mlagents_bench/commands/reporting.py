@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from mlagents_bench import importing, store
-from mlagents_bench.analysis import tables, terminal
+from mlagents_bench.analysis import tables
 from mlagents_bench.errors import BadInput, Stop
-from mlagents_bench.report import write_report
+from mlagents_bench.report import terminal, write_report
 
 
 def import_runs(paths: list[Path], options: importing.Options, results: Path) -> None:
