@@ -13,11 +13,11 @@ from harness.system.processes import contained
 task, launch = sys.argv[1], from_json(Launch, json.loads(sys.argv[2]))
 # gRPC would send a player's call to the trainer through a configured proxy.
 os.environ["no_proxy"] = ",".join(filter(None, ["localhost", "127.0.0.1", os.environ.get("no_proxy")]))
-with contained(launch.cpus) as go:
+with contained(launch.cpus):
     if task == "train":
         from harness.supervisor import train
 
-        train(launch, go)
+        train(launch)
     elif task == "evaluate":
         from harness.evaluation import evaluate
 

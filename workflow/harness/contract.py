@@ -20,7 +20,6 @@ ANIMATION_SPEC, CLIPS, NO_ANIMATION = "animation-spec.json", ("untrained.webp", 
 DRAWING = "drawing"  # among the files of the job that films: a folder of packages
 MLAGENTS = "mlagents"  # the trainer, where a file names none
 INTERRUPTED = "the command was interrupted"
-READY = b"ready"  # a training job says this line when it has imported, and trains when it is sent any byte
 JOB_VARIABLE = "MLAGENTS_BENCH_JOB"  # marks each process of a job that has no container
 GROUP_TAG, ELO_TAG = "Environment/Group Cumulative Reward", "Self-play/ELO"
 Settings = dict[str, Any]  # a trainer file, or a part of one

@@ -6,16 +6,14 @@ import os
 import re
 import socket
 import subprocess
-import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harness import gym, reasons
-from harness.contract import INTERRUPTED, READY, RECORD, SPEC, Launch, Record, Spec, from_json
-from harness.cue import Cue
+from harness.contract import INTERRUPTED, RECORD, SPEC, Launch, Record, Spec, from_json
 from harness.editor import Editor
 from harness.job import Failure, read, tail, write_record
 from harness.system import accounting
@@ -23,6 +21,7 @@ from harness.system.channel import open_to
 from harness.system.launching import in_trainers_python, player_launcher, start_display
 from harness.system.ports import free_ports
 from harness.system.processes import CAN_PIN, Interrupted, cpus, end_descendants, threads
+from harness.trainers.arguments import TrainerArguments
 
 POLL_SECONDS = 0.25
 IMPORT_SECONDS = 300
@@ -31,15 +30,15 @@ DEAD_WORKER_SECONDS = 5  # for the trainer to say why a worker ended
 PLAYER_LOGS = (Path("player.log"), Path("editor.log"), Path("trainer/run_logs/Player-0.log"), Path("Player-0.log"))
 
 
-def start_trainer(launch: Launch) -> tuple["subprocess.Popen[bytes]", socket.socket]:
-    """Returns once it has imported, or died of that."""
+def start_trainer(launch: Launch, arguments: TrainerArguments) -> tuple["subprocess.Popen[bytes]", socket.socket]:
+    """Starts the trainer's process, and returns it with the socket on which it reports."""
     with Path("trainer.log").open("w") as log:
-        start = partial(in_trainers_python, launch, f"harness.trainers.{launch.trainer}", log)
-        trainer, channel = open_to(start, IMPORT_SECONDS)
-    channel.settimeout(IMPORT_SECONDS)
-    with suppress(TimeoutError, ConnectionError):
-        channel.recv(1, socket.MSG_PEEK)
-    return trainer, channel
+
+        def start(channel: int, inherited: Sequence[int]) -> "subprocess.Popen[bytes]":
+            module = f"harness.trainers.{launch.trainer}"
+            return in_trainers_python(launch, module, log, [str(channel), arguments.to_json()], inherited)
+
+        return open_to(start, IMPORT_SECONDS)
 
 
 class Supervisor:
@@ -52,11 +51,9 @@ class Supervisor:
         self._hard_stop = self._time_left = self._deadline = math.inf
         self._overdue = ""
 
-    def run(self, cue: Cue) -> None:
+    def run(self) -> None:
         """Returns when the run has ended well, and raises Failure otherwise."""
         self._set_deadline(self._spec.limits.stall_seconds, "the trainer did not start within {} s")
-        with suppress(OSError):  # it has died, as its status will say
-            cue.give(self._channel)
         self._channel.settimeout(POLL_SECONDS)
         unread, status = b"", None
         try:
@@ -83,8 +80,6 @@ class Supervisor:
 
     def _receive(self, message: dict[str, Any]) -> None:
         event, limits = message.pop("event"), self._spec.limits
-        if event == "ready":
-            return
         if event == "start":
             self._record.clock_start, self._record.torch_threads = message["clock_start"], message["threads"]
             self._accountant = accounting.Accountant(self._trainer.pid)
@@ -139,20 +134,14 @@ class Supervisor:
             self._record.usage = self._accountant.close()
 
 
-def train(launch: Launch, go: threading.Event) -> None:
-    """The folder gets its spec.json, and perhaps its name, only just before `go`."""
+def train(launch: Launch) -> None:
+    """Trains the run that spec.json describes, and writes run.json however it ends."""
     began, record = time.time(), launch.record
-    record.launch_seconds, waited = record.launched and began - record.launched, 0.0
+    record.launch_seconds = record.launched and began - record.launched
     record.cpu_set, record.system_packages = cpus(), accounting.system_packages() if record.image else None
     record.pinned = None if CAN_PIN else False
     try:
-        trainer, ready = start_trainer(launch), time.time()
-        with suppress(OSError):
-            os.write(1, READY + b"\n")
-        go.wait()
-        record.launched = time.time()
-        waited = record.launched - ready
-        _train(Supervisor(spec := read(SPEC, Spec), record, *trainer), spec, launch)
+        _train(read(SPEC, Spec), launch)
     except Failure as failure:
         record.outcome, record.reason = "failed", str(failure)
         record.log_end = tail(Path("trainer.log"), *PLAYER_LOGS)
@@ -160,12 +149,12 @@ def train(launch: Launch, go: threading.Event) -> None:
     except Interrupted:
         record.outcome, record.reason = "failed", INTERRUPTED
     end_descendants()
-    record.job_seconds = time.time() - (record.launched or began)
-    record.import_seconds = record.clock_start and record.clock_start - began - waited
+    record.job_seconds = time.time() - began
+    record.import_seconds = record.clock_start and record.clock_start - began
     write_record(RECORD, record)
 
 
-def _train(supervisor: Supervisor, spec: Spec, launch: Launch) -> None:
+def _train(spec: Spec, launch: Launch) -> None:
     record, engine = launch.record, spec.trainer["engine_settings"]
     players, areas = (spec.trainer["env_settings"][key] for key in ("num_envs", "num_areas"))
     gym.ask_for_account()
@@ -174,7 +163,8 @@ def _train(supervisor: Supervisor, spec: Spec, launch: Launch) -> None:
     with free_ports(players) as port:
         editor = Editor(launch.editor, spec, port) if launch.editor else None
         player = editor.launcher if editor else player_launcher(launch.player)
-        supervisor.run(Cue(player, port, launch.files, threads(spec.factors.get("torch_threads"))))
+        arguments = TrainerArguments(player, port, launch.files, threads(spec.factors.get("torch_threads")))
+        Supervisor(spec, record, *start_trainer(launch, arguments)).run()
 
     if record.outcome == "stopped":  # perhaps before it had seen its agents
         return

@@ -82,7 +82,7 @@ class Accountant:
 
     The trainer is its main process and its workers. Everything else counts as players, Xvfb and the Editor too.
     Memory is the proportional set size, so pages that forked workers share count once. The trainer's libraries
-    count in full, once: trainers that stand by for later runs have them mapped too, and must not take a share.
+    count in full, once: another run on the host may have them mapped too, and must not take a share.
     Other systems than Linux know no shares, so there a shared page counts in each process.
     """
 

@@ -22,14 +22,14 @@ RELEASE_SECONDS = 10
 
 
 def in_trainers_python(
-    launch: Launch, module: str, log: TextIO, argument: int | None = None, inherited: Sequence[int] = ()
+    launch: Launch, module: str, log: TextIO, arguments: Sequence[str] = (), inherited: Sequence[int] = ()
 ) -> "subprocess.Popen[bytes]":
     environment = dict(os.environ)
     if launch.python:  # its packages may be those of `pip install --user`
         environment.pop("PYTHONNOUSERSITE", None)
     if not launch.gpu:  # where it sees one, ML-Agents makes its tensors there, even when it is told to use the CPU
         environment["CUDA_VISIBLE_DEVICES"] = "-1"  # to Windows, an empty variable is none
-    command = [launch.python or sys.executable, "-u", "-m", module, *[str(argument)] * (argument is not None)]
+    command = [launch.python or sys.executable, "-u", "-m", module, *arguments]
     return subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, pass_fds=inherited
     )

@@ -69,11 +69,8 @@ def _marked() -> Iterator[psutil.Process]:
 
 
 @contextmanager
-def contained(pinned_to: list[int]) -> Iterator[threading.Event]:
-    """Raises Interrupted on a signal or when the launcher goes away, and ends every descendant on the way out.
-
-    The event is set when the launcher first writes to us.
-    """
+def contained(pinned_to: list[int]) -> Iterator[None]:
+    """Raises Interrupted on a signal or when the launcher goes away, and ends every descendant on the way out."""
     if pinned_to and CAN_PIN:
         psutil.Process().cpu_affinity(pinned_to)
     if WINDOWS:
@@ -82,10 +79,10 @@ def contained(pinned_to: list[int]) -> Iterator[threading.Event]:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     for number in STOP_SIGNALS:
         signal.signal(number, _interrupt)
-    threading.Thread(target=_watch_lifeline, args=[go := threading.Event()], daemon=True).start()
+    threading.Thread(target=_watch_lifeline, daemon=True).start()
     try:
         with suppress(Interrupted):
-            yield go
+            yield
     finally:
         end_descendants()
 
@@ -100,13 +97,12 @@ def _ignore_stop_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
-def _watch_lifeline(go: threading.Event) -> None:
+def _watch_lifeline() -> None:
     """The launcher holds our standard input open, so it closes even when the launcher is killed outright."""
     while windows.read(0) if WINDOWS else os.read(0, 1024):
-        go.set()
+        pass
     if WINDOWS:  # no signal ends a wait there, so the main thread is given what it may be waiting for
         _thread.interrupt_main(signal.SIGTERM)
-        go.set()
         _end_all()
     else:
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)

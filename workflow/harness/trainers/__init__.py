@@ -1,19 +1,14 @@
 """One module for each trainer, under its name in mlagents_bench/study/trainers.py. A module has:
 
-- a `python3 -m` entry that takes CHANNEL, calls `cue.wait_for_cue`, reads spec.json, trains, writes event files and
-  a model under trainer/, and reports through harness.watch;
+- a `python3 -m` entry that takes CHANNEL and ARGUMENTS (see arguments.py), reads spec.json, trains, writes event files
+  and a model under trainer/, and reports through harness.watch;
 - `refusal(settings, behaviors)`, which says why it cannot train a probed player under those settings, or None;
 - `load(path)`, which turns a saved model into a harness.episodes.Model. If that needs fewer imports than training
   does, it lies in NAME_model.py.
 """
 
-import gc
 import importlib.util
-import sys
 from types import ModuleType
-
-if sys.argv[0] == "-m":  # until wait_for_cue: a trainer's imports leave little garbage, and looking for it is slow
-    gc.disable()
 
 
 def module(name: str) -> ModuleType:

@@ -1,4 +1,4 @@
-"""Usage: python3 -m harness.trainers.mlagents CHANNEL
+"""Usage: python3 -m harness.trainers.mlagents CHANNEL ARGUMENTS
 
 Runs `mlagents-learn` as released, or under `accelerate` with mlagents-fast in it. It has no stop at a reward and no
 view of its step count from outside, so a subclass of its controller watches the training loop and ends it the way that
@@ -30,10 +30,10 @@ from mlagents.trainers.stats import ConsoleWriter, StatsReporter, StatsWriter
 from mlagents.trainers.trainer_controller import TrainerController
 from mlagents_envs.exception import UnityException
 
-from harness.cue import wait_for_cue
 from harness.loopback import listen_on_loopback
 from harness.system.channel import join
 from harness.system.interrupts import die_on_interrupt
+from harness.trainers.arguments import TrainerArguments
 from harness.watch import Watch
 
 UPDATE_STAT = "Losses/Policy Loss"  # PPO, SAC and POCA report it once at the end of each update
@@ -146,13 +146,18 @@ def _measure_ceiling(watch: Watch, options: RunOptions) -> None:
         watch.add_to_record(ceiling_steps_per_second=ceiling.steps_per_second(options, port, logs, CEILING_SECONDS))
 
 
-def main(channel: socket.socket) -> None:
-    cue, spec = wait_for_cue(channel), json.loads(Path("spec.json").read_bytes())
-    config = _with(located(spec["trainer"], cue.files), env_path=cue.player, base_port=cue.port, seed=spec["seed"])
+def main(channel: socket.socket, arguments: TrainerArguments) -> None:
+    spec = json.loads(Path("spec.json").read_bytes())
+    config = _with(
+        located(spec["trainer"], arguments.files),
+        env_path=arguments.player,
+        base_port=arguments.port,
+        seed=spec["seed"],
+    )
     config["checkpoint_settings"] = {"results_dir": ".", "run_id": "trainer"}
     Path("trainer.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
-    torch.set_num_threads(cue.threads)
+    torch.set_num_threads(arguments.threads)
     die_on_interrupt()  # the trainer would take it for a normal end
     listen_on_loopback()
     watch = WatchedController.watch = Watch(spec, channel, model="trainer/{}.onnx")
@@ -176,6 +181,6 @@ def main(channel: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    main(join(sys.argv[1]))
+    main(join(sys.argv[1]), TrainerArguments.from_json(sys.argv[2]))
 elif __name__ == "__mp_main__":  # a worker, on a system where that is no fork
     listen_on_loopback()

@@ -1,4 +1,4 @@
-"""Usage: python3 -m harness.trainers.tf_agents CHANNEL
+"""Usage: python3 -m harness.trainers.tf_agents CHANNEL ARGUMENTS
 
 TF-Agents' DqnAgent, on the same players as ML-Agents. TF-Agents is a library, so the training loop is ours.
 """
@@ -27,12 +27,12 @@ from tf_agents.utils.common import element_wise_squared_loss, function
 
 from harness import episodes
 from harness.contract import REWARD_TAG, SPEC, Spec, as_json
-from harness.cue import wait_for_cue
 from harness.job import read
 from harness.loopback import listen_on_loopback
 from harness.players import Player, behavior_name
 from harness.system.channel import join
 from harness.system.ports import free_ports
+from harness.trainers.arguments import TrainerArguments
 from harness.watch import Watch
 
 
@@ -222,18 +222,18 @@ class Training:
         self._events.flush()
 
 
-def main(channel: socket.socket) -> None:
-    cue, spec = wait_for_cue(channel), read(SPEC, Spec)
-    tf.config.threading.set_intra_op_parallelism_threads(count := cue.threads)
+def main(channel: socket.socket, arguments: TrainerArguments) -> None:
+    spec = read(SPEC, Spec)
+    tf.config.threading.set_intra_op_parallelism_threads(count := arguments.threads)
     tf.config.threading.set_inter_op_parallelism_threads(count)
     tf.keras.utils.set_random_seed(spec.seed)
     listen_on_loopback()
     watch, clock_start = Watch(as_json(spec), channel, model="trainer/{}/policy"), time.time()
     watch.start(clock_start, count)
     try:
-        player = Player(cue.player, cue.port, spec.seed, spec.trainer)
+        player = Player(arguments.player, arguments.port, spec.seed, spec.trainer)
         player.begin()
-        Training(spec, cue.player, player, watch, clock_start).run()
+        Training(spec, arguments.player, player, watch, clock_start).run()
     except Exception as error:
         watch.fail(f"{type(error).__name__}: {error}")
         raise
@@ -242,4 +242,4 @@ def main(channel: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    main(join(sys.argv[1]))
+    main(join(sys.argv[1]), TrainerArguments.from_json(sys.argv[2]))

@@ -23,7 +23,6 @@ def _report(batch: Batch, names: list[str]) -> None:
     """It never waits for cores, since the user wants the command to end."""
     results = batch.results
     with suppress(KeyboardInterrupt, Stop, OSError):
-        batch.standby.close()
         processes.stop_on_sigterm()  # again, now that the jobs have ended
         attempts = {name: store.attempts(results / name) for name in names}
         names = [name for name in names if any(a.spec.batch == batch.name and a.finished for a in attempts[name])]

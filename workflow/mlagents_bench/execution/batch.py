@@ -10,7 +10,6 @@ from typing import Self
 from mlagents_bench import files, runtimes, store
 from mlagents_bench.errors import BadInput, Stop
 from mlagents_bench.execution import disk
-from mlagents_bench.execution.standby import Standby
 from mlagents_bench.execution.work import Task, Work
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.players.build import build
@@ -29,7 +28,6 @@ class Batch:
         self.results, self.name, self.in_place_of_snakemake = results.resolve(), name, in_place_of_snakemake
         self.folder = self.results / BATCHES / name
         self._lock = locks.locked(self.results / BATCHES, wait=False)
-        self.standby = Standby(self.folder)
         self.ready: set[tuple[str, str]] = set()  # each stack and player that an earlier round has built and probed
 
     def __enter__(self) -> Self:
@@ -44,7 +42,6 @@ class Batch:
     def __exit__(self, kind: type[BaseException] | None = None, *_: object) -> None:
         if kind is KeyboardInterrupt:
             print("\nStopped. The same command carries on from here.", file=sys.stderr)
-        self.standby.close()
         shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.release()
 
@@ -69,7 +66,6 @@ class Batch:
 
     def hand_over(self, work: Work, tasks: dict[str, Task]) -> None:
         """First clears away what an earlier round has left, or a command that was killed."""
-        self.standby.close()
         runtimes.named(work.request.runtime).remove_leftovers(self.results)
         shutil.rmtree(self.results / BATCHES, ignore_errors=True)
         for name, content in {"work": work, **tasks}.items():

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from mlagents_bench import assets, store
 from mlagents_bench.contract import Record
 from mlagents_bench.errors import Stop, quoted_log
-from mlagents_bench.execution import disk, evaluate, passed_on, standby, train
+from mlagents_bench.execution import disk, evaluate, passed_on, train
 from mlagents_bench.execution.batch import VARIABLE, Batch
+from mlagents_bench.execution.launcher import Cancellation
 from mlagents_bench.execution.progress import Progress
 from mlagents_bench.execution.work import work_for
 from mlagents_bench.planning.plan import Run, StudyPlan, Unevaluated
@@ -38,7 +39,7 @@ def execute(
     if ready and not (plans or arguments or request.slurm):  # nothing to schedule, and Snakemake takes seconds to start
         for number, run in enumerate(runs, 1):
             progress = Progress(run, number, len(runs), None, title)
-            train.train(run, batch.results, False, progress, batch.standby, later=standby.width() - 1)
+            train.train(run, batch.results, False, progress, Cancellation())
         for number, due in enumerate(plays, 1):
             evaluate.evaluate(due, batch.results, title or f"evaluation {number} of {len(plays)}")
     else:

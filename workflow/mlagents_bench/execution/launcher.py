@@ -1,101 +1,116 @@
-"""Starts one job and stays with it. Whatever ends this process also ends the job."""
+"""Starts the harness for one job, in the job's runtime, and follows it. Whatever ends this process ends the job too."""
 
 import json
 import os
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mlagents_bench import runtimes
-from mlagents_bench.contract import READY, on_gpu
+from mlagents_bench.contract import on_gpu
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.runtimes import licence
-from mlagents_bench.runtimes.base import Job, Task
+from mlagents_bench.runtimes.base import Job, Runtime, Task
 from mlagents_bench.system import processes
 
 LOG = "job.log"
-CHECK_SECONDS = 15  # of silence, after which we ask whether the runtime is still there
+POLL_SECONDS = 0.5
+CHECK_SECONDS = 15  # After this much silence, we ask whether the runtime is still there.
 STOP_SECONDS = 15
-Listener = Callable[[dict[str, Any]], None]
+ProgressListener = Callable[[dict[str, Any]], None]
+
+
+@dataclass(frozen=True)
+class Cancellation:
+    """Passes Ctrl-C on to a job in another thread, since Python raises KeyboardInterrupt only in the main thread."""
+
+    requested: threading.Event = field(default_factory=threading.Event)
+    job_has_started: threading.Event = field(default_factory=threading.Event)  # It then has something to clean up.
+
+    def check(self) -> None:
+        """Raises KeyboardInterrupt if the job is to stop."""
+        if self.requested.is_set():
+            raise KeyboardInterrupt
 
 
 def job_for(setup: Setup, task: Task, folder: Path, owner: Path, **more: Any) -> Job:
-    player, runtime = setup.player, setup.identity.runtime
-    more |= {
-        "python": setup.own_stack and setup.own_stack.python,
-        "gpu": task == "train" and on_gpu(setup.identity.trainer),
-    }
-    return Job(task, runtime, setup.stack, setup.trainer, folder, owner, player.folder, player.executable, **more)
+    """Describes a job of that configuration for its runtime. It writes to `folder`, in the results folder `owner`."""
+    return Job(
+        task,
+        setup.identity.runtime,
+        setup.stack,
+        setup.trainer,
+        folder,
+        owner,
+        setup.player.folder,
+        setup.player.executable,
+        python=setup.own_stack.python if setup.own_stack else None,
+        gpu=task == "train" and on_gpu(setup.identity.trainer),
+        **more,
+    )
 
 
-class Started:
-    """A job's process. Its standard input is the job's lifeline: it stops when that closes."""
+def run_job(
+    job: Job,
+    silence_limit: float,
+    on_progress: ProgressListener = lambda _: None,
+    locks: Iterable[int] = (),
+    cancellation: Cancellation | None = None,
+) -> int:
+    """Runs the job to its end, and returns its exit status.
 
-    def __init__(self, job: Job) -> None:
-        self.job, self._runtime, self._pocket = job, runtimes.named(job.runtime), processes.Pocket()
-        self._unread, self._ready = b"", job.task != "train"
-        command = self._runtime.command(job)
-        with self._pocket.theirs, (job.folder / LOG).open("w") as log:
-            inherited = self._pocket.inherited
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "pass_fds": inherited}
-            self._process = processes.start(
-                command.arguments, tied=False, env=command.environment, cwd=job.folder, bufsize=0, **pipes
-            )
-        assert self._process.stdin and self._process.stdout
-        self._input, self._output = self._process.stdin, self._process.stdout
-
-    @property
-    def has_ended(self) -> bool:
-        return self._process.poll() is not None
-
-    def wait_until_ready(self, silence_limit: float) -> bool:
-        self._ready = self._ready or READY in self._lines(silence_limit)
-        return self._ready
-
-    def run(self, silence_limit: float, on_progress: Listener = lambda _: None, locks: Iterable[int] = ()) -> int:
-        """Returns the job's exit status. It holds `locks`, so its cores stay taken for as long as it lives."""
-        try:
-            self._pocket.put(locks)
-            if self.wait_until_ready(silence_limit):
-                with suppress(OSError):  # it has ended
-                    self._input.write(b"\n")
-                for line in self._lines(silence_limit):
-                    if line.startswith(b"{"):
-                        on_progress(json.loads(line))
-        finally:
-            self.end()
-        return self._process.wait()
-
-    def let_go(self) -> None:
-        self._input.close()
-
-    def end(self) -> None:
-        if self._output.closed:
-            return
-        self.let_go()
+    The job is stopped if it prints nothing for `silence_limit` seconds. It inherits the file descriptors in `locks`,
+    so its cores stay taken for as long as it lives. It stops by itself when its standard input closes, which is how
+    even `kill -9` of this process stops a container.
+    """
+    runtime = runtimes.named(job.runtime)
+    command = runtime.command(job)
+    with (job.folder / LOG).open("w") as log:
+        process = processes.start(
+            command.arguments,
+            tied=False,
+            env=command.environment,
+            cwd=job.folder,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            pass_fds=processes.inheritable(locks),
+        )
+    assert process.stdin and process.stdout
+    try:
+        for line in _lines(process.stdout.fileno(), silence_limit, runtime, cancellation or Cancellation()):
+            if line.startswith(b"{"):
+                on_progress(json.loads(line))
+    finally:
+        process.stdin.close()
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(STOP_SECONDS + (licence.RETURN_SECONDS if self.job.editor else 0))
-        self._process.kill()
-        self._output.close()
-        self._pocket.close()
-        if self._process.wait() or self.job.editor:  # activation leaves helpers behind, which hold the locks too
-            self._runtime.remove_leftovers(self.job.owner, self.job.folder)
+            process.wait(STOP_SECONDS + (licence.RETURN_SECONDS if job.editor else 0))
+        process.kill()
+        process.stdout.close()
+        if process.wait() or job.editor:  # Activating an Editor leaves helpers behind, which hold the locks too.
+            runtime.remove_leftovers(job.owner, job.folder)
+    return process.wait()
 
-    def _lines(self, silence_limit: float) -> Iterator[bytes]:
-        heard = time.monotonic()
-        while time.monotonic() - heard < silence_limit:
-            if not processes.has_output(self._output.fileno(), CHECK_SECONDS):
-                self._runtime.check()
-                continue
-            if not (received := os.read(self._output.fileno(), 65536)):
+
+def _lines(pipe: int, silence_limit: float, runtime: Runtime, cancellation: Cancellation) -> Iterator[bytes]:
+    """Yields the lines from the pipe, until it closes or has been silent for too long."""
+    unread = b""
+    last_output = last_check = time.monotonic()
+    while time.monotonic() - last_output < silence_limit:
+        cancellation.check()
+        if processes.has_output(pipe, POLL_SECONDS):
+            received = os.read(pipe, 65536)
+            if not received:
                 return
-            heard = time.monotonic()
-            *lines, self._unread = (self._unread + received).split(b"\n")
+            last_output = last_check = time.monotonic()
+            *lines, unread = (unread + received).split(b"\n")
             yield from lines
-
-
-def run_job(job: Job, silence_limit: float, on_progress: Listener = lambda _: None) -> int:
-    return Started(job).run(silence_limit, on_progress)
+        elif time.monotonic() - last_check > CHECK_SECONDS:
+            runtime.check()
+            last_check = time.monotonic()

@@ -1,4 +1,4 @@
-"""Trains one run. A run that fails is recorded, and is no error here: the rest of the study goes on."""
+"""Trains one run. A run that fails is recorded as failed and raises nothing, so that the rest of the study goes on."""
 
 import os
 import time
@@ -9,62 +9,100 @@ from mlagents_bench import assets, files, runtimes, store
 from mlagents_bench.contract import Record, as_json, on_gpu
 from mlagents_bench.errors import Stop
 from mlagents_bench.execution import disk, launcher
+from mlagents_bench.execution.launcher import Cancellation
 from mlagents_bench.execution.progress import Progress
-from mlagents_bench.execution.standby import Standby
 from mlagents_bench.planning.plan import Run
 from mlagents_bench.players import existing
 from mlagents_bench.players.player import Player
 from mlagents_bench.players.unity import failures, project
 from mlagents_bench.runtimes import licence, own_stack
-from mlagents_bench.runtimes.base import Editor, log_end
+from mlagents_bench.runtimes.base import Editor, Job, log_end
 from mlagents_bench.store import named_files
 from mlagents_bench.system import host, locks
 
 
-def train(run: Run, results: Path, slurm: bool, progress: Progress, standby: Standby, later: int) -> None:
-    """`later` is how many runs like it are worth preparing for."""
-    spec, player, runtime = run.spec, run.setup.player, runtimes.named(run.spec.runtime)
-    factors, folder = spec.factors, store.attempt_folder(results, spec)
+def train(run: Run, results: Path, on_slurm: bool, progress: Progress, cancellation: Cancellation) -> None:
+    """Waits for the run's cores, trains it on them, and leaves spec.json and run.json in its folder."""
+    spec = run.spec
+    folder = store.attempt_folder(results, spec)
     if (folder / store.SPEC).exists():
-        raise Stop(f"{folder} has been tried in this batch already.\nFix: run the command again.")
+        raise Stop(f"This command has already tried the run in {folder}.\nFix: run the command again.")
     named_files.keep(results / spec.study, run.setup.files)
     with ExitStack() as held:
-        if on_gpu(spec.trainer) and not slurm:  # two runs with cores of their own would still share it
+        if on_gpu(spec.trainer) and not on_slurm:  # Two runs with cores of their own would still share the GPU.
             held.enter_context(locks.locked(assets.cache() / "gpu"))
-        cores = held.enter_context(locks.lease_cores(factors.get("cpus")))
-        if len(cores) < factors.get("cpus", 0):
-            raise Stop(f"The job needs {factors['cpus']} cores, and was given {len(cores)}.")
-        disk.check(results)
-        runtime.check()
-        existing.check_unchanged(player)
-        editor = _open_project(player, held) if factors["mode"] == "editor" else None
-        cpus = [cpu for core in cores.values() for cpu in core.threads[: 1 if factors.get("smt") is False else None]]
-        record = Record(outcome="failed", reason="", host=host.describe(slurm), cores=len(cores), launched=time.time())
-        if run.setup.own_stack:
-            own_stack.check_unchanged(run.setup.own_stack)
-            record.packages = run.setup.own_stack.listed
-        if slurm:
-            record.node, record.slurm_job = host.name(), os.environ.get("SLURM_JOB_ID")
-        given = {"files": run.setup.files, "cpus": cpus, "editor": editor, "record": record}
-        job = launcher.job_for(run.setup, "train", folder, results, **given)
-        if editor:
-            held.callback(_close_editor_logs, folder)
+        cores = held.enter_context(locks.lease_cores(spec.factors.get("cpus")))
+        cancellation.job_has_started.set()
+        cancellation.check()
+        _check_ready(run, results, len(cores))
+        editor = None
+        if spec.factors["mode"] == "editor":
+            editor = _open_project(run.setup.player, held)
+            held.callback(_redact_editor_logs, folder)
+        job = launcher.job_for(
+            run.setup,
+            "train",
+            folder,
+            results,
+            files=run.setup.files,
+            cpus=_hardware_threads(list(cores.values()), spec.factors.get("smt")),
+            editor=editor,
+            record=_initial_record(run, len(cores), on_slurm),
+        )
+        store.write(folder / store.SPEC, spec)
         with progress:
-            status = standby.job_of(run, job, later).run(sum(as_json(spec.limits).values()), progress.update, cores)
+            silence_limit = sum(as_json(spec.limits).values())
+            status = launcher.run_job(job, silence_limit, progress.update, cores, cancellation)
 
-    attempt = store.Attempt(folder, spec)
     if not (folder / store.RECORD).exists():
-        disk.check(results)
-        runtime.check()
-        record.reason, log = f"the job ended with status {status} before it wrote run.json", folder / launcher.LOG
-        unopened = editor and not (folder / "player.log").exists()
-        if unopened and (problem := failures.of_activation(status, log.read_text("utf-8", "replace"))):
-            record.reason = problem.args[0]
-        record.log_end = log_end(log)
-        store.write(folder / store.RECORD, record)
+        _record_crash(job, status, results)
+    attempt = store.Attempt(folder, spec)
     progress.finish(attempt.record, str(folder))
     if not attempt.finished:
         disk.check(results)
+
+
+def _check_ready(run: Run, results: Path, cores: int) -> None:
+    """Stops the command if the run could not be measured as planned. The plan may be hours old by now."""
+    needed = run.spec.factors.get("cpus", 0)
+    if cores < needed:
+        raise Stop(f"The job needs {needed} cores, but was given only {cores}.")
+    disk.check(results)
+    runtimes.named(run.spec.runtime).check()
+    existing.check_unchanged(run.setup.player)
+    if run.setup.own_stack:
+        own_stack.check_unchanged(run.setup.own_stack)
+
+
+def _hardware_threads(cores: list[host.Core], smt: bool | None) -> list[int]:
+    if smt is False:
+        return [core.threads[0] for core in cores]
+    return [thread for core in cores for thread in core.threads]
+
+
+def _initial_record(run: Run, cores: int, on_slurm: bool) -> Record:
+    """Returns the part of run.json that only the driver knows. The harness completes it."""
+    record = Record(outcome="failed", reason="", host=host.describe(on_slurm), cores=cores, launched=time.time())
+    if run.setup.own_stack:
+        record.packages = run.setup.own_stack.listed
+    if on_slurm:
+        record.node = host.name()
+        record.slurm_job = os.environ.get("SLURM_JOB_ID")
+    return record
+
+
+def _record_crash(job: Job, status: int, results: Path) -> None:
+    """Writes run.json for a job that died without writing it, unless the disk or the runtime is at fault."""
+    disk.check(results)
+    runtimes.named(job.runtime).check()
+    record, log = job.record, job.folder / launcher.LOG
+    record.reason = f"the job ended with status {status} before it wrote run.json"
+    if job.editor and not (job.folder / "player.log").exists():
+        problem = failures.of_activation(status, log.read_text("utf-8", "replace"))
+        if problem:
+            record.reason = problem.args[0]
+    record.log_end = log_end(log)
+    store.write(job.folder / store.RECORD, record)
 
 
 def _open_project(player: Player, held: ExitStack) -> Editor:
@@ -73,11 +111,12 @@ def _open_project(player: Player, held: ExitStack) -> Editor:
     return Editor(player.unity.version, copy, player.unity.arguments, player.unity.editor)
 
 
-def _close_editor_logs(folder: Path) -> None:
-    """The Editor's log names the account and the serial that it runs under, and the job's may tell of a lost seat."""
+def _redact_editor_logs(folder: Path) -> None:
+    """Removes the Unity account and serial from the logs, and tells the user if the licence seat was not returned."""
     for path in (*folder.glob("*.log"), *folder.glob(store.RECORD)):
         text = path.read_text("utf-8", "replace")
         if path.name == launcher.LOG:
             licence.pass_on_notices(text)
-        if (clean := licence.redact(text)) != text:
-            files.write_text(path, clean)
+        redacted = licence.redact(text)
+        if redacted != text:
+            files.write_text(path, redacted)

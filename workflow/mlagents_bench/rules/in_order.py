@@ -6,13 +6,12 @@ from mlagents_bench.errors import Stop
 from mlagents_bench.execution.batch import Batch
 from mlagents_bench.execution.work import step_name
 from mlagents_bench.rules.jobs import Job
-from mlagents_bench.rules.together import PREPARING
 
 
 def do_all(batch: Batch) -> None:
     work = batch.work()
     try:
-        for name in (name for rule in (*PREPARING, "train", "evaluate") for name in work.due(rule)):
+        for name in (name for rule in ("player", "image", "probe", "train", "evaluate") for name in work.due(rule)):
             Job(batch, name, work).do()
     except Stop:
         if work.names and batch.done("train"):  # report on the runs that did finish

@@ -7,7 +7,7 @@ import errno
 import os
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from mlagents_bench import files, runtimes, store
@@ -15,10 +15,10 @@ from mlagents_bench.analysis import terminal
 from mlagents_bench.errors import Stop
 from mlagents_bench.execution import disk, estimate, evaluate, probe, standing, train
 from mlagents_bench.execution.batch import VARIABLE, Batch
+from mlagents_bench.execution.launcher import Cancellation
 from mlagents_bench.execution.progress import Progress
 from mlagents_bench.execution.work import Step, Work
 from mlagents_bench.players.build import build
-from mlagents_bench.rules.together import together
 from mlagents_bench.store import layout
 from mlagents_bench.store.manifest import PLANNED
 from mlagents_bench.system import locks, processes
@@ -29,7 +29,7 @@ class Job:
 
     def __init__(self, batch: Batch, step: str, work: Work | None = None) -> None:
         self._batch, self._results, self._name = batch, batch.results, step
-        self._work, self._task, self._later = work or batch.work(), batch.task(step), 0
+        self._work, self._task = work or batch.work(), batch.task(step)
 
     def image(self) -> None:
         setups = self._task.setups
@@ -62,7 +62,7 @@ class Job:
         if run := self._task.run:
             usual = self._work.usual_seconds(self._name, self._batch.done("train"))
             progress = Progress(run, step.number, total, usual, self._work.title)
-            train.train(run, self._results, self._work.request.slurm, progress, self._batch.standby, self._later)
+            train.train(run, self._results, self._work.request.slurm, progress, Cancellation())
             following = next((one for one in self._of_this_study().values() if one.number > step.number), step)
             if self._work.names and following.wildcards["seed"] != step.wildcards["seed"]:
                 standing.show(self._results / run.spec.study)
@@ -112,16 +112,10 @@ class Job:
 
     def run(self, outputs: list[Path]) -> int:
         try:
-            names = together(self._batch, self._work, self._name) if outputs else [self._name]
-            with closing(self._batch.standby):
-                receipts = {}
-                for number, name in enumerate(names, 1):
-                    job = Job(self._batch, name, self._work)
-                    job._later = len(names) - number
-                    receipts[name] = job.do()
+            receipt = self.do()
             real = [self._results / name for name in (*self._work.names, store.REPORT.parent.name)]
             for output in (output for output in outputs if output.parent.resolve() not in map(Path.resolve, real)):
-                files.write_text(output, f"{receipts[self._name] or ''}\n")  # a receipt, or a stand-in
+                files.write_text(output, f"{receipt or ''}\n")  # a receipt, or a stand-in
         except Stop as stop:
             return self._announce(stop)
         except OSError as error:

@@ -24,7 +24,6 @@ from mlagents_bench.execution.work import Step, Task, Work, step_name, work_for
 from mlagents_bench.planning import describe, stacks
 from mlagents_bench.planning.plan import plan
 from mlagents_bench.planning.request import CONFIG, Request, new_batch
-from mlagents_bench.rules.together import unless_done
 from mlagents_bench.runtimes import slurm
 from mlagents_bench.study.yamlfile import Document
 from mlagents_bench.system import processes
@@ -157,8 +156,6 @@ class Bench:
         def line(wildcards: Any) -> str:
             name = step_name(rule, dict(wildcards))
             command = [sys.executable, "-P", "-m", "mlagents_bench.rules.jobs", str(self._results), rule, name]
-            if self._work.whole and (step := self._work.steps.get(name)):
-                command = unless_done(self._batch, name, self.batch if rule == "evaluate" else step.attempt, command)
             return shlex.join(["exec", *command])
 
         return line

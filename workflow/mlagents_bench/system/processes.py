@@ -4,7 +4,6 @@ import ctypes
 import os
 import select
 import signal
-import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -55,23 +54,9 @@ def run(command: Sequence[str | Path], **options: Any) -> int:
             process.kill()
 
 
-class Pocket:
-    """Lets a process that is already running hold locks until it ends. It inherits a socket, which it never reads.
-
-    Only Linux has such locks.
-    """
-
-    def __init__(self) -> None:
-        self._ours, self.theirs = socket.socketpair()
-        self.inherited = [self.theirs.fileno()] * (host.SYSTEM == host.LINUX)
-
-    def put(self, locks: Iterable[int]) -> None:
-        if self.inherited:
-            with suppress(ConnectionError):  # it has ended
-                socket.send_fds(self._ours, [b"."], list(locks))
-
-    def close(self) -> None:
-        self._ours.close()
+def inheritable(locks: Iterable[int]) -> list[int]:
+    """Returns the descriptors to pass to a child, so that it holds those locks too. Only Linux has such locks."""
+    return list(locks) if host.SYSTEM == host.LINUX else []
 
 
 def has_output(pipe: int, within: float) -> bool:
