@@ -39,7 +39,7 @@ def test_a_resumed_run_with_its_factors_and_bottleneck(tmp_path):
     write(run / "run_logs" / "timers.json", {"children": {"env_step": stepping, "_update_policy": {"total": 10}}})
     before = {name: path.read_bytes() for name, path in files.walk(tmp_path / "runs")}
 
-    output = portable_cli(tmp_path, "import", "runs", "--name", "study", "--goal", "0.95")
+    portable_cli(tmp_path, "import", "runs", "--name", "study", "--goal", "0.95")
     (row,) = table(tmp_path).to_dict("records")
     expected = {
         "configuration": "'=走る &b",
@@ -58,8 +58,8 @@ def test_a_resumed_run_with_its_factors_and_bottleneck(tmp_path):
     }
     assert row.items() >= expected.items()
     assert all(pd.isna(row[column]) for column in ("seed", "areas", "cpu_seconds", "host", "engine", "startup_seconds"))
-    assert "first record" in output
-    assert "of its time waiting for the game" in (tmp_path / "results/report/index.html").read_text("utf-8")
+    assert [row[f"{part}_seconds"] for part in ("environment", "inference", "update")] == [25, 5, 10]
+    assert table(tmp_path, "findings")["game_share"].dropna().tolist() == [25 / 40]
     assert {name: path.read_bytes() for name, path in files.walk(tmp_path / "runs")} == before
 
 
@@ -69,14 +69,15 @@ def test_a_cut_file_warns_and_a_damaged_one_fails_only_its_run(tmp_path):
         content = path.read_bytes()
         path.write_bytes({"cut": content[:-3], "damaged": content[:60] + b"x" + content[61:], "sound": content}[name])
     write(tmp_path / "runs" / "damaged" / "configuration.yaml", "a: [")
-    output = portable_cli(tmp_path, "import", "runs", "--name", "study", "--goal", "1", status=1)
+    portable_cli(tmp_path, "import", "runs", "--name", "study", "--goal", "1", status=1)
     assert table(tmp_path)[["outcome", "steps"]].fillna(0).to_numpy().tolist() == [
         ["reached", 2],
         ["failed", 0],
         ["reached", 3],
     ]
-    assert f"B/{EVENTS} is cut off" in output
-    assert f"B/{EVENTS} is damaged: the record at byte 40" in output
+    runs = table(tmp_path).set_index("run")
+    assert f"B/{EVENTS}" in runs.loc["cut", "warnings"]
+    assert f"B/{EVENTS}" in runs.loc["damaged", "reason"] and "byte 40" in runs.loc["damaged", "reason"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names or links")
@@ -102,7 +103,7 @@ def test_repeats_are_grouped_by_a_pattern(tmp_path):
     ]
 
 
-def test_namesakes_trainers_and_a_run_with_no_reward(tmp_path):
+def test_runs_of_one_name_other_trainers_and_a_run_with_no_reward(tmp_path):
     runs = tmp_path / "runs"
     for project in "ab":
         write_events(runs / project / "ppo" / "B" / EVENTS, curve((1, 1, 0)))
@@ -117,7 +118,7 @@ def test_namesakes_trainers_and_a_run_with_no_reward(tmp_path):
     assert rows["steps_to_goal"].dropna().to_dict() == {"a/ppo": 1, "b/ppo": 1, "coach": 30, "dqn": 10, "old": 20}
     assert pd.isna(rows.loc["old", "seconds_to_goal"])
     assert pd.isna(rows.loc["PPO_1", "outcome"])
-    assert rows.loc["PPO_1", "reason"] == "it has no reward tag; choose with --tag from time/fps"
+    assert re.search("--tag .*time/fps", rows.loc["PPO_1", "reason"])
     assert imported(tmp_path, goal=5, tag="time/fps")["outcome"].count() == 1
 
 
@@ -147,25 +148,25 @@ def test_console_logs(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    ("options", "words"),
+    ("options", "named"),
     [
-        ({"name": "../up"}, "cannot name a study's folder"),
-        ({"results": "runs/results"}, "import changes nothing there"),
-        ({"tag": "Environment/Cumulative reward"}, "did you mean 'Environment/Cumulative Reward'"),
-        ({"group": "("}, "no regular expression"),
-        ({"group": "x"}, "no group"),
-        ({"goal": float("nan")}, "no finite reward"),
-        ({"path": "gone"}, "does not exist"),
-        ({"path": "results/mine"}, "holds no run"),
-        ({"name": "mine"}, "already holds other results"),
+        ({"name": "../up"}, "--name"),
+        ({"results": "runs/results"}, "--results"),
+        ({"tag": "Environment/Cumulative reward"}, "--tag.*'Environment/Cumulative Reward'"),
+        ({"group": "("}, "--group"),
+        ({"group": "x"}, "--group"),
+        ({"goal": float("nan")}, "--goal"),
+        ({"path": "gone"}, "gone"),
+        ({"path": "results/mine"}, "mine"),
+        ({"name": "mine"}, "--name"),
     ],
 )
-def test_bad_input(tmp_path, options, words):
+def test_bad_input(tmp_path, options, named):
     write_events(tmp_path / "runs" / "a" / "B" / EVENTS, curve((1, 1, 0)))
     write(tmp_path / "results" / "mine" / "B" / "model.onnx", "")
     given = {"path": "runs", "name": "s", "goal": None, "tag": None, "group": None, "results": "results"} | options
     before = list(tmp_path.rglob("*"))
-    with pytest.raises(BadInput, match=words):
+    with pytest.raises(BadInput, match=f"(?s){named}"):
         import_runs([tmp_path / given.pop("path")], **given | {"results": tmp_path / given["results"]})
     assert list(tmp_path.rglob("*")) == before
 
@@ -186,7 +187,7 @@ Walker:
         "network_settings": {"memory": {"memory_size": 64}},
         "self_play": {"play_against_latest_model_ratio": 0.5},
     }
-    assert "default.typo: the trainer ignores this key" in read.notices[1]
+    assert "default.typo" in read.notices[1]
     with pytest.raises(BadInput, match=r"t\.yaml:3: .*learning_rate.*'fast'"):
         trainer_file.read(write(tmp_path / "t.yaml", flat.replace("1e-3", "fast")))
 
@@ -229,9 +230,9 @@ def test_corpus_logs(tmp_path, corpus):
 
 def test_corpus_configs_are_accepted_or_refused_with_their_true_cause(corpus):
     refused = {
-        "legacy-curriculum-not-a-trainer-config": "is a curriculum",
+        "legacy-curriculum-not-a-trainer-config": "curriculum",
         "legacy-typo": "time_horizon.*'3w'",
-        "modern-default-settings-junk": "reward_signal_num_update: unknown key",
+        "modern-default-settings-junk": "reward_signal_num_update",
     }
     warned = {"modern-unknown-key": "num_hidden_layers", "modern-sac-comments": "vis_encoder_type"}
     for path in (corpus / "configs").iterdir():

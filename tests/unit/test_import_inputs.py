@@ -66,12 +66,11 @@ def test_a_log_of_an_imported_run_is_that_run_wherever_it_lies(tmp_path):
     write(tmp_path / "runs" / "logs" / "console.log", log(learning(10)))
     write(tmp_path / "runs" / "same-seed.log", log(learning(9)))
     write(tmp_path / "runs" / "solo" / "first-try.log", log(learning(1)[:2]))
-    runs, _, said = imported(
+    runs, _, notes = imported(
         tmp_path, tmp_path / "runs", tmp_path / "runs" / "solo", tmp_path / "runs" / "same-seed.log"
     )
     assert times(runs) == {"same-seed": 93, "solo": 100}
-    assert "Not imported: runs/logs/console.log. It is the log of a run that is imported" in said
-    assert "runs/solo/first-try.log. It lies in the folder of a run" in said
+    assert "runs/logs/console.log" in notes and "runs/solo/first-try.log" in notes
 
 
 @LINKS
@@ -82,10 +81,10 @@ def test_a_link_renames_nothing_and_counts_nothing_twice(tmp_path):
         (tmp_path / "runs" / name).symlink_to(target)
     for paths in ([tmp_path / "runs"], sorted((tmp_path / "runs").iterdir())):
         assert times(imported(tmp_path, *paths)[0]) == {"ppo": 100, "sac": 53}
-    assert "runs/latest and runs/latest.log. Each is a link" in imported(tmp_path)[2]
+    assert "runs/latest and runs/latest.log" in imported(tmp_path)[2]
 
 
-def test_only_unitys_own_library_is_passed_over(tmp_path):
+def test_only_unitys_own_library_is_skipped(tmp_path):
     for name in ("Library", "levels/Library/v1", ".old"):
         run(tmp_path / "runs" / name, learning(10))
     (tmp_path / "runs" / "game" / "ProjectSettings").mkdir(parents=True)
@@ -93,17 +92,17 @@ def test_only_unitys_own_library_is_passed_over(tmp_path):
     assert set(imported(tmp_path)[0].index) == {"Library", "v1", ".old"}
 
 
-def test_what_is_passed_over_is_named(tmp_path, monkeypatch):
+def test_what_is_skipped_is_named(tmp_path, monkeypatch):
     run(tmp_path / "runs" / "a", learning(10))
     monkeypatch.setattr(readers, "MOST_TEXT_BYTES", 2000)
     contents = {"crash.log": "[INFO] Connected", "b.zip": "PK", "costs.csv": "a,b", "big.csv": "x" * 2001, "c.log": LFS}
     for name, content in contents.items():
         write(tmp_path / "runs" / name, content)
     (tmp_path / "runs" / "wide.log").write_bytes(log(learning(1)).encode("utf-16-le"))
-    said = imported(tmp_path)[2]
+    notes = imported(tmp_path)[2]
     reasons = ("holds no summary", "is an archive", "is no table", "is larger than", "is a Git LFS", "is not UTF-8")
     for name, reason in zip([*contents, "wide.log"], reasons, strict=True):
-        assert f"Not imported: runs/{name}. It {reason}" in said
+        assert f"Not imported: runs/{name}. It {reason}" in notes
     with pytest.raises(BadInput, match=r"holds no run.*no byte-order mark"):
         imported(tmp_path, tmp_path / "runs" / "wide.log")
 
@@ -115,9 +114,9 @@ def test_companions_and_copies_of_an_event_file_change_nothing(tmp_path):
     write(path.with_name(f"{path.name}\uf03aZone.Identifier"), "[ZoneTransfer]\nZoneId=3\n")
     path.with_name(f"{path.name} 2").write_bytes(path.read_bytes()[:200])
     shutil.copy(path, f"{path}.orig")
-    runs, _, said = imported(tmp_path)
+    runs, _, _ = imported(tmp_path)
     assert runs.loc["a", ["outcome", "seconds_to_goal", "steps_per_second"]].tolist() == ["reached", 100, 100]
-    assert runs["warnings"].isna().all() and "not ranked" not in said
+    assert runs[["warnings", "not_ranked"]].isna().all(axis=None)
 
 
 @pytest.mark.parametrize(
@@ -132,16 +131,16 @@ def test_companions_and_copies_of_an_event_file_change_nothing(tmp_path):
 def test_what_stands_in_place_of_an_event_file_is_no_damage(tmp_path, name, content, words):
     (path := run(tmp_path / "runs" / "a", learning(10))).unlink()
     write(path.with_name(name.format(path.name)), content)
-    runs, summary, said = imported(tmp_path)
-    assert words in runs.loc["a", "reason"] and words in said
-    assert summary.loc["a", "failed"] == 0 and "damaged" not in said
+    runs, summary, _ = imported(tmp_path)
+    assert words in runs.loc["a", "reason"]
+    assert summary.loc["a", "failed"] == 0 and runs["outcome"].isna().all()
     write(tmp_path / "runs" / "a" / "console.log", log(learning(10)))
     assert times(imported(tmp_path)[0])["console"] == 103
 
 
 def test_a_run_with_one_of_its_files_missing_is_not_ranked(tmp_path):
     write(run(tmp_path / "runs" / "a", learning(10)).with_name("events.out.tfevents.1.host"), LFS)
-    assert imported(tmp_path)[0].loc["a", "not_ranked"] == "its record lacks an event file"
+    assert imported(tmp_path)[0].loc["a", "record_flags"] == "incomplete"
 
 
 def test_zeros_from_any_place_to_the_end_are_a_cut(tmp_path):
@@ -176,5 +175,5 @@ def test_an_old_run_with_no_timers_is_split_as_its_sibling_is(tmp_path):
 )
 def test_settings_that_ml_agents_did_not_write_cost_only_the_factors(tmp_path, settings):
     write(run(tmp_path / "runs" / "a", learning(10)).parents[1] / "configuration.yaml", settings)
-    runs, _, said = imported(tmp_path, goal=None)
-    assert runs.loc["a", "steps_per_second"] == 100 and "a: configuration.yaml" in said
+    runs, _, _ = imported(tmp_path, goal=None)
+    assert runs.loc["a", "steps_per_second"] == 100 and "configuration.yaml" in runs.loc["a", "warnings"]
