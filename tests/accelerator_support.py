@@ -15,7 +15,8 @@ SAC = MATCH | {"trainer_type": "sac", "hyperparameters": {"batch_size": 16, "ste
 SAC["hyperparameters"] |= {"save_replay_buffer": True}
 
 
-def begin(folder, side, *arguments, settings=PPO, steps=10**6, wrapper=()):
+def start_trainer(folder, side, *arguments, settings=PPO, steps=10**6, wrapper=()):
+    """Starts the "stock" or the "fast" trainer, with its output in the file `log`."""
     write(folder / "trainer.yaml", {"default_settings": settings | {"max_steps": steps}})
     with (folder / "log").open("w") as log:
         return subprocess.Popen(
@@ -29,8 +30,8 @@ def begin(folder, side, *arguments, settings=PPO, steps=10**6, wrapper=()):
         )
 
 
-def end(process, folder):
-    """Its status, its log, and whether it left a model, and any process."""
+def finish_trainer(process, folder):
+    """Waits, and returns the exit status, its log, whether it saved a model, and whether it left a process."""
     try:
         process.wait(300)
     finally:
@@ -40,8 +41,10 @@ def end(process, folder):
 
 
 def learn(folder, side, *arguments, **options):
-    return end(begin(folder, side, f"--env={MATCHING}/player", *arguments, **options), folder)
+    """Trains against the matching player, and returns what `finish_trainer` does."""
+    return finish_trainer(start_trainer(folder, side, f"--env={MATCHING}/player", *arguments, **options), folder)
 
 
 def summaries(log):
+    """Returns the mean reward at each step that the log reports."""
     return {int(step): float(reward) for step, reward in re.findall(r"Step: (\d+)\. .*? Reward: ([\d.]+\d)", log)}

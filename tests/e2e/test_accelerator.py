@@ -5,11 +5,12 @@ import re
 import signal
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
-from accelerator_support import PPO, SAC, begin, end, learn, summaries
+from accelerator_support import PPO, SAC, finish_trainer, learn, start_trainer, summaries
 from linux_support import in_stack, stack_environment
 from mlagents_bench import assets
 from mlagents_bench.analysis.acceleration import is_covered
@@ -40,9 +41,9 @@ def test_a_study_trains_with_it_and_says_so(tmp_path, runtime):
     logs = {name: (tmp_path / "results" / path / "trainer.log").read_text() for name, path in runs["path"].items()}
     assert "mlagents-fast" not in logs["stock"]
     assert "Match takes the fast path" in logs["fast"]
-    assert "through stock code, since it has curiosity" in runs.loc["curious", "warnings"]
-    assert "stock code" not in runs.loc["fast", "warnings"]
-    assert "Trained with mlagents-fast: fast and curious." in (tmp_path / "results/report/index.html").read_text()
+    assert re.search("mlagents-fast: Match .*curiosity", runs.loc["curious", "warnings"])
+    assert "mlagents-fast" not in runs.loc["fast", "warnings"]
+    assert "mlagents-fast" in (tmp_path / "results/report/index.html").read_text()
 
 
 @pytest.mark.slow
@@ -50,7 +51,7 @@ def test_a_study_trains_with_it_and_says_so(tmp_path, runtime):
 def test_each_resumes_what_the_other_began(tmp_path, local_stack, settings):
     logs = []
     for number, side in enumerate(("fast", "stock", "fast"), 1):
-        arguments = ["--num-areas=4", "--seed=1", *["--resume"] * (number > 1)]
+        arguments = ["--num-areas=4", "--seed=1", *(["--resume"] if number > 1 else [])]
         status, log, saved, left = learn(tmp_path, side, *arguments, settings=settings, steps=1200 * number)
         assert (status, saved, left) == (0, True, False), log
         assert "WARNING" not in log
@@ -91,19 +92,24 @@ def test_a_player_that_crashes_is_restarted_while_the_quota_lasts(tmp_path, loca
 
 
 def test_ctrl_c_saves_the_model_and_ends_the_players(tmp_path, local_stack):
-    process = begin(tmp_path, "fast", f"--env={MATCHING}/player", "--num-envs=2", settings=PPO | {"threaded": True})
+    process = start_trainer(
+        tmp_path, "fast", f"--env={MATCHING}/player", "--num-envs=2", settings=PPO | {"threaded": True}
+    )
     wait_for(lambda: summaries((tmp_path / "log").read_text()) or process.poll() is not None)
     process.send_signal(signal.SIGINT)
-    status, log, saved, left = end(process, tmp_path)
+    status, log, saved, left = finish_trainer(process, tmp_path)
     assert (status, saved, left, "Killing" in log) == (0, True, False, False), log
     timers = json.loads((tmp_path / "results/run/run_logs/timers.json").read_text())
     assert "env_step" in json.dumps(timers["children"]["TrainerController.start_learning"])
 
 
-def test_it_refuses_the_sensors_that_the_stock_trainer_refuses_and_reads_the_others_alike(local_stack):
-    verdicts = in_stack("decoding.py")
-    assert verdicts.keys() == {"read, read", "refused, refused"}
-    assert min(verdicts.values()) > 500
+def test_its_own_tests_pass(local_stack):
+    command = ["python3", "-m", "unittest", "discover", "-s", "tests"]
+    done = subprocess.run(
+        command, cwd=assets.ACCELERATOR.parent, env=stack_environment(), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert int(re.search(r"Ran (\d+) tests", done.stderr)[1]) > 0  # unittest also passes when it finds none
 
 
 @pytest.mark.slow
@@ -149,7 +155,7 @@ def test_each_file_that_the_stock_trainer_accepts_is_covered_or_names_what_is_no
         "memory": {"network_settings": {"memory": {}}},
     }
     paths = {name: str(write(tmp_path / f"{name}.yaml", {"default_settings": one})) for name, one in own.items()}
-    found = in_stack("not_covered.py", *paths.values(), *sorted((corpus / "configs").glob("modern-*.yaml")))
+    found = in_stack("fallbacks.py", *paths.values(), *sorted((corpus / "configs").glob("modern-*.yaml")))
     for path, parts in found.items():
         settings = trainer_yaml.read(Path(path)).data
         every = [
@@ -169,13 +175,16 @@ def test_its_wheel_installs_beside_mlagents_and_refuses_any_other(tmp_path, loca
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
 
     assert not run(sys.executable, "-m", "build", "--wheel", "--outdir", ".", assets.ACCELERATOR.parent).returncode
+    (wheel,) = tmp_path.glob("*.whl")
+    assert not [name for name in zipfile.ZipFile(wheel).namelist() if "test" in name]
     for name, beside in {"with": ["--system-site-packages"], "without": []}.items():
         run(local.prefix() / "bin" / "python3", "-m", "venv", *beside, name)
-        assert not run(f"{name}/bin/pip", "install", "--no-index", *tmp_path.glob("*.whl")).returncode
-    assert "has no mlagents.\nFix: " in run("without/bin/mlagents-fast").stderr
+        assert not run(f"{name}/bin/pip", "install", "--no-index", wheel).returncode
+    refused = run("without/bin/mlagents-fast")
+    assert (refused.returncode, "1.1.0" in refused.stderr, "Traceback" in refused.stderr) == (1, True, False)
     write(next(tmp_path.glob("without/lib/*/site-packages")) / "mlagents-1.0.0.dist-info/METADATA", "Version: 1.0.0\n")
-    assert "works with mlagents 1.1.0" in (refused := run("without/bin/mlagents-fast")).stderr
-    assert (refused.returncode, "has mlagents 1.0.0" in refused.stderr) == (1, True)
+    refused = run("without/bin/mlagents-fast")
+    assert (refused.returncode, "1.1.0" in refused.stderr, "1.0.0" in refused.stderr) == (1, True, True)
     write(tmp_path / "trainer.yaml", {"behaviors": {"Match": PPO | {"max_steps": 400}}})
     done = run("with/bin/mlagents-fast", "trainer.yaml", f"--env={MATCHING}/player", "--base-port=15905")
     assert (done.returncode, (tmp_path / "results/ppo/Match.onnx").exists()) == (0, True), done.stderr

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from accelerator_support import begin, end, summaries
+from accelerator_support import finish_trainer, start_trainer, summaries
 from linux_support import stack_environment
 from support import MATCHING, wait_for
 
@@ -53,12 +53,12 @@ class Session:
     def interrupt(self):
         """Returns the exit status, and whether the model was saved."""
         self.trainer.send_signal(signal.SIGINT)
-        return end(self.trainer, self.folder)[0], bool(list(self.folder.glob("results/run/*.onnx")))
+        return finish_trainer(self.trainer, self.folder)[0], bool(list(self.folder.glob("results/run/*.onnx")))
 
 
 @contextmanager
 def waiting_trainer(folder, *arguments):
-    session = Session(folder, begin(folder, "fast", *arguments, wrapper=ISOLATED))
+    session = Session(folder, start_trainer(folder, "fast", *arguments, wrapper=ISOLATED))
     try:
         session.wait_for(lambda log: "5004" in log)
         yield session
@@ -93,7 +93,7 @@ def test_an_editor_that_never_comes_back_ends_the_run_with_its_model_saved(tmp_p
         editor = session.press_play(game)
         session.wait_for_more_steps()
         editor.kill()
-        assert end(session.trainer, tmp_path)[0] == 1
+        assert finish_trainer(session.trainer, tmp_path)[0] == 1
         assert list(tmp_path.glob("results/run/*.onnx"))
 
 
@@ -107,5 +107,5 @@ def test_it_listens_on_more_when_asked(tmp_path, local_stack, asked, addresses):
 @pytest.mark.slow
 @pytest.mark.parametrize("asked", ["everywhere", "192.0.2.1"])
 def test_an_address_that_it_cannot_listen_on_is_bad_input(tmp_path, local_stack, asked):
-    assert end(begin(tmp_path, "fast", "--listen", asked, wrapper=ISOLATED), tmp_path)[0] == 2
+    assert finish_trainer(start_trainer(tmp_path, "fast", "--listen", asked, wrapper=ISOLATED), tmp_path)[0] == 2
     assert not (tmp_path / "results").exists()

@@ -7,7 +7,7 @@ import pytest
 from linux_support import in_stack
 from mlagents_bench.study.dotted import merge
 
-FLOAT32 = 2e-4  # of an array's largest number, after the rounding errors of some dozen optimizer steps
+TOLERANCE = 2e-4  # of an array's largest number, after the rounding errors of some dozen optimizer steps
 SHARED = ("trajectories", "gradients", "weights", "optimizer", "statistics", "answers", "model", "status")
 ACTIONS = {"continuous": (3, []), "discrete": (0, [3, 2]), "hybrid": (2, [4])}
 COMMON = {"max_steps": 250, "summary_freq": 100, "checkpoint_interval": 200, "time_horizon": 8}
@@ -71,9 +71,12 @@ RARER = {
 @pytest.mark.parametrize("cases", [USUAL, pytest.param(RARER, marks=pytest.mark.slow)], ids=["usual", "rarer"])
 def test_both_trainers_learn_the_same_from_the_same_messages(tmp_path, local_stack, cases):
     found = in_stack("twins.py", tmp_path, json.dumps(cases))
-    apart = {(name, kind): one for name in cases for kind, one in found[name].items() if not one["gap"] <= FLOAT32}
+    apart = {(name, kind): one for name in cases for kind, one in found[name].items() if not one["gap"] <= TOLERANCE}
     assert not apart, json.dumps(list(apart.items()), indent=1)
     for name in cases:
-        expected = [*SHARED, *["advantages"] * name.startswith("ppo")]
-        expected += ["normalizers"] * (name not in ("ppo-plain", "ppo-grid"))
+        expected = list(SHARED)
+        if name.startswith("ppo"):
+            expected.append("advantages")
+        if name not in ("ppo-plain", "ppo-grid"):
+            expected.append("normalizers")
         assert all(found[name][kind]["numbers"] for kind in expected), name

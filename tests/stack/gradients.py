@@ -10,19 +10,23 @@ import sys
 import time
 from pathlib import Path
 
-from mlagents_fast.ppo import FastPPO
+from mlagents_fast.learners.ppo import FastPPO
 
-learn, spent = FastPPO.learn, ([], [])
+train_on_minibatch = FastPPO.train_on_minibatch
+by_hand, with_autograd = [], []
 
 
 def in_turn(self, rows):
-    self.shared_critic = len(spent[0]) > len(spent[1])  # with which it keeps to ML-Agents' own update
-    began, reported = time.perf_counter(), learn(self, rows)
-    spent[self.shared_critic].append(time.perf_counter() - began)
+    self.shared_critic = len(by_hand) > len(with_autograd)  # this flag makes it use ML-Agents' own update
+    began = time.perf_counter()
+    stats = train_on_minibatch(self, rows)
+    times = with_autograd if self.shared_critic else by_hand
+    times.append(time.perf_counter() - began)
     self.shared_critic = False
-    return reported
+    return stats
 
 
-FastPPO.learn, sys.argv[1:1] = in_turn, ["fast"]
+FastPPO.train_on_minibatch = in_turn
+sys.argv.insert(1, "fast")
 runpy.run_path(str(Path(__file__).with_name("learn.py")))
-print(json.dumps(list(map(statistics.median, spent))))
+print(json.dumps([statistics.median(by_hand), statistics.median(with_autograd)]))

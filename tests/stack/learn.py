@@ -1,4 +1,4 @@
-"""Usage: learn.py stock|fast ARGUMENTS. Either command as users run it, but on a free port of loopback."""
+"""Usage: learn.py stock|fast ARGUMENTS. Runs mlagents-learn or mlagents-fast, on a free port of loopback."""
 
 import sys
 

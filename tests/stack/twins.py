@@ -26,9 +26,9 @@ from mlagents_envs.side_channel import DefaultTrainingAnalyticsSideChannel
 from harness.loopback import listen_on_loopback
 from harness.system.ports import free_ports
 from mlagents_fast import command
-from mlagents_fast.adam import FlatAdam
-from mlagents_fast.ppo import FastPPO
-from mlagents_fast.sac import FastSAC
+from mlagents_fast.learners.adam import FlatAdam
+from mlagents_fast.learners.ppo import FastPPO
+from mlagents_fast.learners.sac import FastSAC
 
 PLAYER = Path(__file__).parents[1] / "players" / "scripted" / "player"
 ANALYTICS = DefaultTrainingAnalyticsSideChannel.CHANNEL_ID.bytes_le
@@ -36,40 +36,42 @@ FIRST_STEPS = 6  # of the optimizers
 seen = defaultdict(dict)
 
 
-def note(kind, name, value):
+def record(kind, name, value):
+    """Records an array to compare. Arrays of the same name are numbered in order."""
     seen[kind][f"{name} {sum(key.startswith(f'{name} ') for key in seen[kind])}"] = np.array(value, np.float64)
 
 
-class Listener(StatsWriter):
+class StatsRecorder(StatsWriter):
     def write_stats(self, category, values, step):
         for tag, summary in values.items():
-            note("statistics", f"{category} {step} {tag} {summary.aggregation_method}", summary.full_dist)
+            record("statistics", f"{category} {step} {tag} {summary.aggregation_method}", summary.full_dist)
 
 
 def before(owner, name, hook):
+    """Patches a method, so that `hook` is called first."""
     method = getattr(owner, name)
-    setattr(owner, name, lambda self: (hook(self), method(self))[1])
+
+    def patched(self):
+        hook(self)
+        return method(self)
+
+    setattr(owner, name, patched)
 
 
 def buffer_of(trainer):
+    """Returns either trainer's buffer under ML-Agents' keys."""
     if isinstance(trainer, FastSAC):
-        return trainer.update_buffer._batch(np.array(trainer.update_buffer))
-    if not isinstance(trainer, FastPPO):
-        return trainer.update_buffer
-    rows, layout = np.array(trainer.update_buffer), trainer.layout
-    return layout.batch(rows) | {
-        BufferKey.CONTINUOUS_LOG_PROBS: rows[:, layout.continuous_log_probs],
-        BufferKey.DISCRETE_LOG_PROBS: rows[:, layout.discrete_log_probs],
-        BufferKey.ADVANTAGES: rows[:, layout.advantage],
-        RewardSignalUtil.returns_key("extrinsic"): rows[:, layout.target],
-    }
+        return trainer.update_buffer.stock_batch(np.array(trainer.update_buffer))
+    if isinstance(trainer, FastPPO):
+        return trainer.stock_batch(np.array(trainer.update_buffer))
+    return trainer.update_buffer
 
 
-def note_buffer(trainer):
+def record_buffer(trainer):
     buffer, name, is_ppo = buffer_of(trainer), trainer.brain_name, isinstance(trainer, PPOTrainer)
-    if not is_ppo and trainer.get_step in noted:
+    if not is_ppo and trainer.get_step in recorded_steps:
         return
-    noted.add(trainer.get_step)
+    recorded_steps.add(trainer.get_step)
     sensors = range(len(trainer.policy.behavior_spec.observation_specs))
     keys = [BufferKey.CONTINUOUS_ACTION, BufferKey.DISCRETE_ACTION, BufferKey.ACTION_MASK, BufferKey.DONE]
     keys += [BufferKey.ENVIRONMENT_REWARDS, BufferKey.GROUP_REWARD]
@@ -77,44 +79,47 @@ def note_buffer(trainer):
     if is_ppo:
         keys += [BufferKey.CONTINUOUS_LOG_PROBS, BufferKey.DISCRETE_LOG_PROBS]
         for key in (BufferKey.ADVANTAGES, RewardSignalUtil.returns_key("extrinsic")):
-            note("advantages", f"{name} {key}", list(buffer[key]))
+            record("advantages", f"{name} {key}", list(buffer[key]))
     else:
         keys += [(ObservationKeyPrefix.NEXT_OBSERVATION, number) for number in sensors]
     for key in keys:
-        note("trajectories", f"{name} {key}", list(buffer[key]))
+        record("trajectories", f"{name} {key}", list(buffer[key]))
 
 
-noted = set()
+recorded_steps = set()
 
 
-def note_gradients(optimizer):
+def record_gradients(optimizer):
     if len(seen["gradients"]) < FIRST_STEPS:
         weights = [weight for weight in optimizer.param_groups[0]["params"] if weight.requires_grad]
         gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
-        note("gradients", "step", torch.cat([gradient.flatten() for gradient in gradients]).numpy())
+        record("gradients", "step", torch.cat([gradient.flatten() for gradient in gradients]).numpy())
 
 
-def note_outputs(folder):
+def record_outputs(folder):
+    """Records what a finished run left: checkpoints, models, its answers to the player, and its status file."""
     for path in sorted(folder.glob("run/*/checkpoint.pt")):
         for module, state in torch.load(path).items():
             if "param_groups" in state:
-                note("optimizer", f"{path.parent.name} {module} lr", state["param_groups"][0]["lr"])
+                record("optimizer", f"{path.parent.name} {module} lr", state["param_groups"][0]["lr"])
                 for key in ("step", "exp_avg", "exp_avg_sq"):
                     used = [one for _, one in sorted(state["state"].items()) if one["exp_avg_sq"].any()]
-                    note("optimizer", f"{path.parent.name} {module} {key}", torch.cat([o[key].flatten() for o in used]))
+                    record(
+                        "optimizer", f"{path.parent.name} {module} {key}", torch.cat([o[key].flatten() for o in used])
+                    )
             else:
                 for key, value in state.items():
                     if "normalizer" in key:
-                        note("normalizers", f"{path.parent.name} {module} {key}", value)
+                        record("normalizers", f"{path.parent.name} {module} {key}", value)
                 weights = [value.flatten() for key, value in state.items() if "normalizer" not in key]
-                note("weights", f"{path.parent.name} {module}", torch.cat(weights))
+                record("weights", f"{path.parent.name} {module}", torch.cat(weights))
     for path in sorted(folder.glob("run/*.onnx")):
         model, session = onnx.load(path), onnxruntime.InferenceSession(str(path))
         shapes = {one.name: one.shape for one in session.get_inputs()}
         outputs = {one.name: len(one.shape) for one in session.get_outputs()}
         feed = {name: np.ones([1, *shape[1:]], np.float32) for name, shape in shapes.items()}
         answers = session.run([name for name in outputs if name.startswith("deterministic")], feed)
-        note("model", f"{path.name} {shapes} {outputs} {model.opset_import}", np.hstack(answers))
+        record("model", f"{path.name} {shapes} {outputs} {model.opset_import}", np.hstack(answers))
     for line in (folder / "answers").read_text().split():
         given = UnityMessageProto.FromString(bytes.fromhex(line)).unity_input
         for name, actions in sorted(given.rl_input.agent_actions.items()):
@@ -129,11 +134,11 @@ def note_outputs(folder):
             rest = rest[end:]
         sent["all", "handshake"] += given.rl_initialization_input.SerializeToString()
     for key, numbers in sent.items():
-        note("answers", str(key), numbers)
+        record("answers", str(key), numbers)
     status = json.loads((folder / "run" / "run_logs" / "training_status.json").read_text())
     for name, entry in status.items():
         steps = [checkpoint["steps"] for checkpoint in entry.get("checkpoints", ())]
-        note("status", f"{name} {sorted(entry)}", [*steps, entry.get("lesson_num", 0)])
+        record("status", f"{name} {sorted(entry)}", [*steps, entry.get("lesson_num", 0)])
 
 
 sent = defaultdict(list)
@@ -147,19 +152,20 @@ def train(folder, case, fast):
     if fast:
         command.install()
     for trainer in (PPOTrainer, SACTrainer, FastPPO):
-        before(trainer, "_update_policy", note_buffer)
+        before(trainer, "_update_policy", record_buffer)
     for optimizer in (torch.optim.Adam, FlatAdam):
-        before(optimizer, "step", note_gradients)
-    StatsReporter.add_writer(Listener())
+        before(optimizer, "step", record_gradients)
+    StatsReporter.add_writer(StatsRecorder())
     with free_ports(1) as port:
         arguments = [folder / "trainer.yaml", "--env", PLAYER, "--base-port", port, "--seed", 7, "--run-id", "run"]
         arguments += ["--results-dir", folder, "--env-args", "--answers", folder / "answers"]
         learn.run_cli(learn.parse_command_line([*map(str, arguments), "--game", json.dumps(case["game"])]))
-    note_outputs(folder)
+    record_outputs(folder)
     (folder / "seen").write_bytes(pickle.dumps(dict(seen)))
 
 
 def gap(ours, theirs):
+    """Returns how many numbers were compared, their largest relative difference, and the array that has it."""
     if ours.keys() != theirs.keys():
         return {"numbers": 0, "gap": 1, "at": sorted(ours.keys() ^ theirs.keys())[:3]}
     gaps = {

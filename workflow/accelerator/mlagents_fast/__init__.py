@@ -1,1 +1,1 @@
-"""ML-Agents' own trainer, with another path for the data. It imports nothing from mlagents-bench."""
+"""mlagents-fast trains as `mlagents-learn` does, with less overhead for each step. README.md describes the layout."""

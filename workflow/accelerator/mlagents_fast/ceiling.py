@@ -1,4 +1,4 @@
-"""The most that any trainer could get from these players: one that reads each message, and answers at random."""
+"""Measures a game's ceiling: its rate with a trainer that costs nothing, and answers each message at random."""
 
 import itertools
 import time
@@ -7,32 +7,47 @@ import numpy as np
 from mlagents.trainers.settings import RunOptions
 
 from mlagents_fast.layout import Array
-from mlagents_fast.player import Launch
-from mlagents_fast.players import Players
+from mlagents_fast.rollout.env_manager import FastEnvManager
+from mlagents_fast.transport.player import LaunchOptions
 
-DRAWN = 4096  # actions, beforehand
-WARM_UP = 0.2  # of the seconds
+POOL_SIZE = 4096  # random actions are sampled beforehand, so that sampling them is not timed
+POOL_STRIDE = 101  # shares no factor with POOL_SIZE, so that each agent meets every action in the pool
+WARM_UP_SHARE = 0.2
 
 
-def steps_per_second(options: RunOptions, port: int, logs: str, seconds: float) -> float:
+def steps_per_second(options: RunOptions, port: int, log_folder: str, seconds: float) -> float:
+    """Starts the players that `options` describe, and returns their rate over `seconds` of random actions."""
     env, engine = options.env_settings, options.engine_settings
-    graphics = engine.no_graphics, engine.no_graphics_monitor
-    launch = Launch(env.env_path, *graphics, env.seed, env.num_areas, env.timeout_wait, port, env.env_args, logs)
-    players = Players(launch, options, env.num_envs)
+    launch = LaunchOptions(
+        env_path=env.env_path,
+        no_graphics=engine.no_graphics,
+        no_graphics_monitor=engine.no_graphics_monitor,
+        seed=env.seed,
+        num_areas=env.num_areas,
+        timeout_wait=env.timeout_wait,
+        start_port=port,
+        env_args=env.env_args,
+        log_folder=log_folder,
+    )
+    manager = FastEnvManager(launch, options, env.num_envs)
     try:
-        players.reset({name: own.curriculum[0].value for name, own in (options.environment_parameters or {}).items()})
-        drawn = {name: spec.action_spec.random_action(DRAWN) for name, spec in players.training_behaviors.items()}
-        places = itertools.count(0, 101)
+        parameters = options.environment_parameters or {}
+        manager.reset({name: parameter.curriculum[0].value for name, parameter in parameters.items()})
+        pools = {name: spec.action_spec.random_action(POOL_SIZE) for name, spec in manager.training_behaviors.items()}
+        offsets = itertools.count(0, POOL_STRIDE)
 
-        def at_random(name: str, agents: int) -> tuple[Array, Array]:
-            own = drawn.get(name) or players.training_behaviors[name].action_spec.empty_action(DRAWN)
-            rows = (np.arange(agents) + next(places)) % DRAWN
-            return own.continuous[rows], own.discrete[rows]
+        def random_actions(behavior: str, num_agents: int) -> tuple[Array, Array]:
+            pool = pools.get(behavior) or manager.training_behaviors[behavior].action_spec.empty_action(POOL_SIZE)
+            indices = (np.arange(num_agents) + next(offsets)) % POOL_SIZE
+            return pool.continuous[indices], pool.discrete[indices]
 
-        for share in (WARM_UP, 1):
+        def measure(duration: float) -> float:
             began, steps = time.monotonic(), 0
-            while (spent := time.monotonic() - began) < share * seconds:
-                steps += players.step_with(at_random)
-        return steps / spent
+            while (elapsed := time.monotonic() - began) < duration:
+                steps += manager.step_without_training(random_actions)
+            return steps / elapsed
+
+        measure(WARM_UP_SHARE * seconds)
+        return measure(seconds)
     finally:
-        players.close()
+        manager.close()

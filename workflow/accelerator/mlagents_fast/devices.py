@@ -12,16 +12,18 @@ from mlagents.trainers.trainer_controller import TrainerController
 
 
 def keep_tensors_on_chosen_device() -> None:
-    configure, train_in_thread = torch_utils.set_torch_config, TrainerController.trainer_update_func
+    """Patches ML-Agents to set PyTorch's default device after it reads `--torch-device`, and in each trainer thread."""
+    stock_set_torch_config = torch_utils.set_torch_config
+    stock_trainer_update_func = TrainerController.trainer_update_func
 
     def set_torch_config(settings: Any) -> None:
-        configure(settings)
+        stock_set_torch_config(settings)
         _use_chosen_device()
 
     def trainer_update_func(controller: TrainerController, trainer: Any) -> None:
         _use_chosen_device()
         try:
-            train_in_thread(controller, trainer)
+            stock_trainer_update_func(controller, trainer)
         finally:  # a default that outlives its thread can abort the process as Python exits
             torch_utils.torch.set_default_device(None)
 
@@ -30,6 +32,6 @@ def keep_tensors_on_chosen_device() -> None:
 
 
 def _use_chosen_device() -> None:
-    """Applies to the calling thread. The CPU gets no default at all, since having one slows every call to PyTorch."""
+    """Sets the calling thread's default device. For the CPU it sets none, since any default slows PyTorch's calls."""
     device = torch_utils.default_device()
     torch_utils.torch.set_default_device(None if device.type == "cpu" else device)

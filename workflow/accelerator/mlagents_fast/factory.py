@@ -1,4 +1,4 @@
-"""Chooses each behavior's trainer: ours where it covers the settings, and otherwise ML-Agents' own."""
+"""Chooses each behavior's trainer: a fast one if it supports the behavior's settings, and otherwise the stock one."""
 
 from typing import Any
 
@@ -10,43 +10,53 @@ from mlagents.trainers.settings import TrainerSettings
 from mlagents.trainers.trainer import TrainerFactory
 from mlagents_envs.logging_util import get_logger
 
-from mlagents_fast.ppo import FastPPO
-from mlagents_fast.sac import FastSAC
+from mlagents_fast.learners.ppo import FastPPO
+from mlagents_fast.learners.sac import FastSAC
 
 logger = get_logger(__name__)
-FASTER = {PPOTrainer: FastPPO, SACTrainer: FastSAC}
-SIGNALS = {"gail": "GAIL", "rnd": "RND"}
+FAST_TRAINERS = {PPOTrainer: FastPPO, SACTrainer: FastSAC}
+SIGNAL_TITLES = {"gail": "GAIL", "rnd": "RND"}
 
 
-def not_covered(settings: TrainerSettings) -> list[str]:
-    """The parts of a behavior's settings that only the stock trainer has."""
-    kind = all_trainer_types.get(settings.trainer_type)
+def unsupported_features(settings: TrainerSettings) -> list[str]:
+    """Names the features in a behavior's settings that only the stock trainer has. Any one makes it fall back."""
+    features = []
+    stock_class = all_trainer_types.get(settings.trainer_type)
+    if stock_class is POCATrainer:
+        features.append("POCA")
+    elif stock_class not in FAST_TRAINERS:
+        features.append(f"the plugin {settings.trainer_type}")
+    if settings.self_play is not None:
+        features.append("self-play")
+    if settings.network_settings.memory is not None:
+        features.append("memory")
     signals = [signal.value for signal in settings.reward_signals]
-    parts = {
-        "POCA" if kind is POCATrainer else f"the plugin {settings.trainer_type}": kind not in FASTER,
-        "self-play": settings.self_play is not None,
-        "memory": settings.network_settings.memory is not None,
-        **{SIGNALS.get(signal, signal): signal != "extrinsic" for signal in signals},
-        "no reward signal": not signals,
-        "behavioral cloning": settings.behavioral_cloning is not None,
-    }
-    return [part for part, used in parts.items() if used]
+    features += [SIGNAL_TITLES.get(signal, signal) for signal in signals if signal != "extrinsic"]
+    if not signals:
+        features.append("no reward signal")
+    if settings.behavioral_cloning is not None:
+        features.append("behavioral cloning")
+    return features
 
 
-class Factory(TrainerFactory):
-    def say_what_falls_back(self, line: str) -> None:
-        logger.info(line)
+class FastTrainerFactory(TrainerFactory):
+    """Makes trainers as ML-Agents' factory does, with the fast class in place of the stock one where it can."""
+
+    def report_fallback(self, message: str) -> None:
+        """Logs that a behavior falls back. A program that embeds mlagents-fast may replace this method."""
+        logger.info(message)
 
     def generate(self, behavior_name: str) -> Any:
+        """Returns a new trainer for the behavior."""
         settings = self.trainer_config[behavior_name]
-        if parts := not_covered(settings):
-            self.say_what_falls_back(
-                f"mlagents-fast: {behavior_name} learns through stock code, since it has {', '.join(parts)}"
+        if features := unsupported_features(settings):
+            self.report_fallback(
+                f"mlagents-fast: {behavior_name} learns through stock code, since it has {', '.join(features)}"
             )
             return super().generate(behavior_name)
-        stock = all_trainer_types[settings.trainer_type]
-        all_trainer_types[settings.trainer_type] = FASTER[stock]
+        stock_class = all_trainer_types[settings.trainer_type]
+        all_trainer_types[settings.trainer_type] = FAST_TRAINERS[stock_class]
         try:
             return super().generate(behavior_name)
         finally:
-            all_trainer_types[settings.trainer_type] = stock  # for the behaviors that fall back
+            all_trainer_types[settings.trainer_type] = stock_class  # a later behavior may fall back

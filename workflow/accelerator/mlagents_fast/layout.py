@@ -1,4 +1,4 @@
-"""One decision is one row of float32. This says where each thing lies in it."""
+"""The format of experience. One step of one agent is one row of float32, and `RowLayout` names the row's columns."""
 
 import math
 from collections import defaultdict
@@ -13,45 +13,64 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-class Layout:
+class RowLayout:
+    """The columns of one behavior's rows. For example, `rows[:, layout.observation]` are a batch's observations."""
+
     def __init__(self, spec: BehaviorSpec) -> None:
-        actions, self.width = spec.action_spec, 0
-        self.shapes = [tuple(sensor.shape) for sensor in spec.observation_specs]
-        self.sensors = [self._take(math.prod(shape)) for shape in self.shapes]
-        self.action_spec = actions
-        self.sensor_bytes = [4 * math.prod(shape) for shape in self.shapes]
-        self.visual_shapes = {number: list(shape) for number, shape in enumerate(self.shapes) if len(shape) == 3}
+        self.action_spec = spec.action_spec
+        self.sensor_shapes = [tuple(sensor.shape) for sensor in spec.observation_specs]
+        self.sensor_bytes = [4 * math.prod(shape) for shape in self.sensor_shapes]
+        self.visual_shapes = {index: list(shape) for index, shape in enumerate(self.sensor_shapes) if len(shape) == 3}
+        self.width = 0  # of a row. It grows as the columns below are added.
+
+        # Each sensor's values are flattened. `observation` spans all sensors.
+        self.sensors = [self._add_columns(math.prod(shape)) for shape in self.sensor_shapes]
         self.observation = slice(0, self.width)
-        self.continuous, self.discrete = self._take(actions.continuous_size), self._take(actions.discrete_size)
-        self.continuous_log_probs = self._take(actions.continuous_size)
-        self.discrete_log_probs = self._take(actions.discrete_size)
+
+        # A discrete action is stored as its index in its branch. `log_probs` spans both kinds of action.
+        self.continuous_actions = self._add_columns(self.action_spec.continuous_size)
+        self.discrete_actions = self._add_columns(self.action_spec.discrete_size)
+        self.continuous_log_probs = self._add_columns(self.action_spec.continuous_size)
+        self.discrete_log_probs = self._add_columns(self.action_spec.discrete_size)
         self.log_probs = slice(self.continuous_log_probs.start, self.width)
-        self.branches = [self._take(size) for size in actions.discrete_branches]  # 1 for an action that is allowed
-        self.allowed = slice(self.log_probs.stop, self.width)
-        self.reward, self.group_reward, self.done, self.advantage, self.target = (self._take(1).start for _ in range(5))
 
-    def _take(self, size: int) -> slice:
-        self.width += size
-        return slice(self.width - size, self.width)
+        # A mask is 1 for each action that is allowed. `action_mask` spans all discrete branches.
+        self.branch_masks = [self._add_columns(size) for size in self.action_spec.discrete_branches]
+        self.action_mask = slice(self.log_probs.stop, self.width)
 
-    def observations(self, rows: Array) -> list[Array]:
-        """Of each sensor, in its own shape."""
-        return [rows[:, at].reshape(len(rows), *shape) for at, shape in zip(self.sensors, self.shapes, strict=True)]
+        # These are single columns. Only PPO fills the last two.
+        self.reward = self._add_columns(1).start
+        self.group_reward = self._add_columns(1).start
+        self.done = self._add_columns(1).start
+        self.advantage = self._add_columns(1).start
+        self.returns = self._add_columns(1).start
 
-    def columns(self) -> dict[BufferKey, slice | int]:
-        """Under the names that ML-Agents' buffer has for them."""
+    def _add_columns(self, count: int) -> slice:
+        self.width += count
+        return slice(self.width - count, self.width)
+
+    def split_observations(self, rows: Array) -> list[Array]:
+        """Returns one array for each sensor, of shape (len(rows), *the sensor's shape)."""
+        sensors = zip(self.sensors, self.sensor_shapes, strict=True)
+        return [rows[:, columns].reshape(len(rows), *shape) for columns, shape in sensors]
+
+    def stock_columns(self) -> dict[BufferKey, slice | int]:
+        """Returns the columns of actions, masks, rewards and `done`, under their keys in ML-Agents' AgentBuffer."""
         return {
-            BufferKey.CONTINUOUS_ACTION: self.continuous,
-            BufferKey.DISCRETE_ACTION: self.discrete,
-            BufferKey.ACTION_MASK: self.allowed,
+            BufferKey.CONTINUOUS_ACTION: self.continuous_actions,
+            BufferKey.DISCRETE_ACTION: self.discrete_actions,
+            BufferKey.ACTION_MASK: self.action_mask,
             BufferKey.ENVIRONMENT_REWARDS: self.reward,
             BufferKey.GROUP_REWARD: self.group_reward,
             BufferKey.DONE: self.done,
         }
 
-    def batch(self, rows: Array) -> dict[Any, Any]:
-        """What ML-Agents' optimizers take for an AgentBuffer. As there, a key that is missing is empty."""
-        batch: dict[Any, Any] = defaultdict(tuple, {key: rows[:, at] for key, at in self.columns().items()})
-        batch.update((ObsUtil.get_name_at(number), sensor) for number, sensor in enumerate(self.observations(rows)))
-        batch[BufferKey.MASKS] = np.ones(len(rows), np.float32)
+    def stock_batch(self, rows: Array) -> dict[Any, Any]:
+        """Converts rows to a dictionary that ML-Agents' optimizers accept in place of an AgentBuffer."""
+        batch: dict[Any, Any] = defaultdict(tuple)  # as in an AgentBuffer, a missing key gives an empty sequence
+        for key, columns in self.stock_columns().items():
+            batch[key] = rows[:, columns]
+        for index, observations in enumerate(self.split_observations(rows)):
+            batch[ObsUtil.get_name_at(index)] = observations
+        batch[BufferKey.MASKS] = np.ones(len(rows), np.float32)  # no step is padding
         return batch

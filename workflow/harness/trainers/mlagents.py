@@ -133,7 +133,7 @@ def _accelerate(watch: Watch) -> None:
     from mlagents_fast import command, factory
 
     command.install()
-    factory.Factory.say_what_falls_back = watch.warn  # type: ignore[method-assign, assignment]
+    factory.FastTrainerFactory.report_fallback = watch.warn  # type: ignore[method-assign, assignment]
 
 
 def _measure_ceiling(watch: Watch, options: RunOptions) -> None:

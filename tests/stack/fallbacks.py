@@ -1,4 +1,4 @@
-"""Usage: not_covered.py FILE... What mlagents-fast leaves to stock code, for each file that mlagents-learn accepts."""
+"""Usage: fallbacks.py FILE... Prints the features that fall back, for each file that ML-Agents accepts."""
 
 import json
 import sys
@@ -6,7 +6,7 @@ import sys
 from mlagents.trainers import learn
 from mlagents.trainers.settings import TrainerSettings
 
-from mlagents_fast.factory import not_covered
+from mlagents_fast.factory import unsupported_features
 
 found = {}
 for path in sys.argv[1:]:
@@ -16,5 +16,5 @@ for path in sys.argv[1:]:
     except Exception:
         continue
     every = [*options.behaviors.values(), *filter(None, [options.default_settings])]
-    found[path] = sorted({part for settings in every for part in not_covered(settings)})
+    found[path] = sorted({part for settings in every for part in unsupported_features(settings)})
 print(json.dumps(found))

@@ -9,9 +9,10 @@ IPV4_LOOPBACK, IPV6_LOOPBACK = IPv4Address("127.0.0.1"), IPv6Address("::1")
 
 
 def is_on_this_machine(address: Address) -> bool:
+    """Tells whether a socket can be bound to the address."""
     try:
-        with socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6) as trial:
-            trial.bind((str(address), 0))
+        with socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6) as probe:
+            probe.bind((str(address), 0))
     except OSError:
         return False
     return True
@@ -29,10 +30,10 @@ def parse_address(text: str) -> Address:
 
 
 def endpoints(port: int, extra: Address | None) -> list[str]:
-    """What gRPC is to bind: loopback, and the address that the user has asked for, if any.
+    """Returns the endpoints for gRPC to bind: loopback, and the `extra` address from `--listen`, if any.
 
-    Unity dials `localhost`, and prefers ::1 where that name has both addresses. If we took 127.0.0.1 alone, it could
-    reach another program on the same port of ::1.
+    Unity connects to `localhost`, and prefers ::1 where that name has both addresses. If we bound only 127.0.0.1,
+    Unity could reach another program on the same port of ::1.
     """
     addresses: list[Address] = [IPV4_LOOPBACK]
     if is_on_this_machine(IPV6_LOOPBACK):

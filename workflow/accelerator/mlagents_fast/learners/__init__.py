@@ -1,0 +1,1 @@
+"""Learns from the collected experience. Each algorithm has one file."""
