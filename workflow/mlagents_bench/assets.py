@@ -1,4 +1,4 @@
-"""Where the project's own files are, in a checkout or in an installed wheel, and where built things are kept."""
+"""The paths of the project's own files, in a checkout or in an installed wheel, and the path of the cache."""
 
 import os
 from pathlib import Path
@@ -20,12 +20,11 @@ WITH_LICENCE = ROOT / "docker" / "with-unity-licence"
 CONFIG = ROOT / "config"
 BUILTIN_PLAYER = ROOT / "envs" / "builtin"
 UNITY_PROJECT = ROOT / "envs" / "unity"
-BUILD_FOR_HOST = ROOT / "envs" / "unity-hosts" / "BuildForHost.cs"
 SCENES = UNITY_PROJECT / "Assets" / "Resources"
 
 
 def cache() -> Path:
-    """Holds the local stack, built players and Unity's working copies. Everything in it can be made again."""
+    """Returns the folder for stacks, built players and Unity working copies. All of it can be rebuilt."""
     if chosen := os.environ.get("MLAGENTS_BENCH_CACHE"):
         return Path(chosen).resolve()
     return platformdirs.user_cache_path("mlagents-bench", appauthor=False).resolve()

@@ -1,4 +1,7 @@
-"""The command line. Each command imports its own stage, so start-up is quick, and `report` needs nothing of Linux."""
+"""The command line.
+
+Each command imports its own modules, so `import`, `report` and `publish` also work on systems that cannot train.
+"""
 
 import errno
 import io
@@ -18,18 +21,24 @@ from mlagents_bench.system import host
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True, rich_markup_mode=None)
 
 
-Runtime = StrEnum("Runtime", ["auto", *runtimes.NAMES])  # type: ignore[misc]
+RuntimeChoice = StrEnum("RuntimeChoice", ["auto", *runtimes.NAMES])  # type: ignore[misc]
 
 
-class Engine(StrEnum):
+class EngineChoice(StrEnum):
+    """The values of --engine."""
+
     builtin = "builtin"
     unity = "unity"
 
 
-RESULTS_HELP = "The results folder. [default: results, or bench-results where that is ML-Agents' own]"
-Results = Annotated[Path | None, typer.Option(metavar="DIR", help=RESULTS_HELP)]
-RUNTIME_HELP = "Where jobs run. auto takes Docker where it works, and otherwise plain processes."
-ENGINE_HELP = "What plays an example scene: the built-in player, or a real Unity build."
+RESULTS_HELP = "The results folder. [default: results, or bench-results if mlagents-learn uses results]"
+ResultsOption = Annotated[Path | None, typer.Option(metavar="DIR", help=RESULTS_HELP)]
+RUNTIME_HELP = "Where jobs run. auto uses Docker if it works, and otherwise local processes."
+ENGINE_HELP = "What simulates an example scene: the built-in player, or a real Unity build."
+RuntimeOption = Annotated[RuntimeChoice | None, typer.Option(help=f"{RUNTIME_HELP} [default: auto]")]
+EngineOption = Annotated[EngineChoice | None, typer.Option(help=f"{ENGINE_HELP} [default: builtin]")]
+SlurmOption = Annotated[bool, typer.Option("--slurm", help="Submit each run as a Slurm job.")]
+StudyArgument = Annotated[Path, typer.Argument(help="A study file.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -45,7 +54,7 @@ def _main(
     """Measure which settings make Unity ML-Agents train faster on this hardware, and by how much."""
 
 
-def _folder(results: Path | None) -> Path:
+def _results_folder(results: Path | None) -> Path:
     from mlagents_bench.store.location import results_folder
 
     folder, notice = results_folder(results)
@@ -60,12 +69,15 @@ def init(
     build: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Your player, its folder, or your Unity project.")
     ] = None,
-    trainer: Annotated[Path | None, typer.Option(metavar="FILE", help="Its mlagents-learn file.")] = None,
+    trainer: Annotated[Path | None, typer.Option(metavar="FILE", help="Your mlagents-learn configuration file.")] = None,
     from_run: Annotated[
-        Path | None, typer.Option(metavar="RUN", help="A run's folder, whose settings and reward to start from.")
+        Path | None, typer.Option(metavar="RUN", help="Take the settings and the goal from this mlagents-learn run.")
     ] = None,
 ) -> None:
-    """Write the example studies, or a study of your own game: with --build and --trainer, or --from-run."""
+    """Write a config folder with the example studies.
+
+    For a study of your own game, give --build and --trainer, or --from-run.
+    """
     host.check_can_train()
     from mlagents_bench.commands.init import init
 
@@ -75,15 +87,18 @@ def init(
 @app.command()
 def run(
     context: typer.Context,
-    studies: Annotated[list[Path] | None, typer.Argument(help="By default, those in config/config.yaml.")] = None,
-    results: Results = None,
-    runtime: Annotated[Runtime | None, typer.Option(help=f"{RUNTIME_HELP} [default: auto]")] = None,
-    engine: Annotated[Engine | None, typer.Option(help=f"{ENGINE_HELP} [default: builtin]")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would train, and why. Change nothing.")] = False,
-    again: Annotated[bool, typer.Option("--again", help="Train afresh as one batch, keeping earlier runs.")] = False,
-    slurm: Annotated[bool, typer.Option("--slurm", help="Submit each run as a Slurm job.")] = False,
+    studies: Annotated[list[Path] | None, typer.Argument(help="Study files. [default: see config/config.yaml]")] = None,
+    results: ResultsOption = None,
+    runtime: RuntimeOption = None,
+    engine: EngineOption = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be trained, and why.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="Retrain every run. Earlier runs stay on disk.")] = False,
+    slurm: SlurmOption = False,
 ) -> None:
-    """Train what is missing of each study, and write the tables and the report. Arguments after -- go to Snakemake."""
+    """Train each study's missing runs, and write the tables and the report.
+
+    Arguments after -- are passed to Snakemake.
+    """
     host.check_can_train()
     from mlagents_bench.commands.run import request_from, run
 
@@ -94,15 +109,18 @@ def run(
 @app.command()
 def tune(
     context: typer.Context,
-    study: Path,
-    time: Annotated[str, typer.Option(help="For search and confirmation: seconds, or with s, m or h.")] = "30m",
-    results: Results = None,
-    runtime: Annotated[Runtime | None, typer.Option(help=f"{RUNTIME_HELP} [default: auto]")] = None,
-    engine: Annotated[Engine | None, typer.Option(help=f"{ENGINE_HELP} [default: builtin]")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what it would try. Change nothing.")] = False,
-    slurm: Annotated[bool, typer.Option("--slurm", help="Submit each run as a Slurm job.")] = False,
+    study: StudyArgument,
+    time: Annotated[str, typer.Option(help="Time for the search and its confirmation, such as 90m or 6h.")] = "30m",
+    results: ResultsOption = None,
+    runtime: RuntimeOption = None,
+    engine: EngineOption = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the settings that would be tried.")] = False,
+    slurm: SlurmOption = False,
 ) -> None:
-    """Search from a study's baseline for the fastest set-up, and confirm it. Arguments after -- go to Snakemake."""
+    """Search for the settings that train fastest, and confirm them on new seeds.
+
+    The search starts from the study's baseline. Arguments after -- are passed to Snakemake.
+    """
     host.check_can_train()
     from mlagents_bench.commands.run import request_from
     from mlagents_bench.commands.tune import seconds_in, tune
@@ -114,63 +132,72 @@ def tune(
 @app.command("import")
 def import_(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders of runs, or console logs.")],
-    name: Annotated[str | None, typer.Option(help="The study's name. [default: that of their folder]")] = None,
+    name: Annotated[str | None, typer.Option(help="A name for the study. [default: the folder's name]")] = None,
     goal: Annotated[float | None, typer.Option(metavar="REWARD", help="Rank by time to this reward.")] = None,
-    tag: Annotated[str | None, typer.Option(help="The tag to follow. By default, the trainer's reward.")] = None,
+    tag: Annotated[str | None, typer.Option(help="The TensorBoard tag to rank by. [default: the reward]")] = None,
     group: Annotated[
-        str | None, typer.Option(metavar="REGEX", help=r"Runs whose names share its group are repeats: '(.+)_\d+'.")
+        str | None, typer.Option(metavar="REGEX", help=r"Group runs into configurations by this pattern's first group, such as '(.+)_\d+'.")
     ] = None,
     baseline: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The configuration to compare with. [default: the first that can be ranked]"),
     ] = None,
     same_game: Annotated[
-        bool, typer.Option("--same-game", help="Rank runs together whatever their behaviors are called.")
+        bool, typer.Option("--same-game", help="Rank runs together even if their behavior names differ.")
     ] = False,
-    results: Results = None,
+    results: ResultsOption = None,
 ) -> None:
-    """Report on runs that were trained elsewhere. Nothing is changed where they lie."""
+    """Report on runs that were trained elsewhere.
+
+    Their files are only read.
+    """
     from mlagents_bench import importing
     from mlagents_bench.commands import reporting
 
     options = importing.Options(name, goal, tag, group, baseline, same_game)
-    reporting.import_runs(paths, options, _folder(results))
+    reporting.import_runs(paths, options, _results_folder(results))
 
 
 @app.command()
 def publish(
-    results: Results = None,
+    results: ResultsOption = None,
     to: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the site into this folder.")] = None,
     remote: Annotated[str | None, typer.Option(help="Commit the site for this git remote: a name or a URL.")] = None,
-    branch: Annotated[str, typer.Option(help="The remote's Pages branch.")] = "gh-pages",
-    push: Annotated[bool, typer.Option("--push", help="Push that commit.")] = False,
+    branch: Annotated[str, typer.Option(help="The branch that the remote serves as a website.")] = "gh-pages",
+    push: Annotated[bool, typer.Option("--push", help="Push the commit to the remote.")] = False,
     author: Annotated[list[str] | None, typer.Option(metavar="NAME", help="An author for the citation file.")] = None,
     with_arguments: Annotated[
         bool, typer.Option("--with-arguments", help="Also publish your player's and your environment's arguments.")
     ] = False,
-    with_footage: Annotated[bool, typer.Option("--with-footage", help="Also publish the film of your game.")] = False,
+    with_footage: Annotated[bool, typer.Option("--with-footage", help="Also publish the video of your game.")] = False,
 ) -> None:
-    """Make a static site of the report, the tables, and all that it takes to run the studies again."""
+    """Make a static website of the results.
+
+    It holds the report, the tables, and what is needed to run the studies again.
+    """
     from mlagents_bench.publish import publish
 
-    asked = {"with_arguments": with_arguments, "with_footage": with_footage}
-    print("\n".join(publish(_folder(results), to, remote, branch, push, author or [], **asked)))
+    extras = {"with_arguments": with_arguments, "with_footage": with_footage}
+    print("\n".join(publish(_results_folder(results), to, remote, branch, push, author or [], **extras)))
 
 
 @app.command()
-def report(results: Results = None) -> None:
+def report(results: ResultsOption = None) -> None:
     """Rebuild the report from stored results."""
     from mlagents_bench.commands import reporting
 
-    reporting.report(_folder(results))
+    reporting.report(_results_folder(results))
 
 
 @app.command()
 def compare(
     a: Annotated[Path, typer.Argument(help="A results folder, or one study's folder in it.")],
-    b: Annotated[Path, typer.Argument(help="Another, such as results/reference.")],
+    b: Annotated[Path, typer.Argument(help="The folder to compare it with, such as results/reference.")],
 ) -> None:
-    """Set two results side by side, and say which step counts and rankings agree. They are never pooled."""
+    """Compare two results, and say which step counts and rankings agree.
+
+    Their runs are never pooled.
+    """
     from mlagents_bench.commands.compare import compare
 
     compare(a, b)
@@ -178,12 +205,15 @@ def compare(
 
 @app.command()
 def inspect(
-    study: Path,
+    study: StudyArgument,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    runtime: Annotated[Runtime, typer.Option(help=RUNTIME_HELP)] = Runtime["auto"],
-    engine: Annotated[Engine, typer.Option(help=ENGINE_HELP)] = Engine.builtin,
+    runtime: Annotated[RuntimeChoice, typer.Option(help=RUNTIME_HELP)] = RuntimeChoice["auto"],
+    engine: Annotated[EngineChoice, typer.Option(help=ENGINE_HELP)] = EngineChoice.builtin,
 ) -> None:
-    """Start a study's player, and print each behavior's observations and actions."""
+    """Print each behavior's observations and actions.
+
+    This starts the study's players, but trains nothing.
+    """
     host.check_can_train()
     from mlagents_bench.commands import inspection
 
@@ -195,32 +225,38 @@ def inspect(
 
 
 @app.command()
-def doctor(results: Results = None) -> None:
-    """Check Docker, the base image, Apptainer, Slurm, the disk, the cores, Unity and its licence."""
+def doctor(results: ResultsOption = None) -> None:
+    """Check that this host is ready to train.
+
+    The checks cover Docker, the base image, Apptainer, Slurm, the disk, the cores, Unity and its licence.
+    """
     host.check_can_train()
     from mlagents_bench.commands.doctor import doctor
 
-    if not doctor(_folder(results)):
+    if not doctor(_results_folder(results)):
         raise typer.Exit(1)
 
 
 @app.command()
 def schema() -> None:
-    """Print the JSON schema of a study file, for editors."""
+    """Print the JSON schema of a study file, for completion in an editor."""
     from mlagents_bench.study.model import Study
 
     print(json.dumps(Study.model_json_schema(), indent=2))
 
 
 def main() -> None:
+    """Runs the command line. Expected errors are printed without a traceback, and set the exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a redirected stream on Windows may lack some of a name's characters
-    ours = sys.argv[1:]
-    passed_on: list[str] = []
-    if ours[:1] in (["run"], ["tune"]) and "--" in ours:
-        ours, passed_on = ours[: ours.index("--")], ours[ours.index("--") + 1 :]
+    arguments = sys.argv[1:]
+    snakemake_args: list[str] = []
+    if arguments[:1] in (["run"], ["tune"]) and "--" in arguments:
+        separator = arguments.index("--")
+        snakemake_args = arguments[separator + 1 :]
+        arguments = arguments[:separator]
     try:
-        app(ours, prog_name="mlagents-bench", obj=passed_on)
+        app(arguments, prog_name="mlagents-bench", obj=snakemake_args)
     except Stop as stop:
         print(f"Error: {stop}", file=sys.stderr)
         sys.exit(stop.status)

@@ -1,4 +1,4 @@
-"""`mlagents-bench inspect`: what a study's players take and give."""
+"""`mlagents-bench inspect`: starts a study's players, and reports their observations and actions."""
 
 import sys
 import tempfile
@@ -25,9 +25,9 @@ from mlagents_bench.wording import count
 
 
 def inspect(study: Path, wanted_runtime: str, engine: Any) -> dict[str, Any]:
-    """Each player is started as the first configuration that uses it would start it."""
+    """Starts each player with the first configuration that uses it, and returns what it reports, as JSON data."""
     processes.stop_on_sigterm()
-    with redirect_stdout(sys.stderr), tempfile.TemporaryDirectory() as name:  # standard output is for the answer
+    with redirect_stdout(sys.stderr), tempfile.TemporaryDirectory() as name:  # stdout is kept for the result
         runtime, notice = stacks.choose_runtime(wanted_runtime, [study], may_pull=True)
         if notice:
             print(notice)
@@ -51,7 +51,7 @@ def _visit(setup: Setup, scratch: Path) -> dict[str, Any]:
         raise probe.cannot_start(setup, seen)
     try:
         probe.check_behaviors(setup, seen["behaviors"])
-    except BadInput as refusal:  # the answer is still wanted: it is how users find the names to write
+    except BadInput as refusal:  # carry on: this command is how users find the right behavior names
         print(f"Note: `run` would refuse this study. {refusal}")
     label = {"environment": setup.player.label, "engine": setup.player.engine, "configuration": setup.configuration}
     seen = {key: value for key, value in seen.items() if key not in ("pace", "unit_seconds")}
@@ -59,13 +59,14 @@ def _visit(setup: Setup, scratch: Path) -> dict[str, Any]:
 
 
 def _as_declared(behavior: dict[str, Any]) -> dict[str, Any]:
-    """A Gymnasium environment's own specs take the lead, and what the trainer sees of them goes under `as_trained`."""
+    """Replaces a Gymnasium behavior's specs with the environment's own. The trainer's view goes in `as_trained`."""
     if declared := behavior.pop("declared", None):
         behavior |= {"as_trained": {kind: behavior[kind] for kind in ("observations", "actions")}} | declared
     return behavior
 
 
 def show(inspected: dict[str, Any]) -> None:
+    """Prints the result of `inspect` as tables."""
     out = terminal.console()
     for player in inspected["players"]:
         engine = "the built-in player, not Unity" if player["engine"] == "builtin" else f"{player['engine']} player"
@@ -91,5 +92,5 @@ def _bounds(array: dict[str, Any]) -> str:
 
 
 def _short(bound: object) -> str:
-    """An image's bounds would fill the screen. --json has them whole."""
+    """Shortens bounds, since those of an image would fill the screen. --json prints them in full."""
     return textwrap.shorten(str(bound), 200, placeholder=" ...]")

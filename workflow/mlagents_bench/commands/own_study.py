@@ -1,4 +1,4 @@
-"""The study that `init` writes for a user's own game."""
+"""Writes the text of the study that `init` makes for a user's own game."""
 
 import dataclasses
 import json
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from mlagents_bench import files, runtimes
 from mlagents_bench.contract import on_gpu
-from mlagents_bench.errors import bad_input
+from mlagents_bench.errors import Unusable, bad_input
 from mlagents_bench.planning.load import load
 from mlagents_bench.planning.request import Request
 from mlagents_bench.players import existing
@@ -19,7 +19,7 @@ from mlagents_bench.study.configurations import player_counts
 from mlagents_bench.study.dotted import merge
 from mlagents_bench.system import host
 
-SAC_STEPS = 10_000  # it updates all the time, so its buffer does not set the length of a cycle
+SAC_STEPS = 10_000  # SAC updates continually, so its buffer size says nothing about how long to measure
 HEAD = """\
 title: {title}
 # Paths are relative to this file.
@@ -27,25 +27,25 @@ environment: {{{kind}: {game}}}
 trainer: {trainer}
 """
 WORKING_FOLDER = """\
-# Where mlagents-learn is run, and so where the trainer file's demo_path and init_path start from.
+# The folder where you run mlagents-learn. The trainer file's demo_path and init_path are relative to it.
 working_folder: {}
 """
 NO_GOAL = """
 # With no goal, configurations are ranked by steps per second. To rank them by time to a reward, add:
 # goal: {{reward: 1.0}}
 
-# Whichever is spent first ends a run. The steps allow for warm-up and three whole updates or more.
+# A run ends at the first of these limits. The steps cover warm-up and at least three updates.
 budget: {{steps: {}, seconds: 900}}
 """
 PLAYERS = """\
-# Six is the least that gives 95% intervals.
+# A 95% interval needs at least six seeds.
 seeds: 6
 
 # Numbers of players for {host}.
 matrix:
   envs: {players}
 """
-CAMERA = """
+CAMERA_HINT = """
 # Factors for every configuration. Agents that see through a camera need:
 # defaults: {graphics: true}
 """
@@ -54,87 +54,100 @@ NO_GPU = """
 # Agents that see through a camera also need graphics: true.
 defaults: {device: cpu}
 """
-SEES = """
-# Factors for every configuration. The run's timers show pictures being decoded, so its agents need graphics.
+CAMERA_DEFAULTS = """
+# Factors for every configuration. The run's timers show camera images being decoded, so its agents need graphics.
 defaults: {{graphics: true{}}}
 """
 MORE = """
 # More to try. Areas need a scene that reads --num-areas.
-{0}configurations:
-{1}#   nine-areas: {{areas: 9}}
+{configurations}
+#   nine-areas: {{areas: 9}}
 #   threaded: {{threaded: true}}
 #   fast: {{accelerate: true}}
 """
 
 
 class Game(NamedTuple):
+    """A user's build or Unity project."""
+
     kind: str  # the key of `environment`
     path: Path
-    has_local_editor: bool = False  # whose licence is the Hub's, and so reaches no container
+    has_local_editor: bool = False  # Unity Hub's licence does not work in a container, so this needs --runtime local
 
     @classmethod
     def at(cls, path: Path) -> "Game":
-        """Raises existing.Unusable."""
+        """Finds the build or project at a path. Raises Unusable if it cannot be trained here."""
         if existing.is_project(path):
             return cls("unity_project", path.resolve(), bool(hub.local_editor(project.version_of(path))))
-        existing.check(executable := existing.locate(path))
+        executable = existing.locate(path)
+        existing.check(executable)
         return cls("build", executable)
 
 
 class Draft(NamedTuple):
+    """A study that `init` is about to write, with the files that go with it."""
+
     study: Path
     files: dict[Path, str]
-    needs_local: bool  # as its runtime
-    options: tuple[str, ...] = ()  # of the next command
+    needs_local: bool  # whether it must use the local runtime
+    options: tuple[str, ...] = ()  # for the command that `init` suggests next
     notes: tuple[str, ...] = ()
 
 
 def given_game(build: Path) -> Game:
+    """Finds the game that --build names. Raises BadInput if it cannot be trained here."""
     try:
         return Game.at(build)
-    except existing.Unusable as problem:
-        raise bad_input("--build", "", *problem.args) from problem
+    except Unusable as problem:
+        raise bad_input("--build", "", problem.cause, problem.fix) from problem
 
 
 def file_name(text: str) -> str:
+    """Turns a game's or a run's name into a file name."""
     return re.sub(r"\W+", "-", text).strip("-").lower()[:40] or "game"
 
 
 def of_game(config: Path, build: Path, trainer: Path) -> Draft:
-    game, settings = given_game(build), trainer_file.read(trainer).settings
+    """Drafts a study that compares numbers of players and, for a Unity project, the Editor."""
+    game = given_game(build)
+    settings = trainer_file.read(trainer).settings
     study = config / "studies" / f"players-{file_name(build.resolve().stem)}.yaml"
     players = player_counts(host.cores(), beyond=2 if len(host.cores()) <= 2 else 1)
-    lacks = {limit for own in behaviors(settings) for limit in trainers.trainer_for(own).lacks}
-    title, editor = f"How many players train {game.path.stem} fastest?", ""
+    lacks = {limit for own in _merged_behaviors(settings) for limit in trainers.trainer_for(own).lacks}
+    title = f"How many players train {game.path.stem} fastest?"
+    configurations = "# configurations:"
     if game.kind == "unity_project" and "editor" not in lacks:
-        draws = not game.has_local_editor or runtimes.named("local").has_display
         title = f"How much faster do headless builds of {game.path.name} train than the Editor?"
-        editor = f"  editor: {{mode: editor{', graphics: true' * draws}}}\n"
-    working = Path.cwd() if named_files.needs_stating(settings, trainer.resolve(), study, Path.cwd()) else None
+        can_render = not game.has_local_editor or runtimes.named("local").has_display
+        editor = "{mode: editor, graphics: true}" if can_render else "{mode: editor}"
+        configurations = f"configurations:\n  editor: {editor}"
+    working = Path.cwd() if named_files.needs_working_folder(settings, trainer.resolve(), study, Path.cwd()) else None
     text = head(study, title, game, trainer, working) + NO_GOAL.format(steps_for_a_rate(settings))
     text += PLAYERS.format(host=host.describe().label, players=[1] if "several players" in lacks else players)
-    text += defaults(settings) + MORE.format("" if editor else "# ", editor)
+    text += defaults(settings) + MORE.format(configurations=configurations)
     check(study, text, game, trainer)
     return Draft(study, {study: text}, game.has_local_editor)
 
 
-def behaviors(settings: dict[str, Any]) -> list[dict[str, Any]]:
+def _merged_behaviors(settings: dict[str, Any]) -> list[dict[str, Any]]:
     return [merge(settings.get("default_settings", {}), own) for own in (settings["behaviors"] or {"": {}}).values()]
 
 
 def steps_for_a_rate(settings: dict[str, Any]) -> int:
+    """Returns a step budget that is long enough to measure steps per second over several updates."""
     def steps(behavior: dict[str, Any]) -> int:
         hyperparameters = behavior.get("hyperparameters") or {}
         if behavior.get("trainer_type") == "sac":
             return int(hyperparameters.get("buffer_init_steps") or 0) + SAC_STEPS
         return max(2000, 5 * int(hyperparameters.get("buffer_size") or trainers.DEFAULT_BUFFER))
 
-    return max(map(steps, behaviors(settings)))
+    return max(map(steps, _merged_behaviors(settings)))
 
 
 def head(study: Path, title: str, game: Game, trainer: Path, working: Path | None) -> str:
+    """Writes the start of a study file: its title, environment, trainer file and any working folder."""
     def quoted(path: Path) -> str:
-        return json.dumps(files.way(path.resolve(), study.resolve().parent), ensure_ascii=False)
+        return json.dumps(files.relative_path(path.resolve(), study.resolve().parent), ensure_ascii=False)
 
     title = json.dumps(title, ensure_ascii=False)
     text = HEAD.format(title=title, kind=game.kind, game=quoted(game.path), trainer=quoted(trainer))
@@ -142,17 +155,19 @@ def head(study: Path, title: str, game: Game, trainer: Path, working: Path | Non
 
 
 def defaults(settings: dict[str, Any], has_cameras: bool = False) -> str:
+    """Writes the study's `defaults`: graphics if the agents have cameras, and the CPU if there is no GPU."""
     lacks_gpu = on_gpu(settings) and not host.has_gpu()
     if has_cameras:
-        return SEES.format(", device: cpu" if lacks_gpu else "")
-    return NO_GPU if lacks_gpu else CAMERA
+        return CAMERA_DEFAULTS.format(", device: cpu" if lacks_gpu else "")
+    return NO_GPU if lacks_gpu else CAMERA_HINT
 
 
 def check(study: Path, text: str, game: Game, trainer: Path) -> None:
-    """Plans the study as `run` will. Its folder is not there yet, so no path can lead through it."""
+    """Loads the drafted study as `run` will, and prints its notices. Raises BadInput if `run` would refuse it."""
     document = yamlfile.parse(study, os.fsencode(text))
-    whole = {"environment": {game.kind: str(game.path)}, "trainer": str(trainer.resolve())}
-    document = dataclasses.replace(document, data=document.data | whole)
+    # The study's folder does not exist yet, so paths that are relative to it would not resolve.
+    absolute_paths = {"environment": {game.kind: str(game.path)}, "trainer": str(trainer.resolve())}
+    document = dataclasses.replace(document, data=document.data | absolute_paths)
     runtime = "local" if game.has_local_editor or host.SYSTEM != host.LINUX else "docker"
     request = Request(studies=[study], runtime=runtime, results=study.parents[2] / "results")
     for notice in load(document, request).notices:

@@ -1,1 +1,1 @@
-"""The plan stage: from study files to the runs that are still to train. It only reads."""
+"""The plan stage. It works out from study files and stored results which runs are still to train. It writes nothing."""

@@ -1,5 +1,10 @@
-"""Compares runs by what they mean. A run's key depends on how its settings are written, and this does not."""
+"""Compares runs by what their settings mean.
 
+A run's key hashes its settings as they are written. So writing out one of ML-Agents' defaults changes the key, although
+the run is the same. The comparisons here fill in the defaults first.
+"""
+
+from collections import defaultdict
 from dataclasses import fields, replace
 from typing import Any
 
@@ -10,48 +15,69 @@ from mlagents_bench.study.trainer_defaults import with_defaults
 
 
 def identity_of(spec: Spec) -> Identity:
-    was = Identity(**{key.name: getattr(spec, key.name) for key in fields(Identity)})
-    return replace(was, evaluation=was.evaluation and replace(was.evaluation, seed=None))
+    """Extracts from a run's spec the part that all seeds of its configuration share."""
+    identity = Identity(**{field.name: getattr(spec, field.name) for field in fields(Identity)})
+    if identity.evaluation:
+        identity.evaluation = replace(identity.evaluation, seed=None)
+    return identity
 
 
-def meaning(identity: Identity) -> dict[str, Any]:
-    """As JSON, with ML-Agents' defaults written out."""
-    return dict(_whole_numbers(as_json(replace(identity, trainer=with_defaults(identity.trainer)))))
+def normalized(identity: Identity) -> dict[str, Any]:
+    """Returns an identity as JSON data, with ML-Agents' defaults filled in and 1.0 written as 1."""
+    return dict(_floats_to_ints(as_json(replace(identity, trainer=with_defaults(identity.trainer)))))
+
+
+meaning = normalized  # SHIM
 
 
 def training_digest(identity: Identity) -> str:
-    """Of all that reaches the trainer. The goal and the budget only say where a run is stopped."""
-    return files.digest(meaning(replace(identity, goal=None, budget=Budget())))
+    """Hashes everything that affects learning. It leaves out the goal and the budget, which only stop a run."""
+    return files.digest(normalized(replace(identity, goal=None, budget=Budget())))
 
 
-def _whole_numbers(value: Any) -> Any:
-    """1 and 1.0 are one value, and two texts in JSON."""
+def _floats_to_ints(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _whole_numbers(item) for key, item in value.items()}
+        return {key: _floats_to_ints(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_whole_numbers(item) for item in value]
+        return [_floats_to_ints(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def unmatched(
+    slots: list[store.Slot], stored: list[store.Attempt], since: str
+) -> tuple[list[store.Slot], list[store.Attempt]]:
+    """Returns the slots that have no finished attempt, and the finished attempts that no slot uses, newest first."""
+    matched = store.match(slots, stored, since)
+    open_slots = [slot for slot, attempt in zip(slots, matched, strict=True) if not (attempt and attempt.finished)]
+    used = {attempt.folder for attempt in matched if attempt}
+    seeds = {slot.seed for slot in slots}
+    spare = [
+        attempt
+        for attempt in reversed(stored)
+        if attempt.spec.seed in seeds and attempt.spec.batch >= since and attempt.folder not in used and attempt.finished
+    ]
+    return open_slots, spare
 
 
 def adopt_equal_runs(
     slots: list[store.Slot], setups: dict[str, Setup], stored: list[store.Attempt], since: str
 ) -> None:
-    """A slot with no finished run takes the key of one whose settings mean the same. No attempt serves twice."""
-    matched = store.match(slots, stored, since)
-    unfinished = [slot for slot, attempt in zip(slots, matched, strict=True) if not (attempt and attempt.finished)]
-    taken, seeds = {attempt.folder for attempt in matched if attempt}, {slot.seed for slot in unfinished}
-    spare: dict[tuple[int, str], list[Spec]] = {}
-    for attempt in reversed(stored):
-        spec = attempt.spec
-        if spec.seed in seeds and spec.batch >= since and attempt.folder not in taken and attempt.finished:
-            spare.setdefault((spec.seed, files.digest(meaning(identity_of(spec)))), []).append(spec)
-    if not spare:
-        return
-    meanings = {name: files.digest(meaning(setup.identity)) for name, setup in setups.items()}
-    for own_name_only in (True, False):
-        for slot in list(unfinished):
-            equal = spare.get((slot.seed, meanings[slot.configuration]), [])
-            if found := [spec for spec in equal if spec.configuration == slot.configuration or not own_name_only]:
+    """Gives each slot with no finished attempt the key of a stored run whose settings mean the same, if there is one.
+
+    Each stored run serves at most one slot. Slots first take the runs that were trained under their own name.
+    """
+    open_slots, spare = unmatched(slots, stored, since)
+    equal_runs: dict[tuple[int, str], list[Spec]] = defaultdict(list)
+    for attempt in spare:
+        equal_runs[attempt.spec.seed, files.digest(normalized(identity_of(attempt.spec)))].append(attempt.spec)
+    digests = {name: files.digest(normalized(setup.identity)) for name, setup in setups.items()}
+    for same_name_only in (True, False):
+        still_open = []
+        for slot in open_slots:
+            specs = equal_runs[slot.seed, digests[slot.configuration]]
+            if found := [spec for spec in specs if spec.configuration == slot.configuration or not same_name_only]:
                 slot.key = found[0].key
-                equal.remove(found[0])
-                unfinished = [other for other in unfinished if other is not slot]
+                specs.remove(found[0])
+            else:
+                still_open.append(slot)
+        open_slots = still_open

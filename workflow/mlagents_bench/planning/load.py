@@ -1,203 +1,221 @@
-"""Loads a study: checks it, and works out each of its configurations."""
+"""Loads a study: validates it, and works out the player, the stack and the identity of each configuration."""
 
 import os
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from mlagents_bench import assets, files, store
-from mlagents_bench.contract import MLAGENTS, Budget, Identity, Play, Settings, behaviors
-from mlagents_bench.planning import effects, notices, schedule, stacks
+from mlagents_bench.contract import MLAGENTS, Budget, Identity, behaviors
+from mlagents_bench.planning import factor_checks, notices, requirement, stacks
 from mlagents_bench.planning.request import Request
-from mlagents_bench.planning.setup import Setup, cannot_run, label
+from mlagents_bench.planning.setup import Setup, environment_label, evaluation_settings, why_it_cannot_run
 from mlagents_bench.players.argument_files import ArgumentFiles
-from mlagents_bench.players.find import Finder
+from mlagents_bench.players.find import PlayerFinder
 from mlagents_bench.players.player import Player
 from mlagents_bench.runtimes import stack
 from mlagents_bench.study import checks, trainer_file, trainer_values, trainers
-from mlagents_bench.study.configurations import Entry, expand
-from mlagents_bench.study.dotted import given_twice
+from mlagents_bench.study.configurations import ConfigurationEntry, expand
 from mlagents_bench.study.environment import Environment
 from mlagents_bench.study.factors import FOR_JOB
 from mlagents_bench.study.model import Study
-from mlagents_bench.study.named_files import NamedFiles
-from mlagents_bench.study.resolve import Resolved, resolve, resolve_goal
+from mlagents_bench.study.named_files import NamedFiles, named_paths
+from mlagents_bench.study.resolve import resolve, resolve_goal
 from mlagents_bench.study.yamlfile import Document
 from mlagents_bench.system import host
 
-METHOD = 1  # rises when the way of measuring changes, which retrains every run
-ARGUMENT_FILES = "argument_files"  # among an identity's factors: the digest of the files that the arguments name
-SLURM_DEFAULTS = {"cpus": 2, "smt": False}  # a job has no "all that are allowed" until it has asked for some
+METHOD = 1  # raise this when the way of measuring changes; that retrains every run
+ARGUMENT_FILES = "argument_files"  # the key, in an identity's factors, of the hash of the files that arguments name
+SLURM_DEFAULTS = {"cpus": 2, "smt": False}  # a Slurm job must ask for a number of cores, so "all" cannot be the default
 
 
 @dataclass(frozen=True)
-class Loaded:
-    manifest: store.Manifest
+class LoadedStudy:
+    """A valid study, before it is compared with stored results."""
+
+    manifest: store.Manifest  # with no runs yet
     seeds: list[int]
-    setups: dict[str, Setup]
+    setups: dict[str, Setup]  # of the configurations that can run on this host
     notices: list[str]
-    fewer_seeds: dict[str, int] = field(default_factory=dict)  # configurations that have only so many, the first
+    fewer_seeds: dict[str, int] = field(default_factory=dict)  # configurations that use only the first N seeds
 
 
-def load(document: Document, request: Request, name: str = "", finder: Finder | None = None) -> Loaded:
-    """By default it is named after its file."""
-    study = checked(document, request.slurm)
+def load(document: Document, request: Request, name: str = "", finder: PlayerFinder | None = None) -> LoadedStudy:
+    """Loads a study file. `name` defaults to the file's. Pass an earlier `finder` to avoid hashing players again."""
+    study = check_study(document, request.slurm)
     entries = expand(study, document, host.cores())
-    loader = Loader(study, document, request, entries, name or document.path.stem, finder)
-    pairs = [loader.configure(entry) for entry in entries]
-    manifest = loader.manifest([configuration for configuration, _ in pairs])
-    said = [*loader.notices, *notices.on_design(study, entries, manifest.configurations), *manifest.notes]
-    setups = {configuration.name: setup for configuration, setup in pairs if not configuration.not_run}
-    return Loaded(manifest, study.seed_list, setups, said)
+    loader = StudyLoader(study, document, request, entries, name or document.path.stem, finder)
+    configurations = []
+    setups = {}
+    for entry in entries:
+        configuration, setup = loader.configure(entry)
+        configurations.append(configuration)
+        if not configuration.not_run:
+            setups[entry.name] = setup
+    manifest = loader.manifest(configurations)
+    all_notices = [*loader.notices, *notices.about_design(study, entries, configurations), *manifest.notes]
+    return LoadedStudy(manifest, study.seed_list, setups, all_notices)
 
 
-def checked(document: Document, slurm: bool) -> Study:
+def check_study(document: Document, slurm: bool) -> Study:
+    """Validates a study file. With `slurm`, it also fills in the default cores of a job."""
     store.check_name(document.path.stem, document.path, "rename the file.")
     study = checks.check(Study, document.data, document)
-    trainer_values.refuse_text_for_false(document, trainer_values.LESSON_SWITCHES)
-    if slurm and study.scaling:
-        fix = "use a matrix of envs and cpus, or run it without --slurm inside an allocation of a whole node."
-        raise document.error(["scaling"], "is sized to this host, and Slurm's jobs run on others", fix)
-    unset = {name: value for name, value in SLURM_DEFAULTS.items() if slurm and getattr(study.defaults, name) is None}
-    study.defaults = study.defaults.model_copy(update=unset)
+    trainer_values.refuse_quoted_false(document, trainer_values.LESSON_SWITCHES)
+    if slurm:
+        if study.scaling:
+            fix = "use a matrix of envs and cpus, or run it without --slurm inside an allocation of a whole node."
+            raise document.error(["scaling"], "the study is sized to this host, but Slurm's jobs run on others", fix)
+        unset = {name: value for name, value in SLURM_DEFAULTS.items() if getattr(study.defaults, name) is None}
+        study.defaults = study.defaults.model_copy(update=unset)
     return study
-
-
-def _name_the_defaults(configurations: list[store.Configuration]) -> None:
-    """Of a factor that some of them set, so that a table has no blank there, and a command says `cpu`."""
-    for name in (name for name in ("device", "stack") if any(name in one.factors for one in configurations)):
-        for one in configurations:
-            one.factors.setdefault(name, one.usual[name])
 
 
 @cache
 def _accelerator() -> str:
+    """Hashes the source of mlagents-fast."""
     return files.digest_files(dict(files.walk(assets.ACCELERATOR)))
 
 
-class Loader:
-    """Holds what a study's configurations share."""
+class StudyLoader:
+    """Resolves the configurations of one study. It reads and hashes what they share only once."""
 
     def __init__(
         self,
         study: Study,
         document: Document,
         request: Request,
-        entries: list[Entry],
+        entries: list[ConfigurationEntry],
         name: str,
-        finder: Finder | None = None,
+        finder: PlayerFinder | None = None,
     ) -> None:
         self._name = name
-        self._study, self._document, self._request, beside = study, document, request, document.path.parent
-        if not os.path.isfile(path := beside / study.trainer):  # noqa: PTH113  (Path raises on a long name)
-            raise document.error(["trainer"], f"there is no file {path}", "give a path relative to the study.")
+        self._study = study
+        self._document = document
+        self._request = request
+        trainer_path = document.path.parent / study.trainer
+        if not os.path.isfile(trainer_path):  # noqa: PTH113  (Path raises on a long name)
+            raise document.error(["trainer"], f"there is no file {trainer_path}", "give a path relative to the study.")
         self._own_stacks = stacks.OwnStacks(study, document, entries)
-        self.trainer = trainer_file.read(path, self._own_stacks.have_plugins)
-        self.finder = finder or Finder(
-            document, request.runtime, request.engine, [request.results, document.path, path]
-        )
-        # It need not exist, as in a published site: only a file that is not found is an error.
-        stated = None if study.working_folder is None else beside / Path(study.working_folder).expanduser()
-        self.files = NamedFiles(self.trainer.document, document, stated, request.folder)
-        folders = [beside, path.parent, *filter(None, [stated])]
-        self._argument_files = ArgumentFiles(folders, not_read=[request.results, document.path])
+        self.trainer = trainer_file.read(trainer_path, self._own_stacks.have_plugins)
+        not_the_player = [request.results, document.path, trainer_path]
+        self.finder = finder or PlayerFinder(document, request.runtime, request.engine, not_the_player)
+
+        folders = [document.path.parent, trainer_path.parent]
+        working_folder = None
+        if study.working_folder is not None:  # it need not exist, as in a published site
+            working_folder = document.path.parent / Path(study.working_folder).expanduser()
+            folders.append(working_folder)
+        self.files = NamedFiles(self.trainer.document, document, working_folder, request.folder)
+        self._argument_files = ArgumentFiles(folders, ignored=[request.results, document.path])
+
         self._baseline = study.baseline or entries[0].name
+        baseline = next(entry for entry in entries if entry.name == self._baseline)
+        self._baseline_time_scale = resolve(baseline, study, self.trainer, document).factors["time_scale"]
         self._budget = study.budget.model_dump(exclude_none=True) if study.budget else {}
         self._published = study.published.model_dump()["figures"] if study.published else {}
-        baseline = next(entry for entry in entries if entry.name == self._baseline)
-        self._time_scale = resolve(baseline, study, self.trainer, document).factors["time_scale"]
 
     @property
     def notices(self) -> list[str]:
-        said = [*self.trainer.notices, *self.files.notices, *self.finder.notices, *self._document.notices]
-        return [*said, *given_twice(self._document)]
+        """The notices about the study's input files so far."""
+        repeated = notices.about_repeated_settings(self._document)
+        return [*self.trainer.notices, *self.files.notices, *self.finder.notices, *repeated]
 
-    def configure(self, entry: Entry) -> tuple[store.Configuration, Setup]:
-        resolved = resolve(entry, self._study, self.trainer, self._document)
-        named, asked = dict[str, Path](), self._study.evaluation
+    def configure(self, entry: ConfigurationEntry) -> tuple[store.Configuration, Setup]:
+        """Resolves one configuration. Returns its entry for the manifest, and what its runs need."""
+        study = self._study
+        resolved = resolve(entry, study, self.trainer, self._document)
         player = self.finder.find(Environment(**resolved.factors["environment"]))
-        own = self._own_stacks.of(resolved.factors, entry.keys)
-        effects.check(entry, resolved, player, own, self._document)
-        settings = self.files.by_content(resolved.trainer, named)
+        own_stack = self._own_stacks.find(resolved.factors.get("stack"), entry.keys)
+        factor_checks.check(resolved, player, own_stack, self._document, entry.keys)
+        settings = self.files.by_content(resolved.trainer)
         trainer = trainers.trainer_for(behaviors(settings)[0])
-        play = schedule.evaluation(asked, settings, self._time_scale) if asked else None
-        pins, labels = stacks.shipped(resolved.factors, trainer), {"environment": label(resolved.factors, player)}
-        labels |= {"stack": own.label if own else pins} if own or pins != trainer.stack else {}
-        software = files.digest([stack.digest(pins), own.digest]) if own else stack.digest(pins)
+        stack_name = stacks.shipped_stack(resolved.factors, trainer)
+
+        identity = Identity(
+            method=METHOD,
+            runtime=self._request.runtime,
+            engine=player.engine,
+            stack=stack.digest(stack_name),
+            player=player.digest,
+            goal=resolve_goal(study.goal, settings, self._document) if study.goal else None,
+            budget=Budget(**self._budget),
+            factors=self._job_factors(resolved.factors, player),
+            trainer=settings,
+            framework=None if trainer.name == MLAGENTS else trainer.name,
+            accelerator=_accelerator() if "accelerate" in resolved.factors else None,
+        )
+        labels = {"environment": environment_label(resolved.factors["environment"], player)}
+        if own_stack:
+            identity.stack = files.digest([identity.stack, own_stack.digest])
+            labels["stack"] = own_stack.label
+        elif stack_name != trainer.stack:
+            labels["stack"] = stack_name
+        evaluation = None
+        if study.evaluation:
+            evaluation = evaluation_settings(study.evaluation, settings, self._baseline_time_scale)
+            if study.evaluation.every and trainer.can_pause:  # evaluating during training is part of the run
+                identity.evaluation = replace(evaluation, every=study.evaluation.every)
+
         configuration = store.Configuration(
             name=entry.name,
-            factors=self.files.by_content(resolved.factors, {}) | labels,
+            factors=self.files.by_content(resolved.factors) | labels,
             engine=player.engine,
             framework=trainer.name,
-            not_run=cannot_run(resolved.factors, player, pins, self._request),
+            not_run=why_it_cannot_run(resolved.factors, player, stack_name, self._request),
             trainer=settings,
             published=self._published.get(entry.name, {}),
         )
         return configuration, Setup(
             study=self._name,
             configuration=entry.name,
-            identity=self._identity(resolved, settings, player, trainer, play, software),
+            identity=identity,
             player=player,
-            files=named,
+            files={name: self.files.paths[name] for _, name in named_paths(settings)},
             place=f"{self._document.place(entry.keys)}: {entry.name}",
             trainer=trainer.name,
-            stack=pins,
-            own_stack=own,
-            evaluation=play,
+            stack=stack_name,
+            own_stack=own_stack,
+            evaluation=evaluation,
         )
 
-    def _identity(
-        self,
-        resolved: Resolved,
-        settings: Settings,
-        player: Player,
-        trainer: trainers.Trainer,
-        play: Play | None,
-        software: str,
-    ) -> Identity:
-        every = self._study.evaluation.every if self._study.evaluation and trainer.can_pause else None
-        factors = {name: resolved.factors[name] for name in FOR_JOB if name in resolved.factors}
+    def _job_factors(self, factors: dict[str, Any], player: Player) -> dict[str, Any]:
+        """Selects what decides a run's result but cannot be written in a trainer file."""
+        selected = {name: factors[name] for name in FOR_JOB if name in factors}
         if self._study.ceiling and "accelerate" in factors and factors["mode"] == "player":
-            factors["ceiling"] = True
-        arguments = [resolved.factors["player_args"], resolved.factors["environment"].get("arguments")]
-        if named_by_arguments := self._argument_files.digest(player, arguments):
-            factors[ARGUMENT_FILES] = named_by_arguments
-        return Identity(
-            method=METHOD,
-            runtime=self._request.runtime,
-            engine=player.engine,
-            stack=software,
-            player=player.digest,
-            goal=resolve_goal(self._study.goal, settings, self._document) if self._study.goal else None,
-            budget=Budget(**self._budget),
-            factors=factors,
-            trainer=settings,
-            framework=None if trainer.name == MLAGENTS else trainer.name,
-            evaluation=replace(play, every=every) if play and every else None,
-            accelerator=_accelerator() if "accelerate" in resolved.factors else None,
-        )
+            selected["ceiling"] = True
+        arguments = [factors["player_args"], factors["environment"].get("arguments")]
+        if digest := self._argument_files.digest(player, arguments):
+            selected[ARGUMENT_FILES] = digest
+        return selected
 
     def manifest(self, configurations: list[store.Configuration]) -> store.Manifest:
-        study, document = self._study, self._document
-        _name_the_defaults(configurations)
-        options = {"runtime": self._request.runtime, "engine": self._request.engine}
+        """Builds the study's manifest, without its runs."""
+        study = self._study
+        for factor in ("device", "stack"):  # if one configuration states it, all do, so the tables have no blanks
+            if any(factor in configuration.factors for configuration in configurations):
+                for configuration in configurations:
+                    configuration.factors.setdefault(factor, configuration.usual[factor])
         baseline = next(configuration for configuration in configurations if configuration.name == self._baseline)
+        options = {"runtime": self._request.runtime, "engine": self._request.engine}
         return store.Manifest(
             name=self._name,
             title=study.title or self._name,
             goal=study.goal.model_dump(exclude_none=True) if study.goal else None,
             budget=self._budget,
             baseline=self._baseline,
-            require=schedule.requirement(study, configurations, document),
+            require=requirement.resolve(study, configurations, self._document),
             evaluation=study.evaluation.model_dump(exclude_none=True) if study.evaluation else None,
             configurations=configurations,
             scaling=study.scaling,
-            source={"study": document.data, "trainer": self.trainer.settings, **options},
+            source={"study": self._document.data, "trainer": self.trainer.settings, **options},
             published_source=study.published.source if study.published else "",
-            notes=[
-                *notices.on_goal(study, configurations, document),
-                *notices.on_baseline(baseline),
-                *notices.on_host(),
-            ],
+            notes=[*notices.about_goal(study, configurations, self._document), *notices.about_timing(baseline)],
             max_seeds=study.max_seeds if study.seeds == "auto" else None,
         )
+
+
+Loaded = LoadedStudy  # SHIM
+Loader = StudyLoader  # SHIM
+checked = check_study  # SHIM

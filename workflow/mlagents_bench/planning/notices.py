@@ -1,70 +1,86 @@
-"""What users are told of a study that is not refused."""
+"""Warnings about a study that is valid, but may not measure what its author expects."""
 
 import itertools
+import json
+from collections.abc import Iterator
 
 from mlagents_bench import store
-from mlagents_bench.contract import REWARD_TAG, behaviors
-from mlagents_bench.study import trainers, yamlfile
-from mlagents_bench.study.configurations import Entry
+from mlagents_bench.contract import REWARD_TAG, behaviors, uses_self_play
+from mlagents_bench.study import trainers
+from mlagents_bench.study.configurations import ConfigurationEntry
+from mlagents_bench.study.dotted import repeated_settings
 from mlagents_bench.study.model import LEAST_SEEDS, Study
+from mlagents_bench.study.yamlfile import Document
 from mlagents_bench.system import host
 
 
-def on_goal(study: Study, configurations: list[store.Configuration], document: yamlfile.Document) -> list[str]:
+def about_repeated_settings(document: Document) -> Iterator[str]:
+    """Warns of each factor that a valid study file gives twice, once with dots and once nested."""
+    sections: dict[tuple[str, ...], object] = {("defaults",): document.data.get("defaults")}
+    sections |= {("configurations", name): own for name, own in document.data.get("configurations", {}).items()}
+    for keys, factors in sections.items():
+        for repeated in repeated_settings(factors if isinstance(factors, dict) else {}):
+            new, old = (json.dumps(value, ensure_ascii=False) for value in (repeated.new, repeated.old))
+            yield (
+                f"{document.place((*keys, repeated.later_key))}: {'.'.join(keys)}: {repeated.setting} is given twice, "
+                f"once with dots and once nested, so {new} replaces {old}. Remove one of the two."
+            )
+
+
+def about_goal(study: Study, configurations: list[store.Configuration], document: Document) -> Iterator[str]:
+    """Warns if mean reward is the wrong measure. Refuses configurations that check the goal at unequal intervals."""
     if not study.goal:
-        return []
-    followed = [
-        (configuration.name, settings)
+        return
+    behavior = study.goal.behavior
+    periods = {
+        settings["summary_freq"]: configuration.name
         for configuration in configurations
-        for settings in behaviors(configuration.trainer, study.goal.behavior)
-    ]
-    first = {name: settings["summary_freq"] for name, settings in reversed(followed)}
-    if len(periods := {period: name for name, period in first.items()}) > 1:
+        for settings in behaviors(configuration.trainer, behavior)[:1]
+    }
+    if len(periods) > 1:
         listed = " and ".join(f"{period:,} in {name}" for period, name in sorted(periods.items())[:2])
-        cause = f"times to a goal cannot be compared across unequal summary_freq ({listed})"
+        cause = f"times to a goal cannot be compared when summary_freq differs ({listed})"
         raise document.error(["goal"], cause, "give every configuration the same summary_freq, or remove the goal.")
-    notes = []
-    if study.goal.tag == REWARD_TAG and any(settings.get("self_play") is not None for _, settings in followed):
-        notes.append(
+    if study.goal.tag != REWARD_TAG:
+        return
+    if any(uses_self_play(configuration.trainer, behavior) for configuration in configurations):
+        yield (
             "Under self-play the opponent improves too, so mean reward says little about skill. "
             "Try goal: {tag: Self-play/ELO, reward: ...}."
         )
-    if study.goal.tag == REWARD_TAG and any(settings["trainer_type"] == "poca" for _, settings in followed):
-        notes.append(
+    if any(settings["trainer_type"] == "poca" for c in configurations for settings in behaviors(c.trainer, behavior)):
+        yield (
             "Mean reward leaves out group rewards. "
             "If the game gives them, try goal: {tag: Environment/Group Cumulative Reward, reward: ...}."
         )
-    return notes
 
 
-def on_baseline(baseline: store.Configuration) -> list[str]:
-    said = f"The baseline, {baseline.name}, trains with mlagents-fast, so no speed-up here is over mlagents-learn."
-    return [said] * bool(baseline.factors.get("accelerate"))
+def about_timing(baseline: store.Configuration) -> Iterator[str]:
+    """Warns of what a reader must know to interpret the study's times."""
+    if baseline.factors.get("accelerate"):
+        yield f"The baseline, {baseline.name}, trains with mlagents-fast, so no speed-up here is over mlagents-learn."
+    if not host.can_pin():
+        yield f"{host.SYSTEM} cannot pin a run to cores. It moves runs between fast and slow ones, so times vary more."
 
 
-def on_host() -> list[str]:
-    said = f"{host.SYSTEM} cannot pin a run to cores. It moves runs between fast and slow ones, so times vary more."
-    return [said] * (not host.can_pin())
-
-
-def on_design(study: Study, entries: list[Entry], configurations: list[store.Configuration]) -> list[str]:
-    notices = []
-    seeds, players = sorted(study.seed_list), max(configuration.factors["envs"] for configuration in configurations)
+def about_design(
+    study: Study, entries: list[ConfigurationEntry], configurations: list[store.Configuration]
+) -> Iterator[str]:
+    """Warns of too few or too close seeds, and of settings that change nothing."""
+    seeds = sorted(study.seed_list)
     if len(seeds) < LEAST_SEEDS:
-        notices.append(f"{len(seeds)} seed(s) are too few for 95% intervals on medians. Use {LEAST_SEEDS}.")
+        yield f"A 95% interval on a median needs {LEAST_SEEDS} seeds, and this study has {len(seeds)}."
+    players = max(configuration.factors["envs"] for configuration in configurations)
     if any(later - earlier < players for earlier, later in itertools.pairwise(seeds)):
-        notices.append(f"Player i gets seed + i, so seeds less than {players} apart share players' random numbers.")
+        yield f"Player i uses seed + i, so runs whose seeds are less than {players} apart share random numbers."
     if study.defaults.heatup_steps and not any("heatup_steps" in c.factors for c in configurations):
-        notices.append("heatup_steps changes nothing here: only sac and tf_agents_dqn have a heat-up.")
-    for trainer in dict.fromkeys(trainers.named(configuration.framework) for configuration in configurations):
-        if study.evaluation and study.evaluation.every and not trainer.can_pause:
-            notices.append(f"{trainer.title} cannot pause to evaluate, so its runs are evaluated only at their end.")
-    unseen = [
-        entry.name
-        for entry, resolved in zip(entries, configurations, strict=True)
-        if (entry.factors.width or entry.factors.height)
-        and (not resolved.factors["graphics"] or resolved.factors["mode"] == "editor")
-    ]
-    if unseen:
-        notices.append(f"width and height change nothing in {unseen[0]}: only a player with graphics has a window.")
-    return notices
+        yield "heatup_steps changes nothing here: only sac and tf_agents_dqn have a replay buffer to fill."
+    if study.evaluation and study.evaluation.every:
+        for trainer in dict.fromkeys(trainers.named(configuration.framework) for configuration in configurations):
+            if not trainer.can_pause:
+                yield f"{trainer.title} cannot pause to evaluate, so its runs are evaluated only at their end."
+    for entry, configuration in zip(entries, configurations, strict=True):
+        has_window = configuration.factors["graphics"] and configuration.factors["mode"] != "editor"
+        if (entry.factors.width or entry.factors.height) and not has_window:
+            yield f"width and height change nothing in {entry.name}: only a player with graphics has a window."
+            break

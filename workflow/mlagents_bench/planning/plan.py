@@ -11,28 +11,38 @@ from mlagents_bench import files, store
 from mlagents_bench.contract import Budget, Identity, Limits, Play, Spec, as_json, behaviors
 from mlagents_bench.errors import bad_input
 from mlagents_bench.planning import reuse
-from mlagents_bench.planning.identity import adopt_equal_runs, identity_of, meaning
-from mlagents_bench.planning.load import ARGUMENT_FILES, Loaded, load
+from mlagents_bench.planning.identity import adopt_equal_runs, identity_of, normalized
+from mlagents_bench.planning.load import ARGUMENT_FILES, LoadedStudy, load
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup, seeded
 from mlagents_bench.store import ownership
 from mlagents_bench.study import yamlfile
 from mlagents_bench.study.model import LEAST_SEEDS, MOST_RUNS
 
-STALL_SECONDS, STOP_SECONDS = 600, 60
-EDITOR_SECONDS = 1800  # to open the project, all of which it may have to import
-WHAT_CHANGED = {"stack": "the stack's packages", "player": "the player", "method": "the method of measuring"}
-WHAT_CHANGED |= {"accelerator": "mlagents-fast", f"factors.{ARGUMENT_FILES}": "a file that the arguments name"}
+STALL_SECONDS = 600  # without a step, before the harness gives up on a trainer
+STOP_SECONDS = 60  # for a trainer to save its model and exit
+EDITOR_SECONDS = 1800  # for the Editor to open the project, which may mean importing all of it
+CHANGE_NAMES = {  # how `--dry-run` names the parts of an identity that are hashes
+    "stack": "the stack's packages",
+    "player": "the player",
+    "method": "the method of measuring",
+    "accelerator": "mlagents-fast",
+    f"factors.{ARGUMENT_FILES}": "a file that the arguments name",
+}
+Matches = list[tuple[store.Slot, store.Attempt | None]]  # each run of a study, with its latest attempt
 
 
 @dataclass(frozen=True)
 class Run:
+    """A run that is still to train."""
+
     spec: Spec
     setup: Setup
-    why: str
+    why: str  # such as "new" or "changed: the player"
 
     @classmethod
     def of(cls, setup: Setup, seed: int, batch: str, order: int, why: str = "new", cap: Budget | None = None) -> Self:
+        """Makes the run of one seed. `order` is its position in the batch. A `cap` stops it early, on purpose."""
         spec = Spec(
             study=setup.study,
             configuration=setup.configuration,
@@ -40,7 +50,7 @@ class Run:
             key=setup.key(seed),
             batch=batch,
             order=order,
-            limits=_limits(setup.identity),
+            limits=_timeouts(setup.identity),
             cap=cap,
             **vars(replace(setup.identity, evaluation=seeded(setup.identity.evaluation, seed))),
         )
@@ -48,47 +58,59 @@ class Run:
 
     @property
     def most_steps(self) -> int:
-        """The budget, or else max_steps: whichever would end it first."""
+        """The budget's steps or the trainer's max_steps, whichever is smaller."""
         max_steps = max(settings["max_steps"] for settings in behaviors(self.spec.trainer))
         return int(min(max_steps, self.spec.budget.steps or max_steps))
 
 
 @dataclass(frozen=True)
 class Unevaluated:
-    """A run, trained or still to train, whose models are still to play."""
+    """A run whose models are still to be evaluated. The run itself may still be to train."""
 
-    attempt: store.Attempt  # by its absolute path, since jobs work in other folders
-    asked: Play
+    attempt: store.Attempt  # with an absolute path, since jobs run in other folders
+    asked: Play  # the evaluation's settings
     setup: Setup
 
 
 @dataclass(frozen=True)
 class StudyPlan:
-    loaded: Loaded
+    """The work that one study still needs."""
+
+    loaded: LoadedStudy
     manifest: store.Manifest
     matched: list[store.Attempt | None]  # the latest attempt at each of the manifest's runs
     to_train: list[Run]
     to_evaluate: list[Unevaluated]
-    tabled: bool  # whether the tables already show this study as it is
-    current: bool  # and the report too
+    tabled: bool  # whether the tables are up to date
+    current: bool  # whether the report is too
 
 
 def plan(request: Request) -> list[StudyPlan]:
-    """`request` must name its runtime."""
+    """Plans each study of a request. Its runtime must already be chosen, and not `auto`."""
     paths: dict[str, Path] = {}
     for path in request.studies:
-        if (first := paths.setdefault(path.stem.casefold(), path)) != path and first.resolve() != path.resolve():
-            raise bad_input(path, "", f"has the same name as {paths[path.stem.casefold()]}", "rename one of them.")
-    loaded = [load(yamlfile.read(path), request) for path in paths.values()]
-    if (runs := sum(len(study.setups) * len(study.seeds) for study in loaded)) > MOST_RUNS:
-        cause = f"together the studies have {runs:,} runs, above the limit of {MOST_RUNS:,}"
+        first = paths.setdefault(path.stem.casefold(), path)
+        if first != path and first.resolve() != path.resolve():
+            raise bad_input(path, "", f"has the same name as {first}", "rename one of them.")
+    studies = [load(yamlfile.read(path), request) for path in paths.values()]
+    runs = sum(len(study.setups) * len(study.seeds) for study in studies)
+    if runs > MOST_RUNS:
+        cause = f"together the studies have {runs:,} runs, and the limit is {MOST_RUNS:,}"
         raise bad_input(request.studies[-1], "", cause, "run them one at a time.")
-    return [plan_study(study, request) for study in loaded]
+    return [plan_study(study, request) for study in studies]
 
 
-def plan_study(study: Loaded, request: Request, seeds: Mapping[str, int] | None = None) -> StudyPlan:
-    """Under `seeds: auto`, `seeds` says how many each configuration is to have at least."""
-    stored, since, before = _stored(study, request)
+def plan_study(study: LoadedStudy, request: Request, seeds: Mapping[str, int] | None = None) -> StudyPlan:
+    """Compares a study with its stored runs. Under `seeds: auto`, `seeds` has each configuration's minimum count."""
+    folder = request.results / study.manifest.name
+    store.check_room(request.results, [folder.name])
+    study.notices.extend(store.windows_notices(folder.name))
+    stored = store.attempts(folder)
+    previous = _previous_manifest(folder, bool(stored), study.notices)
+    since = previous.since if previous else ""
+    if request.again:
+        since = request.batch
+
     slots = [
         _slot(setup, seed)
         for number, seed in enumerate(study.seeds)
@@ -96,30 +118,37 @@ def plan_study(study: Loaded, request: Request, seeds: Mapping[str, int] | None 
         if number < study.fewer_seeds.get(name, len(study.seeds))
     ]
     adopt_equal_runs(slots, study.setups, stored, since)
-    if reuse.mark(slots, study.setups, stored, since, before.runs if before else []):
-        study.notices.extend({reuse.ALL_OR_NONE} - set(study.notices))
+    retrains_usable_runs = reuse.assign(slots, study.setups, stored, since, previous.runs if previous else [])
+    if retrains_usable_runs and reuse.ALL_OR_NONE not in study.notices:
+        study.notices.append(reuse.ALL_OR_NONE)
     if study.manifest.max_seeds:
-        slots = _so_far(study, slots, store.match(slots, stored, since), seeds or {})
+        slots = _first_seeds(study, slots, store.match(slots, stored, since), seeds or {})
+
     manifest = study.manifest.model_copy(update={"runs": slots, "since": since})
     matched = store.match(slots, stored, since)
-    latest = list(zip(slots, matched, strict=True))
-    to_train = _to_train(study, latest, stored, request.batch)
-    to_evaluate = list(_to_evaluate(study, latest, to_train, request.results))
-    folder = request.results / manifest.name
+    matches = list(zip(slots, matched, strict=True))
+    to_train = _to_train(study, matches, stored, request.batch)
+    to_evaluate = list(_to_evaluate(study, matches, to_train, request.results))
     tabled = not (to_train or to_evaluate) and store.has_tables(folder, store.state(manifest, matched))
     return StudyPlan(study, manifest, matched, to_train, to_evaluate, tabled, tabled and store.is_reported(folder))
 
 
-def _so_far(
-    study: Loaded, slots: list[store.Slot], matched: list[store.Attempt | None], wanted: Mapping[str, int]
-) -> list[store.Slot]:
-    """Each configuration's first seeds: those that it has, and at least enough for an interval."""
-    number = {seed: number for number, seed in enumerate(study.seeds, 1)}
-    counts = {name: max(LEAST_SEEDS, wanted.get(name, 0)) for name in study.setups}
-    for slot, attempt in zip(slots, matched, strict=True):
-        if attempt and number[slot.seed] == counts[slot.configuration] + 1:
-            counts[slot.configuration] += 1
-    return [slot for slot in slots if number[slot.seed] <= counts[slot.configuration]]
+def _previous_manifest(folder: Path, has_runs: bool, notices: list[str]) -> store.Manifest | None:
+    """Reads the study as it was last planned. A damaged manifest is replaced, if its runs are still there."""
+    if not ownership.is_study(folder):
+        return None
+    try:
+        manifest = store.wanted_manifest(folder)
+    except store.Newer:
+        raise
+    except store.Damaged as damage:
+        if not has_runs:  # it may be an imported study, which could not be rebuilt
+            raise store.Damaged(damage.path, damage.cause, f"restore it, or move {folder} away.") from damage
+        notices.append(f"{damage.path} {damage.cause}, and is written again.")
+        return None
+    if manifest.imported:
+        raise bad_input(folder, "", "holds imported runs under this study's name", "rename the study file.")
+    return manifest
 
 
 def _slot(setup: Setup, seed: int) -> store.Slot:
@@ -127,81 +156,79 @@ def _slot(setup: Setup, seed: int) -> store.Slot:
     return store.Slot(configuration=setup.configuration, seed=seed, key=setup.key(seed), evaluation=evaluation)
 
 
-def _stored(study: Loaded, request: Request) -> tuple[list[store.Attempt], str, store.Manifest | None]:
-    """The study's attempts, the first batch of them that counts, and the study as it was last planned."""
-    folder = request.results / study.manifest.name
-    store.check_room(request.results, [folder.name])
-    study.notices.extend(store.windows_notices(folder.name))
-    stored = store.attempts(folder)
-    before = _stored_manifest(folder, bool(stored), study.notices)
-    if before and before.imported:
-        raise bad_input(folder, "", "holds imported runs under this study's name", "rename the study file.")
-    return stored, request.batch if request.again else before.since if before else "", before
+def _first_seeds(
+    study: LoadedStudy, slots: list[store.Slot], matched: list[store.Attempt | None], wanted: Mapping[str, int]
+) -> list[store.Slot]:
+    """Keeps, for `seeds: auto`, each configuration's wanted seeds and any that it has already trained after them."""
+    position = {seed: number for number, seed in enumerate(study.seeds, 1)}
+    counts = {name: max(LEAST_SEEDS, wanted.get(name, 0)) for name in study.setups}
+    for slot, attempt in zip(slots, matched, strict=True):
+        if attempt and position[slot.seed] == counts[slot.configuration] + 1:
+            counts[slot.configuration] += 1
+    return [slot for slot in slots if position[slot.seed] <= counts[slot.configuration]]
 
 
-def _stored_manifest(folder: Path, has_runs: bool, notices: list[str]) -> store.Manifest | None:
-    try:
-        return store.wanted_manifest(folder) if ownership.is_study(folder) else None
-    except store.Damaged as damage:
-        if isinstance(damage, store.Newer):
-            raise
-        if not has_runs:  # they may be imported ones
-            raise store.Damaged(damage.path, damage.cause, f"restore it, or move {folder} away.") from damage
-        notices.append(f"{damage.path} {damage.cause}, and is written again.")
-        return None
-
-
-Latest = list[tuple[store.Slot, store.Attempt | None]]
-
-
-def _to_train(study: Loaded, latest: Latest, stored: list[store.Attempt], batch: str) -> list[Run]:
-    """A block for each seed, shuffled."""
+def _to_train(study: LoadedStudy, matches: Matches, stored: list[store.Attempt], batch: str) -> list[Run]:
+    """Orders the unfinished runs as a randomised block design: one block per seed, shuffled within the block."""
     last_tried = {(attempt.spec.configuration, attempt.spec.seed): attempt for attempt in stored}
     blocks: dict[int, list[tuple[Setup, str]]] = defaultdict(list)
-    for slot, attempt in latest:
+    for slot, attempt in matches:
         if not (attempt and attempt.finished):
-            setup, earlier = study.setups[slot.configuration], last_tried.get((slot.configuration, slot.seed))
-            blocks[slot.seed].append((setup, _why(setup.identity, attempt, earlier)))
-    first, runs = 1 + sum(attempt.spec.batch == batch for attempt in stored), list[Run]()  # after earlier rounds
+            setup = study.setups[slot.configuration]
+            why = _why(setup.identity, attempt, last_tried.get((slot.configuration, slot.seed)))
+            blocks[slot.seed].append((setup, why))
+    order = sum(attempt.spec.batch == batch for attempt in stored)  # the batch may have had earlier rounds
+    runs = []
     for seed, block in blocks.items():
         random.Random(f"{batch} {seed}").shuffle(block)
-        runs += [Run.of(setup, seed, batch, order, why) for order, (setup, why) in enumerate(block, first + len(runs))]
+        for setup, why in block:
+            order += 1
+            runs.append(Run.of(setup, seed, batch, order, why))
     return runs
 
 
-def _to_evaluate(study: Loaded, latest: Latest, to_train: list[Run], results: Path) -> Iterator[Unevaluated]:
-    coming = {(run.spec.configuration, run.spec.seed): run.spec for run in to_train}
-    for slot, attempt in latest:
+def _to_evaluate(study: LoadedStudy, matches: Matches, to_train: list[Run], results: Path) -> Iterator[Unevaluated]:
+    upcoming = {(run.spec.configuration, run.spec.seed): run.spec for run in to_train}
+    for slot, attempt in matches:
         setup = study.setups[slot.configuration]
-        if not slot.cut and (asked := seeded(setup.evaluation, slot.seed)):
-            if spec := coming.get((slot.configuration, slot.seed)):
-                attempt = store.Attempt(store.attempt_folder(results, spec), spec)
-            if attempt and not ((played := attempt.evaluation(slot.evaluation)) and played.behaviors):
-                yield Unevaluated(store.Attempt(attempt.folder.resolve(), attempt.spec), asked, setup)
+        settings = seeded(setup.evaluation, slot.seed)
+        if not settings or slot.cut:  # a run that is reused up to a cut saved no model at that point
+            continue
+        if spec := upcoming.get((slot.configuration, slot.seed)):
+            attempt = store.Attempt(store.attempt_folder(results, spec), spec)
+        if attempt:
+            evaluation = attempt.evaluation(slot.evaluation)
+            if not (evaluation and evaluation.behaviors):
+                yield Unevaluated(store.Attempt(attempt.folder.resolve(), attempt.spec), settings, setup)
 
 
-def _limits(identity: Identity) -> Limits:
-    """Each leaves the trainer time to give up on its player first."""
+def _timeouts(identity: Identity) -> Limits:
+    """Sets the harness's timeouts. Each is long enough for the trainer to time out on its player first."""
     wait = 2 * identity.trainer["env_settings"]["timeout_wait"]
     editor = EDITOR_SECONDS if identity.factors["mode"] == "editor" else None
     return Limits(stall_seconds=STALL_SECONDS + wait, grace_seconds=STOP_SECONDS + wait, editor_seconds=editor)
 
 
 def _why(identity: Identity, attempt: store.Attempt | None, earlier: store.Attempt | None) -> str:
-    if attempt and attempt.outcome in ("running", "interrupted"):
-        return "another command is training it" if attempt.outcome == "running" else "it was interrupted"
+    """Says why a run must train. `attempt` has its key. `earlier` has its name and seed, but perhaps other settings."""
     if attempt:
+        if attempt.outcome == "running":
+            return "another command is training it"
+        if attempt.outcome == "interrupted":
+            return "it was interrupted"
         return attempt.record.reason if attempt.damage else f"failed before: {attempt.record.reason}"
     if not (earlier and earlier.counts):
         return "new"
-    was = identity_of(earlier.spec)
-    changes = [WHAT_CHANGED.get(key, key) for key in _differences(meaning(identity), meaning(was))]
-    return f"changed: {', '.join(changes[:4])}{', ...' if len(changes) > 4 else ''}" if changes else "--again"
+    changed = _changed_keys(normalized(identity), normalized(identity_of(earlier.spec)))
+    changes = [CHANGE_NAMES.get(key, key) for key in changed]
+    if len(changes) > 4:
+        changes[4:] = ["..."]
+    return f"changed: {', '.join(changes)}" if changes else "--again"
 
 
-def _differences(now: dict[str, Any], was: dict[str, Any]) -> Iterator[str]:
-    for key in now | was:
-        if isinstance(now.get(key), dict) and isinstance(was.get(key), dict):
-            yield from (f"{key}.{inner}" for inner in _differences(now[key], was[key]))
-        elif now.get(key) != was.get(key):
+def _changed_keys(new: dict[str, Any], old: dict[str, Any]) -> Iterator[str]:
+    for key in new | old:
+        if isinstance(new.get(key), dict) and isinstance(old.get(key), dict):
+            yield from (f"{key}.{inner}" for inner in _changed_keys(new[key], old[key]))
+        elif new.get(key) != old.get(key):
             yield key

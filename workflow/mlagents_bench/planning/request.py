@@ -1,4 +1,4 @@
-"""One command's arguments. They are also the workflow's config."""
+"""The arguments of one command. The Snakemake workflow receives the same values as its config."""
 
 import difflib
 import secrets
@@ -21,11 +21,14 @@ else:
 
 
 def new_batch() -> str:
+    """Makes the id of one command's batch of runs. Ids sort by time."""
     now = datetime.now(UTC)
     return f"{now:%Y%m%dT%H%M%S}{now.microsecond // 1000:03}-{secrets.token_hex(2)}"
 
 
-class Request(checks.Model):
+class Request(checks.InputModel):
+    """Which studies to run, where to store their results, and how to run them."""
+
     studies: list[Path] = Field(min_length=1)
     results: Path = Path("results")
     runtime: RuntimeName = "auto"
@@ -33,15 +36,19 @@ class Request(checks.Model):
     again: bool = False
     slurm: bool = False
     batch: str = Field(default_factory=new_batch, pattern=r"^[\w.-]+$")
-    folder: Path = Field(default_factory=Path.cwd)  # where the command was given
+    folder: Path = Field(default_factory=Path.cwd)  # the folder that the command was started in
 
     @classmethod
     def read(cls, config: dict[str, Any], document: Document) -> tuple[Self, list[str]]:
-        """With its notices. Other keys are another workflow's."""
+        """Builds a request from config.yaml's values. Returns it with any notices.
+
+        Unknown keys are allowed, since another workflow may share the file. One that looks misspelt gets a notice.
+        """
         request = checks.check(cls, {key: config[key] for key in config if key in cls.model_fields}, document)
         request.results, notice = results_folder(request.results if "results" in config else None)
-        return request, list(filter(None, [notice])) + [
-            f"Note: {document.place([key])}: mlagents-bench does not read the key {key}; did you mean {near!r}?"
-            for key in config.keys() - cls.model_fields.keys()
-            for near in difflib.get_close_matches(str(key), cls.model_fields.keys() - config.keys(), 1, 0.8)
-        ]
+        notices = [notice] if notice else []
+        for key in config.keys() - cls.model_fields.keys():
+            if near := difflib.get_close_matches(str(key), cls.model_fields.keys() - config.keys(), n=1, cutoff=0.8):
+                place = document.place([key])
+                notices.append(f"Note: {place}: mlagents-bench does not read the key {key}; did you mean {near[0]!r}?")
+        return request, notices

@@ -1,11 +1,12 @@
-"""Finds the stored runs that answer a study's question, although they were trained under another goal or budget.
+"""Reuses stored runs that were trained with a different goal or budget.
 
-Neither reaches the trainer: they only say where a run is stopped. So a run that went far enough shows what a new one
-would have done.
+The goal and the budget never reach the trainer: they only decide where a run is stopped. So a stored run that went far
+enough shows what a new run would do.
 
-Whether a run went far enough depends on how it went: under a larger budget, those that reached the goal did, and the
-misses did not. To keep the first and train the others again would give each unlucky run a second chance. So the runs
-of one earlier goal and budget are reused all together or not at all, unless training them again would repeat them.
+But whether a run went far enough depends on its luck. Under a larger budget, the runs that reached the goal can be
+reused and the misses cannot. Retraining only the misses would give each unlucky run a second chance, and bias the
+result. So the runs of one earlier goal and budget are reused all together or not at all. The exception is a
+deterministic run, which would come out the same if it were trained again.
 """
 
 from collections import defaultdict
@@ -14,83 +15,95 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from mlagents_bench import files, store
-from mlagents_bench.contract import Budget, GoalRule, Identity, as_json, behaviors, on_gpu
-from mlagents_bench.planning.identity import identity_of, training_digest
+from mlagents_bench.contract import Budget, Goal, GoalRule, Identity, as_json, behaviors, on_gpu
+from mlagents_bench.planning.identity import identity_of, training_digest, unmatched
 from mlagents_bench.planning.setup import Setup
+from mlagents_bench.store import events, series
 
-Spent = dict[str, float | None]
+Spent = dict[str, float | None]  # a run's steps, episodes and seconds; None where a count is unknown
 ALL_OR_NONE = (
-    "Some stored runs give no answer under this goal and budget. The others are trained again with them, since to "
-    "repeat only some would bias the result."
+    "Some stored runs stopped too early for this goal and budget. The other runs are trained again with them, "
+    "because repeating only some would bias the result."
 )
+
+
+@dataclass(frozen=True)
+class _Reuse:
+    """How much of a stored run stands in for a new one."""
+
+    cut: store.Cut | None  # where the new run would have ended; None for the whole run
+
+
+WHOLE_RUN = _Reuse(None)
 
 
 @dataclass
 class _Candidate:
-    """A stored run that was trained as a slot's would be, under another goal or budget."""
+    """A stored run with a slot's seed and training settings, but a different goal or budget."""
 
     slot: store.Slot
     attempt: store.Attempt
-    answers: list[store.Cut | None]  # one or none, from _answer
-    repeats: bool  # whether training it again would give the same run
+    reuse: _Reuse | None  # None if it stopped too early
+    is_deterministic: bool
 
     @property
-    def question(self) -> str:
+    def group(self) -> str:
+        """Identifies the goal and the budget that it was trained with."""
         return files.digest([as_json(self.attempt.spec.goal), as_json(self.attempt.spec.budget)])
 
 
-def mark(
-    slots: list[store.Slot], setups: dict[str, Setup], stored: list[store.Attempt], since: str, before: list[store.Slot]
+def assign(
+    slots: list[store.Slot],
+    setups: dict[str, Setup],
+    stored: list[store.Attempt],
+    since: str,
+    previous_slots: list[store.Slot],
 ) -> bool:
-    """Sets `reuses` and `cut` of each slot that has no finished run of its own. No attempt serves twice.
+    """Sets `reuses` and `cut` on each slot that has no finished attempt but can reuse one. No attempt is used twice.
 
-    Returns whether a run that gives the answer is to be trained again, only because another does not.
+    Returns whether the all-or-none rule retrains a run that could otherwise have been reused.
     """
-    matched = store.match(slots, stored, since)
-    unfinished = {id(slot) for slot, own in zip(slots, matched, strict=True) if not (own and own.finished)}
-    if not unfinished:
+    open_slots, spare = unmatched(slots, stored, since)
+    if not open_slots:
         return False
-    taken = {attempt.folder for attempt in matched if attempt}
-    spare = [attempt for attempt in stored if attempt.spec.batch >= since and attempt.folder not in taken]
-    # Of every slot: one that has since been trained again still shows that its question's runs were selected.
-    candidates = list(_candidates(slots, setups, spare, before))
-    unanswered = [one for one in candidates if not one.answers]
-    timed_out = {one.question for one in unanswered if _ran_out_of_time(one.attempt)}
-    incomplete = timed_out | {one.question for one in unanswered if not one.repeats}
-    answering = [one for one in candidates if one.answers and id(one.slot) in unfinished]
-    usable = [one for one in answering if one.question not in (timed_out if one.repeats else incomplete)]
-    # A run under the slot's own name comes first, and then one that needs no cut.
-    usable.sort(key=lambda one: (one.attempt.spec.configuration != one.slot.configuration, one.answers[0] is not None))
-    for one in usable:
-        if not one.slot.reuses and one.attempt.folder not in taken:
-            one.slot.reuses, one.slot.cut = one.attempt.id, one.answers[0]
-            taken.add(one.attempt.folder)
-    return any(not one.slot.reuses and one.attempt.folder not in taken for one in answering)
+    # Finished slots count too: a miss that has since been retrained still makes the rest of its group a biased sample.
+    candidates = list(_candidates(slots, setups, spare, previous_slots))
+    too_short = [candidate for candidate in candidates if not candidate.reuse]
+    timed_out = {candidate.group for candidate in too_short if _ran_out_of_time(candidate.attempt)}
+    biased = timed_out | {candidate.group for candidate in too_short if not candidate.is_deterministic}
+
+    open_ids = {id(slot) for slot in open_slots}
+    reusable = [(c, c.reuse.cut) for c in candidates if c.reuse and id(c.slot) in open_ids]
+    # Prefer a run that was trained under the slot's own name, and then one that needs no cut.
+    reusable.sort(key=lambda pair: (pair[0].attempt.spec.configuration != pair[0].slot.configuration, bool(pair[1])))
+    used = set()
+    for candidate, cut in reusable:
+        is_excluded = candidate.group in (timed_out if candidate.is_deterministic else biased)
+        if not (is_excluded or candidate.slot.reuses or candidate.attempt.folder in used):
+            candidate.slot.reuses = candidate.attempt.id
+            candidate.slot.cut = cut
+            used.add(candidate.attempt.folder)
+    return any(not candidate.slot.reuses and candidate.attempt.folder not in used for candidate, _ in reusable)
 
 
 def _candidates(
-    slots: list[store.Slot], setups: dict[str, Setup], spare: list[store.Attempt], before: list[store.Slot]
+    slots: list[store.Slot], setups: dict[str, Setup], spare: list[store.Attempt], previous_slots: list[store.Slot]
 ) -> Iterator[_Candidate]:
-    """For each slot, the latest first."""
-    seeds = {slot.seed for slot in slots}
-    alike: dict[tuple[int, str], list[store.Attempt]] = defaultdict(list)
-    for attempt in reversed(spare):
-        if attempt.spec.seed in seeds and attempt.finished:
-            alike[attempt.spec.seed, training_digest(identity_of(attempt.spec))].append(attempt)
-    if not alike:
-        return
-    trainings = {name: training_digest(setup.identity) for name, setup in setups.items()}
-    known = {(slot.key, slot.reuses): slot.cut for slot in before}  # it stands even if the event files have since gone
+    by_training: dict[tuple[int, str], list[store.Attempt]] = defaultdict(list)
+    for attempt in spare:
+        by_training[attempt.spec.seed, training_digest(identity_of(attempt.spec))].append(attempt)
+    digests = {name: training_digest(setup.identity) for name, setup in setups.items()}
+    # An earlier plan's decision stands, even if the event files have been deleted since.
+    decided = {(slot.key, slot.reuses): _Reuse(slot.cut) for slot in previous_slots}
     for slot in slots:
         setup = setups[slot.configuration]
-        for attempt in alike[slot.seed, trainings[slot.configuration]]:
-            key = slot.key, attempt.id
-            answers = [known[key]] if key in known else list(_answer(attempt, setup.identity))
-            yield _Candidate(slot, attempt, answers, _repeats(setup))
+        for attempt in by_training[slot.seed, digests[slot.configuration]]:
+            reuse = decided.get((slot.key, attempt.id)) or _how_to_reuse(attempt, setup.identity)
+            yield _Candidate(slot, attempt, reuse, _is_deterministic(setup))
 
 
-def _repeats(setup: Setup) -> bool:
-    """Only the built-in example scenes are known to play the same from the same seed."""
+def _is_deterministic(setup: Setup) -> bool:
+    """Whether the same seed gives the same run. That is known only for the built-in example scenes."""
     trainer = setup.identity.trainer
     is_built_in_scene = setup.player.engine == "builtin" and setup.player.example is not None
     threaded = any(settings["threaded"] for settings in behaviors(trainer))
@@ -98,61 +111,71 @@ def _repeats(setup: Setup) -> bool:
 
 
 def _ran_out_of_time(attempt: store.Attempt) -> bool:
-    """Even a run that repeats step for step would have a second chance on the clock."""
+    """Whether a time limit stopped the run. Even a deterministic run could be faster the second time."""
     limit = attempt.spec.budget.seconds
     return limit is not None and (attempt.record.seconds or 0) >= limit
 
 
-def _reached(budget: Budget, spent: Spent) -> dict[str, float]:
-    """The limits that so much comes up to. A count that is not known might."""
-    return {unit: limit for unit, limit in as_json(budget).items() if (has := spent[unit]) is None or has >= limit}
+def _limits_reached(budget: Budget, spent: Spent) -> dict[str, float]:
+    """Returns the limits of a budget that a run reached. An unknown count is assumed to have reached its limit."""
+    return {unit: limit for unit, limit in as_json(budget).items() if spent[unit] is None or spent[unit] >= limit}
 
 
-def _answer(attempt: store.Attempt, wanted: Identity) -> Iterator[store.Cut | None]:
-    """Nothing if it gives no answer, None if all of it is what a new run would be, and otherwise where that ends."""
-    spec, record, goal = attempt.spec, attempt.record, wanted.goal
-    measured, followed = record.behaviors or {}, {own and own.behavior for own in (goal, spec.goal)}
-    if len(measured) > 1 and len(followed) > 1:  # each budget would count another behavior's steps
-        return
-    name = (goal and goal.behavior) or max(measured, key=lambda name: measured[name].steps)
-    if name not in measured:
-        return
-    spent: Spent = {"steps": measured[name].steps, "episodes": measured[name].episodes, "seconds": record.seconds}
-    was, now = _reached(spec.budget, spent), _reached(wanted.budget, spent)
-    overran = not now.items() <= was.items()
-    ends_alike = not overran and (bool(now) or not was)  # by the same limit, or at the trainer's max_steps
-    whole = ends_alike and record.outcome == "budget"
-    if (goal == spec.goal and not overran and record.outcome == "reached") or (goal in (None, spec.goal) and whole):
-        yield None
-    elif goal and (replayed := _replay(attempt, name, wanted)):
-        if replayed.outcome == "reached" or overran:
-            yield replayed
-        elif whole or now:
-            yield None if whole else replayed
-
-
-def _replay(attempt: store.Attempt, behavior: str, wanted: Identity) -> store.Cut | None:
-    """Up to the goal, or to the last summary within the budget. None unless the curve is whole."""
-    from mlagents_bench.store import events, series  # NumPy is slow to import, and most plans need none
-
-    read = events.read_all(sorted((attempt.folder / "trainer" / behavior).glob(events.PATTERN)), str)
-    curve, record = series.joined([file.scalars for file in read]), attempt.record
-    episodes_at = (record.episodes_at or {}).get(behavior, {})
-    if not wanted.goal or wanted.goal.tag not in curve.tag or any(file.problem for file in read):
+def _how_to_reuse(attempt: store.Attempt, wanted: Identity) -> _Reuse | None:
+    """Works out how much of a stored run equals a run with the wanted goal and budget. None if it cannot stand in."""
+    record = attempt.record
+    measured = record.behaviors or {}
+    old_behavior = attempt.spec.goal.behavior if attempt.spec.goal else None
+    behavior = wanted.goal.behavior if wanted.goal else None
+    if len(measured) > 1 and behavior != old_behavior:  # the two budgets would count different behaviors' steps
         return None
-    if max(map(int, episodes_at), default=0) > curve.step.max():
+    behavior = behavior or max(measured, key=lambda name: measured[name].steps)
+    if behavior not in measured:
         return None
-    rule, cut, limits = GoalRule(wanted.goal), None, as_json(wanted.budget)
+
+    spent: Spent = {"steps": measured[behavior].steps, "episodes": measured[behavior].episodes, "seconds": record.seconds}
+    old_limits = _limits_reached(attempt.spec.budget, spent)
+    new_limits = _limits_reached(wanted.budget, spent)
+    exceeds_new_budget = not new_limits.items() <= old_limits.items()
+    # Both budgets stop it at the same limit, or neither does and it ended at the trainer's max_steps.
+    ends_the_same = record.outcome == "budget" and not exceeds_new_budget and bool(new_limits or not old_limits)
+    same_goal = wanted.goal == attempt.spec.goal
+    if same_goal and record.outcome == "reached" and not exceeds_new_budget:
+        return WHOLE_RUN
+    if ends_the_same and (same_goal or not wanted.goal):
+        return WHOLE_RUN
+
+    cut = _replay(attempt, behavior, wanted.goal, wanted.budget) if wanted.goal else None
+    if not cut:
+        return None
+    if cut.outcome == "reached" or exceeds_new_budget:
+        return _Reuse(cut)
+    if ends_the_same:
+        return WHOLE_RUN
+    return _Reuse(cut) if new_limits else None
+
+
+def _replay(attempt: store.Attempt, behavior: str, goal: Goal, budget: Budget) -> store.Cut | None:
+    """Follows a stored curve to the goal, or to the last summary within the budget. None if the curve is incomplete."""
+    event_files = events.read_all(sorted((attempt.folder / "trainer" / behavior).glob(events.PATTERN)), str)
+    curve = series.joined([file.scalars for file in event_files])
+    episodes_at = (attempt.record.episodes_at or {}).get(behavior, {})
+    if goal.tag not in curve.tag or any(file.problem for file in event_files):
+        return None
+    if max(map(int, episodes_at), default=0) > curve.step.max():  # the run had summaries that the files lack
+        return None
+    rule = GoalRule(goal)
+    cut = None
     for step, indices in groupby(range(len(curve.tag)), key=lambda index: int(curve.step[index])):
-        values = {curve.tag[index]: float(curve.value[index]) for index in indices}
-        seconds = float(curve.seconds[curve.step == step].min()) - (record.clock_start or 0)
+        seconds = float(curve.seconds[curve.step == step].min()) - (attempt.record.clock_start or 0)
         spent: Spent = {"steps": step, "seconds": seconds, "episodes": episodes_at.get(str(step))}
-        if any((has := spent[unit]) is None or has > limit for unit, limit in limits.items()):
+        if any(spent[unit] is None or spent[unit] > limit for unit, limit in as_json(budget).items()):
             break
-        rule.observe(step, seconds, values)
+        rule.observe(step, seconds, {curve.tag[index]: float(curve.value[index]) for index in indices})
         cut = store.Cut(outcome="budget", steps=step, seconds=seconds, episodes=episodes_at.get(str(step)))
-        if crossing := rule.crossing:
-            cut.outcome, (cut.steps_to_goal, cut.seconds_to_goal) = "reached", crossing
-            cut.episodes_to_goal = episodes_at.get(str(crossing.step))
+        if rule.crossing:
+            cut.outcome = "reached"
+            cut.steps_to_goal, cut.seconds_to_goal = rule.crossing
+            cut.episodes_to_goal = episodes_at.get(str(rule.crossing.step))
             break
     return cut

@@ -1,4 +1,4 @@
-"""What one configuration comes to on this host."""
+"""What the runs of one configuration need on this host, and whether they can run here at all."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -8,68 +8,90 @@ from typing import Any
 from pydantic import BaseModel
 
 from mlagents_bench import files, runtimes
-from mlagents_bench.contract import Identity, Play, as_json
+from mlagents_bench.contract import Identity, Play, Settings, as_json
 from mlagents_bench.planning.request import Request
 from mlagents_bench.players.player import Player
 from mlagents_bench.runtimes import stack
 from mlagents_bench.runtimes.own_stack import OwnStack
+from mlagents_bench.study.model import EvaluationSection
 from mlagents_bench.system import host
 
-EVALUATION_SEED = 500  # added to a run's seed. Its players have had the next 256, and the next run is 1000 on.
+# Added to a run's seed for its evaluation. Its players use up to seed + 255, and the next run starts at seed + 1000.
+EVALUATION_SEED = 500
 
 
 class Setup(BaseModel):
-    """A configuration that can run here."""
+    """Everything that is needed to start a run of one configuration, except the seed."""
 
     study: str
     configuration: str
     identity: Identity
     player: Player
-    files: dict[str, Path]
-    place: str  # in the study file
+    files: dict[str, Path]  # the checkpoints and demonstrations, by their names in the trainer settings
+    place: str  # where the study file defines it, for messages
     trainer: str
     stack: str
-    own_stack: OwnStack | None = None  # in which the trainer runs
-    evaluation: Play | None  # of its saved models. It is no part of the identity.
+    own_stack: OwnStack | None = None  # if the trainer runs in the user's Python environment
+    evaluation: Play | None  # of its saved models. Changing it retrains nothing.
 
     @cached_property
     def digest(self) -> str:
+        """The hash of its identity."""
         return files.digest(as_json(self.identity))
 
     def key(self, seed: int) -> str:
+        """Returns the key under which the run with this seed is stored."""
         return files.digest([self.digest, seed])
 
 
-def seeded(evaluation: Play | None, seed: int) -> Play | None:
-    return evaluation and replace(evaluation, seed=seed + EVALUATION_SEED)
+def evaluation_settings(section: EvaluationSection, trainer: Settings, time_scale: float) -> Play:
+    """Builds the settings for evaluating a model, in one area.
 
-
-def label(factors: dict[str, Any], player: Player) -> str:
-    """Tells apart the configurations that differ only in a Gymnasium environment's settings."""
-    environment = factors["environment"]
-    settings = environment.get("arguments", {}) | {
-        key: environment[key] for key in environment.keys() & {"max_episode_steps"}
+    All configurations use the baseline's `time_scale`, because the time scale can change how a game plays.
+    """
+    env = {key: trainer["env_settings"][key] for key in ("env_args", "timeout_wait")}
+    settings = {
+        "env_settings": env | {"num_areas": 1},
+        "engine_settings": trainer["engine_settings"] | {"time_scale": time_scale},
+        "environment_parameters": trainer.get("environment_parameters", {}),
     }
+    return Play(episodes=section.episodes, max_episode_steps=section.max_episode_steps, settings=settings)
+
+
+def seeded(evaluation: Play | None, seed: int) -> Play | None:
+    """Returns evaluation settings with the evaluation seed that belongs to a run's seed."""
+    return replace(evaluation, seed=seed + EVALUATION_SEED) if evaluation else None
+
+
+def environment_label(environment: dict[str, Any], player: Player) -> str:
+    """Names an environment for the tables. A Gymnasium environment's label includes its arguments."""
+    settings = dict(environment.get("arguments", {}))
+    if "max_episode_steps" in environment:
+        settings["max_episode_steps"] = environment["max_episode_steps"]
     listed = ", ".join(f"{name}={value!r}" for name, value in settings.items())
     return f"{player.label}({listed})" if listed else player.label
 
 
-def cannot_run(factors: dict[str, Any], player: Player, pins: str, request: Request) -> str | None:
-    cores, runtime = host.cores(), runtimes.named(request.runtime)
+def why_it_cannot_run(factors: dict[str, Any], player: Player, stack_name: str, request: Request) -> str | None:
+    """Says what a configuration needs that this host or runtime lacks. Returns None if it can run."""
+    runtime = runtimes.named(request.runtime)
+    has_own_stack = isinstance(factors.get("stack"), dict)
+    on_gpu = factors.get("device") == "cuda"
     if factors["mode"] == "editor" and player.no_editor:
         return player.no_editor
     if factors["mode"] == "editor" and (not runtime.editor or request.slurm):
         return "needs the Docker or the local runtime, on this host"
-    if isinstance(factors.get("stack"), dict) and not runtime.on_the_host:
+    if has_own_stack and not runtime.on_the_host:
         return "needs --runtime local, since a stack of your own cannot run in a container"
-    if not stack.is_pinned(pins):
-        return f"needs Linux{', or a stack of your own' * (pins == stack.CUDA)}: {pins} has no pins for {host.SYSTEM}"
-    is_stock_1_1_0 = not factors.get("accelerate") and not isinstance(factors.get("stack"), dict)
-    if factors.get("device") == "cuda" and factors["threaded"] and is_stock_1_1_0:
+    if not stack.is_pinned(stack_name):
+        needed = "Linux, or a stack of your own" if stack_name == stack.CUDA else "Linux"
+        return f"needs {needed}: {stack_name} has no pins for {host.SYSTEM}"
+    if on_gpu and factors["threaded"] and not factors.get("accelerate") and not has_own_stack:
         return "needs threaded: false or accelerate: true, since ML-Agents 1.1.0 fails with threaded: true on a GPU"
-    if request.slurm:  # this host says nothing of the nodes
+    if request.slurm:  # the remaining checks are of this host, and the job runs on another
         return None
-    if factors.get("device") == "cuda" and not host.has_gpu():
+    cores = host.cores()
+    if on_gpu and not host.has_gpu():
         return "needs an NVIDIA GPU, and nvidia-smi finds none on this host"
     if factors.get("cpus", 0) > len(cores):
         return f"needs {factors['cpus']} cores, and this host allows {len(cores)}"

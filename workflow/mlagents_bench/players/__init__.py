@@ -1,1 +1,1 @@
-"""Players: finding the one that a study names, and building it where we have its sources."""
+"""Finds the player that a study names, and builds it if the study gives its sources."""

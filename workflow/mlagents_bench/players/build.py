@@ -1,4 +1,4 @@
-"""Builds a player into the cache, whole or not at all."""
+"""Builds a player into the cache. A failed build leaves no player behind."""
 
 import shutil
 from pathlib import Path
@@ -10,6 +10,7 @@ from mlagents_bench.system import locks
 
 
 def build(player: Player, owner: Path) -> None:
+    """Builds a player unless it is already built. `owner` is the results folder, which labels any container."""
     if player.is_built:
         return
     with locks.locked(player.folder):

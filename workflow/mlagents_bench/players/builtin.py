@@ -1,4 +1,4 @@
-"""The built-in player. Building it copies its sources, so that editing them cannot change a study under way."""
+"""The built-in player. Building it copies its sources, so editing them cannot change a study that is running."""
 
 import shutil
 from pathlib import Path
@@ -10,6 +10,7 @@ EXECUTABLE = "player"
 
 
 def code() -> dict[str, Path]:
+    """Lists the built-in player's source files by their relative names."""
     return dict(files.walk(assets.BUILTIN_PLAYER))
 
 
@@ -18,6 +19,7 @@ def _sources(example: str) -> dict[str, Path]:
 
 
 def player(label: str, digest: str) -> Player:
+    """Describes a copy of the built-in player in the cache. `digest` is the hash of what the copy will hold."""
     folder = assets.cache() / "players" / digest
     return Player(
         engine="builtin", label=label, digest=digest, folder=folder, executable=EXECUTABLE, no_editor="needs Unity"
@@ -25,10 +27,12 @@ def player(label: str, digest: str) -> Player:
 
 
 def find(example: str) -> Player:
+    """Returns the built-in player for an example scene."""
     return player(example, files.digest_files(_sources(example))).model_copy(update={"example": example})
 
 
 def copy(sources: dict[str, Path], folder: Path) -> None:
+    """Copies source files into a folder, and marks the player's script as executable."""
     for name, source in sources.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
@@ -36,4 +40,5 @@ def copy(sources: dict[str, Path], folder: Path) -> None:
 
 
 def build(example: str, folder: Path) -> None:
+    """Builds the player of an example scene in `folder`."""
     copy(_sources(example), folder)

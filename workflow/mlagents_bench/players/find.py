@@ -1,7 +1,8 @@
-"""From a study's `environment` to a player."""
+"""Turns a study's `environment` into a player."""
 
 from pathlib import Path
 
+from mlagents_bench.errors import Unusable
 from mlagents_bench.players import builtin, existing, gym
 from mlagents_bench.players.player import Player
 from mlagents_bench.players.unity import project
@@ -9,21 +10,27 @@ from mlagents_bench.study.environment import Environment
 from mlagents_bench.study.yamlfile import Document
 
 
-class Finder:
-    """Hashes each environment once, however many configurations use it."""
+class PlayerFinder:
+    """Finds and hashes each environment's player once, however many configurations use it."""
 
     def __init__(self, study: Document, runtime: str, engine: str, not_the_player: list[Path]) -> None:
-        self._study, self._runtime, self._engine, self._not_the_player = study, runtime, engine, not_the_player
+        """`not_the_player` are paths to leave out of a build's hash, if they are inside its folder."""
+        self._study = study
+        self._runtime = runtime
+        self._engine = engine
+        self._not_the_player = not_the_player
         self._found: dict[str, Player] = {}
         self.notices: list[str] = []
 
     def find(self, environment: Environment) -> Player:
-        if (key := environment.model_dump_json()) not in self._found:
+        """Returns the player for an environment. Raises BadInput if it cannot be used."""
+        key = environment.model_dump_json()
+        if key not in self._found:
             keys = ["environment", next(iter(environment.model_dump(exclude_none=True)))]
             try:
                 self._found[key] = self._find(environment)
-            except existing.Unusable as problem:
-                raise self._study.error(keys, *problem.args) from problem
+            except Unusable as problem:
+                raise self._study.error(keys, problem.cause, problem.fix) from problem
             except OSError as error:
                 cause = f"{error.filename} cannot be read ({error.strerror})"
                 raise self._study.error(keys, cause, "check the path and its permissions.") from error
@@ -43,7 +50,7 @@ class Finder:
         player = existing.find(beside / Path(environment.build or "").expanduser(), self._not_the_player)
         if beside.is_relative_to(player.folder):
             self.notices.append(
-                f"The player is all of {player.folder}, so a change to any other file there retrains its runs. "
-                "Give it a folder of its own."
+                f"Everything in {player.folder} counts as part of the player, so changing any file there retrains its "
+                "runs. Give the player a folder of its own."
             )
         return player

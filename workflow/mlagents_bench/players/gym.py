@@ -1,4 +1,4 @@
-"""A Gymnasium environment's player: the built-in one, with the user's files and packages copied in beside it."""
+"""The player for a Gymnasium environment: the built-in player, plus copies of the user's files and packages."""
 
 import ast
 import re
@@ -8,54 +8,64 @@ from pathlib import Path
 from typing import Any
 
 from mlagents_bench import assets, files
-from mlagents_bench.errors import Stop, bad_input
+from mlagents_bench.errors import Stop, Unusable, bad_input
 from mlagents_bench.players import builtin
-from mlagents_bench.players.existing import Unusable
 from mlagents_bench.players.player import GymSource, Player
 from mlagents_bench.runtimes.base import log_end, run_logged
 from mlagents_bench.system import host, locks
 
 MOST_FILES = 10_000
-# For the stacks' Python. On Linux that may be in a container, on the oldest system that their pins allow.
+# pip's options for wheels that suit the stacks' Python. On Linux it may run in a container, with an older glibc.
 WHEELS = ["--python-version=3.10"]
 if host.SYSTEM == host.LINUX:
     WHEELS += ["--platform=manylinux2014_x86_64", *(f"--platform=manylinux_2_{minor}_x86_64" for minor in range(5, 29))]
 
 
 def find(environment: dict[str, Any], beside: Path) -> Player:
-    label, own = environment["gymnasium"], {}
+    """Returns the player for a study's `environment`. Relative paths in it start from the folder `beside`."""
+    label = environment["gymnasium"]
+    own_files = {}
     path, _, name = label.rpartition(":")
-    scene = {"scene": "gymnasium", "arguments": environment.get("arguments", {})}
-    scene |= {"max_episode_steps": environment.get("max_episode_steps"), "behavior": re.sub(r"[^\w.-]", "-", name)}
+    scene = {
+        "scene": "gymnasium",
+        "arguments": environment.get("arguments", {}),
+        "max_episode_steps": environment.get("max_episode_steps"),
+        "behavior": re.sub(r"[^\w.-]", "-", name),
+    }
     if label.endswith(".py"):
-        raise Unusable(f"{label} names a file, and no class in it", f"write {label}:YourClass.")
+        raise Unusable(f"{label} names a file, but not a class in it", f"write {label}:YourClass.")
     if path.endswith(".py"):
         file = beside / Path(path).expanduser()
         if "." in file.stem:
-            raise Unusable(f"Python cannot import {file.name}, since its name has another dot", "rename it.")
-        beside, label, own = file.parent, f"{file.name}:{name}", _with_imports(file)
+            raise Unusable(f"Python cannot import {file.name}, since its name has a second dot", "rename it.")
+        beside = file.parent
+        label = f"{file.name}:{name}"
+        own_files = _with_imports(file)
         scene |= {"module": file.stem, "name": name}
     else:
         scene |= {"id": label}
     for listed in environment.get("files", ()):
-        own |= _listed(listed, beside)
-    source = GymSource(scene=scene, files=own, packages=sorted(environment.get("packages", ())))
+        own_files |= _listed(listed, beside)
+    source = GymSource(scene=scene, files=own_files, packages=sorted(environment.get("packages", ())))
     digest = files.digest([scene, source.packages, files.digest_files(_sources(source))])
     return builtin.player(label, digest).model_copy(update={"gym": source})
 
 
 def _with_imports(file: Path) -> dict[str, Path]:
-    """The file, and the modules and packages beside it that it imports, directly or not."""
-    found, waiting = {}, [file]
+    """Lists a Python file, and the modules and packages in its folder that it imports, directly or not."""
+    found = {}
+    waiting = [file]
     while waiting:
         path = waiting.pop()
-        if (name := path.relative_to(file.parent).as_posix()) in found:
+        name = path.relative_to(file.parent).as_posix()
+        if name in found:
             continue
         found[name] = path
         for module in _imports(path):
-            waiting += [path for path in [file.with_name(f"{module}.py")] if path.is_file()]
-            if (folder := file.with_name(module)).is_dir():
-                waiting += [path for _, path in files.walk(folder) if path.suffix == ".py"]
+            if file.with_name(f"{module}.py").is_file():
+                waiting.append(file.with_name(f"{module}.py"))
+            if file.with_name(module).is_dir():
+                waiting += [inner for _, inner in files.walk(file.with_name(module)) if inner.suffix == ".py"]
     return found
 
 
@@ -71,7 +81,7 @@ def _imports(path: Path) -> set[str]:
 
 def _listed(name: str, beside: Path) -> dict[str, Path]:
     if Path(name).is_absolute() or ".." in Path(name).parts or not Path(name).parts:
-        raise Unusable(f"files: {name!r} does not lie under {beside}", "move it there, and give its relative path.")
+        raise Unusable(f"files: {name!r} is not inside {beside}", "move it there, and give its relative path.")
     if not (beside / name).is_dir():
         return {Path(name).as_posix(): beside / name}
     found = {}
@@ -87,17 +97,19 @@ def _sources(source: GymSource) -> dict[str, Path]:
 
 
 def _install(folder: Path, log: Path, *wanted: str | Path) -> None:
-    """Wheels alone, and nothing that is not listed: no package's code runs here, and nothing is left unpinned."""
+    """Installs only wheels, and no dependencies, so that no package's code runs here and nothing is unpinned."""
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--only-binary=:all:", "--no-compile", *WHEELS]
     run_logged([*pip, "--disable-pip-version-check", "--target", folder, *wanted], log, "pip failed.")
 
 
 def drawing_packages() -> Path:
+    """Installs pygame, which renders Gymnasium's environments, in the cache. Returns its folder."""
     pins = assets.PINS / "drawing.txt"
     folder = assets.cache() / "drawing" / files.digest([pins.read_text(), WHEELS])
     with locks.locked(folder):
         if not folder.exists():
-            shutil.rmtree(part := folder.with_suffix(".part"), ignore_errors=True)
+            part = folder.with_suffix(".part")
+            shutil.rmtree(part, ignore_errors=True)
             try:
                 _install(part, folder.with_suffix(".log"), "--require-hashes", "--requirement", pins)
             except Stop as failure:
@@ -107,6 +119,7 @@ def drawing_packages() -> Path:
 
 
 def build(player: Player, source: GymSource, folder: Path) -> None:
+    """Builds the player in `folder`, and installs the packages that the study lists."""
     builtin.copy(_sources(source), folder)
     files.write_json(folder / "scene.json", source.scene)
     if source.packages:

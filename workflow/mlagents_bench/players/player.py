@@ -1,4 +1,4 @@
-"""A player, wherever it comes from, is a folder with an executable in it."""
+"""The description of a player: a folder with an executable that mlagents-learn can start."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -9,22 +9,28 @@ from mlagents_bench import assets
 
 
 class UnitySource(BaseModel):
+    """The Unity project that a player is built from."""
+
     project: Path
     version: str
-    digest: str  # of the project, whichever scene is built
-    arguments: list[str]  # tell our Editor scripts the scene
-    editor: Path | None  # a local Editor; without one, GameCI's image builds
+    digest: str  # of the working copy's files, whichever scene is built
+    arguments: list[str]  # tell our Editor scripts which scene to build
+    editor: Path | None  # a local Editor; if None, the build runs in GameCI's image
 
 
 class GymSource(BaseModel):
-    scene: dict[str, Any]  # what the built-in player makes it from
+    """The Gymnasium environment that a player is built from."""
+
+    scene: dict[str, Any]  # becomes the built-in player's scene.json
     files: dict[str, Path]
     packages: list[str]
 
 
 class Player(BaseModel):
+    """A player, which may still have to be built."""
+
     engine: Literal["builtin", "unity", "custom"]
-    label: str  # for tables: holds no path
+    label: str  # for the tables; it contains no path
     digest: str
     folder: Path
     executable: str
@@ -32,14 +38,15 @@ class Player(BaseModel):
     unity: UnitySource | None = None
     gym: GymSource | None = None
     no_editor: str | None = None  # why `mode: editor` cannot run here
-    # For a player that the user built: what in its folder is not part of it, and how the rest stood when it was hashed.
-    left_out: list[Path] = []
-    signature: str | None = None
+    left_out: list[Path] = []  # for the user's own build: paths in its folder that are not part of it
+    signature: str | None = None  # for the user's own build: the hash of its files' sizes and modification times
 
     @staticmethod
     def scene_file(example: str) -> Path:
+        """Returns the file of an example scene's constants, which the built-in player and Unity share."""
         return assets.SCENES / f"{example}.json"
 
     @property
     def is_built(self) -> bool:
+        """Whether its executable exists."""
         return (self.folder / self.executable).exists()

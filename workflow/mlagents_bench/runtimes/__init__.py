@@ -1,4 +1,4 @@
-"""Where a job executes. Each runtime is a module with a RUNTIME in it."""
+"""The runtimes: Docker, Apptainer and local processes. Each is a module that defines `RUNTIME`."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -13,26 +13,30 @@ NAMES = ("docker", "apptainer", "local")
 
 
 class Unreachable(Stop):
-    """The runtime itself is missing, or has failed."""
+    """The runtime itself is missing or broken, as when the Docker daemon does not answer."""
 
 
 def named(name: str) -> "Runtime":
+    """Returns the runtime with one of NAMES."""
     return importlib.import_module(f"{__name__}.{name}").RUNTIME  # type: ignore[no-any-return]
 
 
 def choose(wanted: str, may_pull: bool, slurm: bool = False) -> tuple[str, str | None]:
-    """The runtime to use, and a notice if `auto` did not get a container."""
+    """Checks the wanted runtime, or picks one for `auto`. Returns its name, and a notice if it fell back to local.
+
+    `may_pull` is false in a dry run, which must download and write nothing.
+    """
     if host.SYSTEM != host.LINUX:
         if wanted in ("docker", "apptainer"):
-            cause = (
-                f"on {host.SYSTEM}, containers lie in a virtual machine whose cores can be neither pinned nor described"
-            )
+            cause = f"on {host.SYSTEM}, containers run in a virtual machine, where a run cannot be pinned to real cores"
             raise bad_input("--runtime", "", cause, "use local, or leave it out.")
         return "local" if wanted == "auto" else wanted, None
-    name = ("apptainer" if slurm else "docker") if wanted == "auto" else wanted
+    name = wanted
+    if wanted == "auto":
+        name = "apptainer" if slurm else "docker"
     runtime = named(name)
     if slurm and not runtime.fits_slurm:
-        cause = f"{name.title()}'s containers would lie outside a Slurm job's allocation"
+        cause = f"{name.title()}'s containers would run outside a Slurm job's allocation"
         raise bad_input("--runtime", "", cause, "use apptainer or local.")
     try:
         runtime.try_out(may_pull)

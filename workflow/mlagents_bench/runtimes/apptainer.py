@@ -1,6 +1,6 @@
 """Runs each job in an Apptainer container: as the calling user, with no daemon, no network and a read-only root.
 
-An image is a folder, since an ordinary user can enter one on any host, and cannot everywhere mount a .sif file.
+An image is a sandbox folder, because some hosts do not let an ordinary user mount a .sif file.
 """
 
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mlagents_bench import assets
 from mlagents_bench.runtimes import Unreachable, licence, recipe, stack
-from mlagents_bench.runtimes.base import INSIDE, WHICH_GPUS, Command, Job, Runtime, mount, mount_code, run_logged
+from mlagents_bench.runtimes.base import WHICH_GPUS, Command, Job, Runtime, WORKING_FOLDER, run_logged
 from mlagents_bench.system import locks
 
 BASE = "MLAGENTS_BENCH_APPTAINER_BASE"
@@ -19,24 +19,25 @@ PASSED_IN = re.compile(r"(APPTAINER|SINGULARITY)ENV_.*")  # these would make a r
 
 
 def is_installed() -> bool:
+    """Whether Apptainer is on the PATH."""
     return shutil.which("apptainer") is not None
 
 
 def image(name: str) -> Path:
+    """Returns the folder of a stack's image in the cache."""
     return assets.cache() / "images" / recipe.digest(name, assets.APPTAINER_FILE)
 
 
 class Apptainer(Runtime):
+    """The runtime for clusters, which needs neither root nor a daemon."""
+
     fix = "install it, or load its module"
 
     def prepare(self, name: str, editor_version: str | None = None) -> None:
         folder = image(name)
         with locks.locked(folder):
             if not folder.exists():
-                print(
-                    f"Building the {name} image in {folder} (once; {stack.size(name) + 0.5:g} GB, some minutes).",
-                    flush=True,
-                )
+                print(f"Building the {name} image in {folder}. {stack.setup_cost(name, image=True)}", flush=True)
                 self._build(name, folder.with_suffix(".part"))
                 folder.with_suffix(".part").rename(folder)
 
@@ -55,20 +56,16 @@ class Apptainer(Runtime):
 
     def command(self, job: Job) -> Command:
         options = ["--containall", "--no-eval", "--no-privs", "--net", "--network", "none", "--hostname", "bench"]
-        options += ["--pwd", f"{INSIDE}/run", *mount(job.folder, f"{INSIDE}/run", writable=True)]
-        options += mount_code() + ["--nv"] * job.gpu
-        for variable, value in {"PYTHONPATH": f"{INSIDE}/code", "USER": "bench", **job.marks}.items():
+        options += ["--pwd", WORKING_FOLDER, *job.container_options()]
+        if job.gpu:
+            options.append("--nv")
+        for variable, value in {"USER": "bench", **job.marks}.items():
             options += ["--env", f"{variable}={value}"]
-
-        def place(path: Path, name: str) -> str:
-            options.extend(mount(path, f"{INSIDE}/{name}"))
-            return f"{INSIDE}/{name}"
-
-        harness = job.harness(place, [], image=f"apptainer:{image(job.stack).name}")
+        harness = job.harness_arguments([], in_container=True, image=f"apptainer:{image(job.stack).name}")
         environment = {name: value for name, value in licence.without_secrets().items() if not PASSED_IN.match(name)}
-        if job.gpu and WHICH_GPUS in environment:  # as Slurm sets it. --env would split it at its commas.
+        if job.gpu and WHICH_GPUS in environment:  # Slurm sets it, and --env would split it at its commas
             environment[f"APPTAINERENV_{WHICH_GPUS}"] = environment[WHICH_GPUS]
-        arguments = ["apptainer", "--silent", "exec", *options, str(image(job.stack)), *harness]
+        arguments = ["apptainer", "--silent", "exec", *options, str(image(job.stack)), "python3", *harness]
         return Command(arguments, environment | job.marks)
 
     def check(self) -> None:

@@ -1,10 +1,10 @@
-"""What the runtimes have in common. A runtime is where a job executes."""
+"""The interface that every runtime implements, and the helpers that they share."""
 
 import csv
 import io
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -15,15 +15,16 @@ from mlagents_bench.errors import Stop, quoted_log
 from mlagents_bench.system import processes
 
 LOG_LINES = 20
-INSIDE = "/bench"  # where a container has our files
+INSIDE = "/bench"  # where our files are mounted in a container
+WORKING_FOLDER = f"{INSIDE}/run"
 WHICH_GPUS = "CUDA_VISIBLE_DEVICES"
-OWNER, JOB = "MLAGENTS_BENCH_OWNER", JOB_VARIABLE
+OWNER = "MLAGENTS_BENCH_OWNER"
 Task = Literal["train", "probe", "evaluate", "film"]
 
 
 @dataclass(frozen=True)
 class Editor:
-    """What a job needs for `mode: editor`."""
+    """The Unity Editor that a job with `mode: editor` starts."""
 
     version: str
     project: Path  # a working copy, which the Editor may change
@@ -33,6 +34,8 @@ class Editor:
 
 @dataclass(frozen=True)
 class Job:
+    """One run of the harness, described so that any runtime can start it."""
+
     task: Task
     runtime: str
     stack: str
@@ -46,80 +49,92 @@ class Job:
     editor: Editor | None = None
     python: Path | None = None  # of the user's own stack
     gpu: bool = False
-    record: Record = field(default_factory=lambda: Record(outcome="failed", reason=""))  # as far as it is known
+    record: Record = field(default_factory=lambda: Record(outcome="failed", reason=""))  # what is known so far
 
-    def harness(self, place: Callable[[Path, str], str], editor: Sequence[str], image: str | None = None) -> list[str]:
-        """The harness's command. `place` gives the path that the job sees for a path here and a name for it."""
+    def harness_arguments(self, editor: Sequence[str], in_container: bool, image: str | None = None) -> list[str]:
+        """Returns Python's arguments for running the harness. `editor` is the command that opens the project."""
+        player = f"{INSIDE}/player" if in_container else self.player_folder
         launch = Launch(
-            player=f"{place(self.player_folder, 'player')}/{self.executable}",
+            player=f"{player}/{self.executable}",
             trainer=self.trainer,
-            files={name: place(path, name) for name, path in self.files.items()},
+            files={name: f"{INSIDE}/{name}" if in_container else str(path) for name, path in self.files.items()},
             cpus=list(self.cpus),
             editor=list(editor),
             record=replace(self.record, image=image),
             python=str(self.python) if self.python else None,
             gpu=self.gpu,
         )
-        return ["python3", "-m", "harness", self.task, json.dumps(as_json(launch))]
+        return ["-m", "harness", self.task, json.dumps(as_json(launch))]
+
+    def container_options(self) -> list[str]:
+        """Returns the options, for Docker or Apptainer, that mount the job's folder, code, player and files."""
+        options = [*mount(self.folder, WORKING_FOLDER, writable=True), "--env", f"PYTHONPATH={INSIDE}/code"]
+        read_only = {f"code/{code.name}": code for code in assets.JOB_CODE} | {"player": self.player_folder}
+        for name, path in (read_only | self.files).items():
+            options += mount(path, f"{INSIDE}/{name}")
+        return options
 
     @property
     def marks(self) -> dict[str, str]:
-        """Variables that each of its processes inherits, for a runtime with no daemon that keeps a list."""
-        return {OWNER: mark(self.owner), JOB: mark(self.folder)}
+        """Environment variables that all of the job's processes inherit, so that leftovers can be found."""
+        return {OWNER: mark(self.owner), JOB_VARIABLE: mark(self.folder)}
 
 
 @dataclass(frozen=True)
 class Command:
+    """A command line, and the environment to run it in."""
+
     arguments: list[str]
     environment: dict[str, str]
 
 
 class Runtime(ABC):
-    fits_slurm = True  # its processes are the job's own
+    """A way to execute jobs. The class attributes say what it supports."""
+
+    fits_slurm = True  # whether its processes stay inside a Slurm job's allocation
     editor: Literal["host", "image"] | None = None  # where it finds a Unity Editor
     has_display = True
-    on_the_host = False  # so that a job can use any of its files
-    fix = "mend that"
+    on_the_host = False  # whether a job can read any file of the host
+    fix = "repair it"  # the advice when it is unreachable
 
     @abstractmethod
     def prepare(self, name: str, editor_version: str | None = None) -> None:
-        """Builds the stack of that name, if it is not there."""
+        """Installs the named stack, or builds its image, unless that is done. `editor_version` adds an Editor."""
 
     @abstractmethod
-    def command(self, job: Job) -> Command: ...
+    def command(self, job: Job) -> Command:
+        """Returns the command that runs a job."""
 
     def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
-        """Ends the owner's jobs, or only the one in `folder`, if they did not end themselves."""
-        processes.end(lambda: processes.with_variable(JOB if folder else OWNER, mark(folder or owner)))
+        """Stops any jobs that still run for the results folder `owner`, or only the job in `folder`."""
+        variable = JOB_VARIABLE if folder else OWNER
+        processes.end(lambda: processes.with_variable(variable, mark(folder or owner)))
 
     def check(self) -> None:  # noqa: B027
         """Raises Unreachable if the runtime itself has failed."""
 
     def try_out(self, may_pull: bool) -> None:
-        """Likewise, but thoroughly: once, before anything is planned."""
+        """Raises Unreachable if jobs could not run. It is more thorough than `check`, and is called once."""
         self.check()
 
 
 def mark(path: Path) -> str:
-    """Stands for a results folder or a job's folder in labels, which every user of the host can read."""
+    """Hashes a folder's path for use in a label, since every user of the host can read labels."""
     return files.digest(str(path))
 
 
 def mount(source: Path, target: str, writable: bool = False) -> list[str]:
-    """Docker and Apptainer read --mount as CSV, which can quote any path."""
+    """Builds a --mount option. Docker and Apptainer read it as CSV, which can quote any path."""
+    fields = ["type=bind", f"source={source}", f"target={target}"]
+    if not writable:
+        fields.append("readonly")
     text = io.StringIO()
-    csv.writer(text).writerow(
-        ["type=bind", f"source={source}", f"target={target}", *([] if writable else ["readonly"])]
-    )
+    csv.writer(text).writerow(fields)
     return ["--mount", text.getvalue().removesuffix("\r\n")]
 
 
-def mount_code() -> list[str]:
-    """Under the job's PYTHONPATH."""
-    return [part for code in assets.JOB_CODE for part in mount(code, f"{INSIDE}/code/{code.name}")]
-
-
 def run_logged(arguments: Sequence[str | Path], log: Path, failure: str) -> None:
+    """Runs a command with its output in `log`. If it fails, raises Stop with the message `failure`."""
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("w") as output:
         status = processes.run(arguments, stdout=output, stderr=output)
@@ -128,5 +143,6 @@ def run_logged(arguments: Sequence[str | Path], log: Path, failure: str) -> None
 
 
 def log_end(log: Path) -> str:
+    """Returns the last lines of a log, or nothing if there is no log."""
     text = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
     return "\n".join(text.strip().splitlines()[-LOG_LINES:])

@@ -1,4 +1,4 @@
-"""GameCI's Editor images."""
+"""The names and paths of GameCI's Docker images, which contain a Unity Editor."""
 
 import os
 
@@ -7,5 +7,5 @@ SERVICES_CONFIG = "/usr/share/unity3d/config"
 
 
 def image(version: str) -> str:
-    """The `base` module builds Linux players with Mono. MLAGENTS_BENCH_UNITY_IMAGE names another image."""
+    """Names the image for a Unity version. Its `base` variant builds Linux players with Mono."""
     return os.environ.get("MLAGENTS_BENCH_UNITY_IMAGE") or f"unityci/editor:ubuntu-{version}-base-3"

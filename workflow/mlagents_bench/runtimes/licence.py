@@ -1,7 +1,6 @@
-"""Unity's licence, from the same environment variables that GameCI reads. docker/with-unity-licence uses it."""
+"""Reads Unity licence settings from the variables that GameCI uses, for the script docker/with-unity-licence."""
 
 import base64
-import binascii
 import os
 import re
 
@@ -23,10 +22,10 @@ LOG_INS = "An account with two-factor authentication, or one that signs in throu
 
 
 def variables() -> dict[str, str]:
-    """What the script needs; nothing if no licence is given, as for an Editor that Unity Hub has activated."""
+    """Returns the secrets that the script needs. It is empty if none is set, as for an Editor activated by the Hub."""
     if serial := os.environ.get("UNITY_SERIAL", "").strip() or _serial_in_file():
         if missing := [name for name in ACCOUNT if not os.environ.get(name)]:
-            raise bad_input(missing[0], "", "is not set, and Unity needs it beside a serial or a personal licence", HOW)
+            raise bad_input(missing[0], "", "is not set, and Unity needs it with a serial or a personal licence", HOW)
         return {"UNITY_SERIAL": serial} | {name: os.environ[name] for name in ACCOUNT}
     server = os.environ.get("UNITY_LICENSING_SERVER", "").strip()
     if re.search(r'["\\\s]', server):
@@ -37,13 +36,14 @@ def variables() -> dict[str, str]:
 
 
 def wrapper(editor: str) -> list[str]:
-    """Goes before a command that starts a local Editor. Windows and macOS use only the licence that the Hub holds."""
+    """Returns the prefix that runs a local Editor under the script. Windows and macOS use only the Hub's licence."""
     return ["bash", str(assets.WITH_LICENCE), editor] if host.SYSTEM == host.LINUX else []
 
 
 def settings() -> dict[str, str]:
-    """What the script reads besides secrets."""
-    if not (delay := os.environ.get(RETRY_DELAY, "").strip()):
+    """Returns the script's variables that are not secret."""
+    delay = os.environ.get(RETRY_DELAY, "").strip()
+    if not delay:
         return {}
     if not re.fullmatch(r"[0-9]{1,4}", delay):
         raise bad_input(RETRY_DELAY, "", "is not a whole number of seconds", "set it to one, such as 10, or unset it.")
@@ -51,37 +51,41 @@ def settings() -> dict[str, str]:
 
 
 def _serial_in_file() -> str:
-    if not (text := os.environ.get("UNITY_LICENSE")):
+    text = os.environ.get("UNITY_LICENSE")
+    if not text:
         return ""
     try:
         (encoded,) = re.findall(r'<DeveloperData Value="([^"]+)"', text)
         return base64.b64decode(encoded)[4:].decode("ascii")
-    except (ValueError, binascii.Error):
+    except ValueError:
         fix = 'set it to the text of the file, and not to its path: UNITY_LICENSE="$(cat Unity_lic.ulf)".'
         fix += " With no such file, unset it: UNITY_EMAIL and UNITY_PASSWORD are enough."
         raise bad_input("UNITY_LICENSE", "", "holds no serial", fix) from None
 
 
 def has_personal_serial() -> bool:
+    """Whether the serial is that of a Unity Personal licence."""
     return variables().get("UNITY_SERIAL", "").startswith("F")
 
 
 def without_secrets() -> dict[str, str]:
+    """Returns this process's environment without any licence variable."""
     return {name: value for name, value in os.environ.items() if name not in SECRETS}
 
 
 def environment() -> dict[str, str]:
-    """For the script, or for the `docker run` that starts it."""
+    """Returns the environment for the script, or for the `docker run` that starts it."""
     return without_secrets() | variables() | settings()
 
 
 def pass_on_notices(output: str) -> None:
-    """Prints what the script has for the user: a retry, or a seat that is still taken."""
+    """Prints the script's messages for the user, such as a retry or a seat that was not returned."""
     for notice in NOTICE.findall(output):
         print(notice, flush=True)
 
 
 def redact(text: str) -> str:
+    """Replaces each secret in a text with asterisks."""
     secrets = set(variables().values())
     if serial := variables().get("UNITY_SERIAL"):
         secrets.add(serial[:-4] or serial)  # Unity's log hides only the last four characters

@@ -1,4 +1,4 @@
-"""Runs jobs as plain processes, on the same pins as the image."""
+"""Runs jobs as plain processes, in a stack that is installed from the same pins as the image."""
 
 import os
 import re
@@ -16,28 +16,32 @@ NOT_INHERITED = re.compile(r"PYTHON.*|.*_NUM_THREADS|VECLIB_MAXIMUM_THREADS|VIRT
 
 
 def prefix(name: str = stack.DEFAULT) -> Path:
+    """Returns the folder of a stack in the cache."""
     return assets.cache() / "stacks" / stack.digest(name)
 
 
 def python(name: str = stack.DEFAULT) -> Path:
+    """Returns the Python executable of a stack."""
     return prefix(name) / ("python.exe" if host.SYSTEM == host.WINDOWS else "bin/python3")
 
 
 def is_installed(name: str = stack.DEFAULT) -> bool:
+    """Whether a stack's installation has completed."""
     return (prefix(name) / ".complete").exists()
 
 
 class Local(Runtime):
-    editor, on_the_host = "host", True
+    """The runtime without containers. It is the only one on Windows and macOS."""
+
+    editor = "host"
+    on_the_host = True
     has_display = host.SYSTEM != host.LINUX or shutil.which("Xvfb") is not None
 
     def prepare(self, name: str, editor_version: str | None = None) -> None:
         folder = prefix(name)
         with locks.locked(folder):
             if not is_installed(name):
-                print(
-                    f"Installing the {name} stack in {folder} (once; {stack.size(name)} GB, some minutes).", flush=True
-                )
+                print(f"Installing the {name} stack in {folder}. {stack.setup_cost(name)}", flush=True)
                 shutil.rmtree(folder, ignore_errors=True)
                 command: list[str | Path] = [sys.executable, stack.INSTALLER, stack.pinned_as(name), folder]
                 run_logged(command, folder.with_suffix(".log"), "The trainer stack could not be installed.")
@@ -47,7 +51,9 @@ class Local(Runtime):
         environment = {
             name: value for name, value in licence.without_secrets().items() if not NOT_INHERITED.fullmatch(name)
         }
-        programs = [python(job.stack).parent, *[prefix(job.stack) / "Library" / "bin"] * (host.SYSTEM == host.WINDOWS)]
+        programs = [python(job.stack).parent]
+        if host.SYSTEM == host.WINDOWS:  # conda keeps DLLs there
+            programs.append(prefix(job.stack) / "Library" / "bin")
         environment |= {
             "PATH": os.pathsep.join([*map(str, programs), os.environ.get("PATH", os.defpath)]),
             "PYTHONPATH": os.pathsep.join(str(code.parent) for code in assets.JOB_CODE),
@@ -62,7 +68,7 @@ class Local(Runtime):
             editor += job.editor.arguments
             wrapper = licence.wrapper(editor[0])
             environment |= licence.variables() | licence.settings()
-        _, *harness = job.harness(lambda path, _: str(path), editor)
+        harness = job.harness_arguments(editor, in_container=False)
         return Command([*wrapper, str(python(job.stack)), *harness], environment)
 
 

@@ -1,4 +1,4 @@
-"""A user's own Python environment with ML-Agents in it. Only the trainer runs there, and nothing is written to it."""
+"""Inspects a user's own Python environment with ML-Agents. Only the trainer runs in it, and nothing is written to it."""
 
 import json
 import os
@@ -9,44 +9,49 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from mlagents_bench import assets, files
-from mlagents_bench.errors import Stop
+from mlagents_bench.errors import Unusable, changed_during_study
 
-OLDEST, OLDEST_PYTHON, ACCELERATED = (0, 30), (3, 8), "1.1.0"
+OLDEST = (0, 30)  # the oldest supported release of ML-Agents
+ACCELERATED = "1.1.0"  # the release that mlagents-fast needs
 ANSWER_SECONDS = 60
-NAME_IT = "name the python of the environment in which you run mlagents-learn."
-
-
-class Unfit(Exception):
-    """The cause and the fix."""
+WRONG_PYTHON_FIX = "name the python of the environment in which you run mlagents-learn."
 
 
 class OwnStack(BaseModel):
+    """What a user's Python environment contains."""
+
     python: Path
     version: str
     packages: dict[str, str]
-    sources: str  # the digest of those of ML-Agents and of its plugins
+    sources: str  # the hash of the source files of ML-Agents and its plugins
     has_plugins: bool
 
     @property
     def digest(self) -> str:
+        """The hash of its Python version, its packages and ML-Agents' sources."""
         return files.digest([self.version, self.listed, self.sources])
 
     @property
     def listed(self) -> list[str]:
+        """Its packages, each as name==version."""
         return [f"{name}=={version}" for name, version in sorted(self.packages.items())]
 
     @property
     def label(self) -> str:
-        """For tables: it holds no path."""
+        """Its name in the tables, which contains no path."""
         return f"own: mlagents {self.packages['mlagents']}, torch {self.packages['torch']}, Python {self.version}"
 
     @property
     def takes_accelerator(self) -> bool:
+        """Whether mlagents-fast works with its release of ML-Agents."""
         return self.packages["mlagents"] == ACCELERATED
 
 
 def python_at(beside: Path, given: str) -> Path:
-    """Links stay as they are: a virtual environment's Python is one."""
+    """Finds the Python executable from its path or its environment's folder, relative to `beside`.
+
+    Links are not resolved, because a virtual environment's Python is a link to the base one.
+    """
     path = Path(os.path.abspath(beside.resolve() / Path(given).expanduser()))  # noqa: PTH100
     if not os.path.isdir(path):  # noqa: PTH112  (Path raises on a long name)
         return path
@@ -59,6 +64,7 @@ def _release(version: str) -> tuple[int, ...]:
 
 
 def describe(python: Path) -> OwnStack:
+    """Asks a Python what it has installed. Raises Unusable if it cannot train."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     command = [str(python), "-B", str(assets.PINS / "describe_stack.py")]
     try:
@@ -67,24 +73,23 @@ def describe(python: Path) -> OwnStack:
         )
         found = OwnStack(python=python, **json.loads(done.stdout.rstrip().rpartition(b"\n")[2]))
     except OSError as error:
-        raise Unfit(f"{python} cannot be started ({error.strerror})", NAME_IT) from error
+        raise Unusable(f"{python} cannot be started ({error.strerror})", WRONG_PYTHON_FIX) from error
     except (subprocess.TimeoutExpired, ValueError, TypeError) as error:
-        raise Unfit(
-            f"{python} does not answer as Python {'.'.join(map(str, OLDEST_PYTHON))} or later does", NAME_IT
-        ) from error
-    for needed in (name for name in ("mlagents", "torch") if name not in found.packages):
-        raise Unfit(f"{python} has no {needed}", NAME_IT)
-    if _release(has := found.packages["mlagents"]) < OLDEST:
-        fix = "install 0.30.0 or later there, or train as you do and use `mlagents-bench import`."
-        raise Unfit(f"{python} has mlagents {has}, which is too old", fix)
+        raise Unusable(f"{python} is not a working Python 3.8 or later", WRONG_PYTHON_FIX) from error
+    for package in ("mlagents", "torch"):
+        if package not in found.packages:
+            raise Unusable(f"{python} does not have {package} installed", WRONG_PYTHON_FIX)
+    if _release(found.packages["mlagents"]) < OLDEST:
+        fix = "install 0.30.0 or later there, or train with it yourself and use `mlagents-bench import`."
+        raise Unusable(f"{python} has mlagents {found.packages['mlagents']}, which is too old", fix)
     return found
 
 
 def check_unchanged(stack: OwnStack) -> None:
-    """A run must not be filed under packages that have since been replaced."""
+    """Raises Stop if the packages have changed since planning, so that no run is stored under the wrong hash."""
     try:
         unchanged = describe(stack.python) == stack
-    except Unfit:
+    except Unusable:
         unchanged = False
     if not unchanged:
-        raise Stop(f"The environment of {stack.python} changed during the study.\nFix: run the command again.")
+        raise changed_during_study(f"The environment of {stack.python}")

@@ -1,4 +1,4 @@
-"""What an image is made from. Docker and Apptainer build from the same files."""
+"""Collects the files and settings that an image is built from. Docker and Apptainer use the same ones."""
 
 import os
 import re
@@ -18,6 +18,7 @@ VARIABLES = ("PIP_INDEX_URL", "MLAGENTS_BENCH_CONDA_CHANNEL", "http_proxy", "htt
 
 
 def base_image() -> str:
+    """Reads the base image's name from the Dockerfile."""
     return str(re.findall(r"^ARG BASE=(.+)", assets.DOCKERFILE.read_text(), re.MULTILINE)[0])
 
 
@@ -27,16 +28,17 @@ def _sources(name: str, recipe: Path) -> dict[str, Path]:
 
 
 def digest(name: str, recipe: Path) -> str:
+    """Hashes everything that the image of the stack `name` is built from. `recipe` is its Dockerfile or .def file."""
     return files.digest_files(_sources(name, recipe))
 
 
 def variables() -> list[str]:
-    """The names of this host's settings for mirrors and proxies."""
+    """Lists the names of the mirror and proxy variables that are set on this host."""
     return [name for known in VARIABLES for name in {known, known.upper()} if name in os.environ]
 
 
 def trusted_certificates() -> list[Path]:
-    """All that this host's own downloads trust. Some systems keep a bundle, and some only a folder of hashed names."""
+    """Lists the CA certificates that this host trusts, whether it keeps them as a bundle or a folder."""
     system = ssl.get_default_verify_paths()
     bundles = [certifi.where(), system.cafile, os.environ.get("PIP_CERT")]
     hashed = sorted(Path(system.capath).glob("*.[0-9]")) if system.capath else []
@@ -45,7 +47,7 @@ def trusted_certificates() -> list[Path]:
 
 @contextmanager
 def context(name: str, recipe: Path) -> Iterator[Path]:
-    """A folder with everything that building the stack's image needs."""
+    """Yields a temporary build context with every file that the image needs."""
     with tempfile.TemporaryDirectory() as folder:
         for file_name, path in _sources(name, recipe).items():
             shutil.copyfile(path, Path(folder, file_name))

@@ -1,4 +1,4 @@
-"""The results folder. `layout` says what lies where."""
+"""Reads and writes the results folder. `layout` describes what it contains."""
 
 from mlagents_bench.contract import EVALUATION, RECORD, SPEC
 from mlagents_bench.store.analysis import Analysis, has_tables, is_reported, read_analysis, state

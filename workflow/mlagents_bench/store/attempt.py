@@ -1,4 +1,4 @@
-"""The attempts at a study's runs, and which of them stands for each run."""
+"""Reads the stored attempts at a study's runs, and matches each run with its latest attempt."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -17,6 +17,8 @@ DISTURBANCES = ("other_cpu_seconds", "steal_seconds", "throttled_seconds", "swap
 
 @dataclass(frozen=True)
 class Attempt:
+    """One try at training a run: a folder with a spec.json and, once the job has ended, a run.json."""
+
     folder: Path
     spec: Spec
 
@@ -26,15 +28,17 @@ class Attempt:
 
     @cached_property
     def id(self) -> str:
+        """A hash that identifies this attempt within its study."""
         return files.digest([self.spec.configuration, self.spec.seed, self.spec.batch])
 
     @property
     def damage(self) -> Damaged | None:
-        """Of a run.json that is there. A job that was killed has left none."""
+        """What is wrong with run.json, if it exists but cannot be read."""
         return self._stored if isinstance(self._stored, Damaged) and self._stored.path.exists() else None
 
     @property
     def record(self) -> Record:
+        """The contents of run.json, or a record of failure if it is missing or damaged."""
         if isinstance(self._stored, Record):
             return self._stored
         reason = f"its {RECORD} {self.damage.cause}" if self.damage else f"the job was killed before it wrote {RECORD}"
@@ -42,10 +46,10 @@ class Attempt:
 
     @property
     def outcome(self) -> str:
-        """That of its record, except that a run which has not ended, or whose command was stopped, has not failed.
+        """The record's outcome, or else `running` or `interrupted`, which are not failures.
 
-        A command writes run.json for a job that dies under it, so only a job that outlived or shared its command's
-        death leaves none.
+        If a job dies, its command writes run.json for it. So a missing run.json means that the job is still running,
+        or that the command died too.
         """
         if isinstance(self._stored, Record):
             return "interrupted" if self._stored.reason == INTERRUPTED else self._stored.outcome
@@ -55,32 +59,38 @@ class Attempt:
 
     @property
     def finished(self) -> bool:
+        """Whether the run reached its goal or spent its budget."""
         return self.record.finished
 
     @property
     def counts(self) -> bool:
-        """A run that was stopped on purpose, or before its clock started, has not failed. It is still to train."""
-        if isinstance(record := self._stored, Record):
+        """Whether the attempt belongs in the results. One that was capped, or never started, does not."""
+        record = self._stored
+        if isinstance(record, Record):
             return record.outcome != "stopped" and (record.reason != INTERRUPTED or bool(record.clock_start))
         return bool(self.damage) or (self.folder / "trainer").exists()
 
     @property
     def models(self) -> dict[str, str]:
-        """Each behavior's, in its folder."""
+        """The path of each behavior's saved model, relative to the attempt's folder."""
         return {name: measured.model for name, measured in (self.record.behaviors or {}).items() if measured.model}
 
     def evaluation_folder(self, key: str) -> Path:
+        """Returns the folder of the evaluation whose settings have the hash `key`."""
         return self.folder / "evaluations" / key
 
     def read_evaluation(self, key: str) -> Evaluation | Damaged:
+        """Returns an evaluation's result, or what is wrong with its file."""
         return _read(self.evaluation_folder(key) / EVALUATION, Evaluation, _fault_in_evaluation)
 
     def evaluation(self, key: str | None) -> Evaluation | None:
-        return found if key and isinstance(found := self.read_evaluation(key), Evaluation) else None
+        """Returns an evaluation's result, or None if it is missing or damaged."""
+        found = self.read_evaluation(key) if key else None
+        return found if isinstance(found, Evaluation) else None
 
 
 def _is_training(results: Path, batch: str) -> bool:
-    """Whether the command of that batch is still at work. One that was killed has left its folder, but no lock."""
+    """Whether a batch's command is still running. A killed command leaves its folder, but holds no lock."""
     if not (results / BATCHES / batch).is_dir():
         return False
     from mlagents_bench.system import locks  # late, since stored results also open where nothing can be trained
@@ -103,18 +113,21 @@ def _read(path: Path, kind: type[T], fault: Callable[[T], str | None]) -> T | Da
 
 def _fault_in_spec(spec: Spec) -> str | None:
     named = spec.trainer.get("behaviors", {})
-    every = [*named.values(), spec.trainer.get("default_settings", {})] if isinstance(named, dict) else [None]
-    return None if all(isinstance(settings, dict) for settings in every) else "trainer has a wrong value"
+    default = spec.trainer.get("default_settings", {})
+    if isinstance(named, dict) and all(isinstance(settings, dict) for settings in (*named.values(), default)):
+        return None
+    return "trainer has a wrong value"
 
 
 def _fault_in_record(record: Record) -> str | None:
     needed = ["cores", "cpu_set"] if record.cpu_set or record.usage else []
-    needed += ["host", "cpu_set", "clock_start", "seconds", "behaviors"] if record.finished else []
+    if record.finished:
+        needed += ["host", "cpu_set", "clock_start", "seconds", "behaviors"]
     absent = [key for key in needed if not getattr(record, key)]
-    elsewhere = record.host and record.host.kernel.startswith(("Windows", "macOS"))  # which count only the first
-    absent += [
-        f"usage.{key}" for key in DISTURBANCES[: 1 if elsewhere else None] if record.usage and key not in record.usage
-    ]
+    if record.usage:
+        on_linux = not (record.host and record.host.kernel.startswith(("Windows", "macOS")))
+        counters = DISTURBANCES if on_linux else ["other_cpu_seconds"]
+        absent += [f"usage.{key}" for key in counters if key not in record.usage]
     crossings = [(measured.steps_to_goal, measured.seconds_to_goal) for measured in (record.behaviors or {}).values()]
     if record.outcome == "reached" and all(None in crossing for crossing in crossings):
         absent.append("steps_to_goal or seconds_to_goal")
@@ -127,27 +140,29 @@ def _fault_in_evaluation(evaluation: Evaluation) -> str | None:
 
 
 def attempt_folder(results: Path, spec: Spec) -> Path:
+    """Returns the folder in which the run with this spec is stored."""
     return Path(results, spec.study, "runs", slug(spec.configuration), f"seed{spec.seed}-{spec.batch}")
 
 
 def open_attempt(folder: Path) -> Attempt | Damaged:
+    """Returns the attempt in a folder, or what is wrong with its spec.json."""
     spec = _read(folder / SPEC, Spec, _fault_in_spec)
     return spec if isinstance(spec, Damaged) else Attempt(folder, spec)
 
 
 def attempts(study: Path) -> list[Attempt]:
-    """Those whose spec can be read, oldest first: batch ids sort by time."""
+    """Lists a study's attempts, oldest first. Those whose spec cannot be read are left out."""
     opened = (open_attempt(path.parent) for path in study.glob(f"runs/*/*/{SPEC}"))
     found = [attempt for attempt in opened if isinstance(attempt, Attempt)]
     return sorted(found, key=lambda attempt: (attempt.spec.batch, attempt.folder))
 
 
 def match(slots: list[Slot], stored: list[Attempt], since: str) -> list[Attempt | None]:
-    """The latest attempt for each run.
+    """Returns the latest attempt for each slot, or None. Batches before `since` are ignored.
 
-    A run first takes what was trained under its own name. Failing that, it takes a finished attempt with its key
-    that no other run has, so renaming retrains nothing, while two identical configurations never share a run.
-    Last comes the attempt that the planner has found it can reuse.
+    A slot first takes an attempt with its key and its configuration's name. Failing that, it takes a finished attempt
+    with its key that no other slot has. So renaming a configuration retrains nothing, and two identical configurations
+    never share a run. A slot whose `reuses` is set takes that attempt.
     """
     wanted = {slot.key for slot in slots}
     latest: dict[str, dict[str, Attempt]] = defaultdict(dict)
@@ -161,5 +176,5 @@ def match(slots: list[Slot], stored: list[Attempt], since: str) -> list[Attempt 
         return None if name is None else latest[key].pop(name)
 
     found = [attempt or adopt(slot.key) for slot, attempt in zip(slots, own, strict=True)]
-    reusable = {attempt.id: attempt for attempt in stored} if any(slot.reuses for slot in slots) else {}
-    return [reusable.get(slot.reuses) if slot.reuses else one for slot, one in zip(slots, found, strict=True)]
+    by_id = {attempt.id: attempt for attempt in stored}
+    return [by_id.get(slot.reuses) if slot.reuses else attempt for slot, attempt in zip(slots, found, strict=True)]

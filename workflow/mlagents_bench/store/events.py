@@ -1,10 +1,11 @@
-"""Reads every scalar of a TensorBoard event file. TensorBoard's loaders sample, and stop silently at damage.
+"""Reads every scalar of a TensorBoard event file. TensorBoard's own loaders subsample, and stop silently at damage.
 
-A record is its length (8 bytes), the length's checksum (4), an Event, and the Event's checksum (4).
+A record consists of its length (8 bytes), the length's checksum (4), an Event, and the Event's checksum (4).
 """
 
 import os
 import struct
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from google_crc32c import value as crc32c
 from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.event_pb2 import Event
 
-from mlagents_bench.store import strays
+from mlagents_bench.store import sidecar_files
 from mlagents_bench.store.series import NO_SCALARS, Series
 
 PATTERN = "*.tfevents.*"
@@ -25,78 +26,81 @@ HEADER, FOOTER = struct.Struct("<QI"), struct.Struct("<I")
 NUMBERS = (types_pb2.DT_FLOAT, types_pb2.DT_DOUBLE, types_pb2.DT_HALF, types_pb2.DT_INT32, types_pb2.DT_INT64)
 
 
-class _Cut(Exception):
-    """The file ends inside a record, as when its writer was killed, or has only zeros from there, after a power cut."""
+class _Truncated(Exception):
+    """The file ends inside a record, as after a kill, or has only zeros from there on, as after a power cut."""
 
 
-class _Damaged(Exception):
-    pass
+class _Corrupt(Exception):
+    """A record is damaged, and more data follows it."""
 
 
 @dataclass(frozen=True)
 class EventFile:
+    """The scalars of one event file, and any problem in reading it."""
+
     name: str
     start: float | None  # the wall time of its first record
     scalars: Series  # with wall times for seconds
     problem: str | None = None  # why reading stopped early; the scalars before that place are kept
     damaged: bool = False
-    absent: bool = False  # something else stands in its place
+    absent: bool = False  # the file is only a placeholder, such as a Git LFS pointer
     settings: str = ""  # the text in which ML-Agents lists its hyperparameters
 
 
-def _masked(data: bytes) -> int:
+def _masked_crc(data: bytes) -> int:
     crc: int = crc32c(data)
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
 def _records(file: BinaryIO) -> Iterator[bytes]:
-    read, offset = file.read, 0
+    offset = 0
     lengths: dict[bytes, int] = {}  # a file has few distinct headers, and each is checked once
-    while header := read(HEADER.size):
-        if (length := lengths.get(header)) is None:
-            length = lengths[header] = _length(header, offset, file)
-        payload, footer = read(length), read(FOOTER.size)
+    while header := file.read(HEADER.size):
+        if header not in lengths:
+            lengths[header] = _length(header, offset, file)
+        payload = file.read(lengths[header])
+        footer = file.read(FOOTER.size)
         if len(footer) < FOOTER.size:
-            raise _Cut(offset)
-        if FOOTER.unpack(footer)[0] != _masked(payload):
+            raise _Truncated(offset)
+        if FOOTER.unpack(footer)[0] != _masked_crc(payload):
             raise _fault(file, offset, "fails its checksum")
         yield payload
-        offset += length + HEADER.size + FOOTER.size
+        offset += len(payload) + HEADER.size + FOOTER.size
 
 
 def _fault(file: BinaryIO, offset: int, cause: str) -> Exception:
-    """For the bytes that were just read."""
+    """Tells damage from truncation, by whether only zeros follow the bytes that were just read."""
     file.seek(-1, os.SEEK_CUR)
     if any(block.strip(b"\0") for block in iter(lambda: file.read(2**20), b"")):
-        return _Damaged(f"the record at byte {offset} {cause}")
-    return _Cut(offset)
+        return _Corrupt(f"the record at byte {offset} {cause}")
+    return _Truncated(offset)
 
 
 def _length(header: bytes, offset: int, file: BinaryIO) -> int:
     if len(header) < HEADER.size:
-        raise _Cut(offset)
+        raise _Truncated(offset)
     length, checksum = HEADER.unpack(header)
-    if checksum != _masked(header[:8]):
+    if checksum != _masked_crc(header[:8]):
         raise _fault(file, offset, "has a damaged length")
     if length > MOST_RECORD_BYTES:
-        raise _Damaged(f"the record at byte {offset} claims {length:,} bytes, above the limit of {MOST_RECORD_BYTES:,}")
+        raise _Corrupt(f"the record at byte {offset} claims {length:,} bytes, above the limit of {MOST_RECORD_BYTES:,}")
     return int(length)
 
 
 def _starts_with_a_record(head: bytes) -> bool:
-    return len(head) >= HEADER.size and HEADER.unpack_from(head)[1] == _masked(head[:8])
+    return len(head) >= HEADER.size and HEADER.unpack_from(head)[1] == _masked_crc(head[:8])
 
 
 def read_all(paths: list[Path], name: Callable[[Path], str]) -> list[EventFile]:
-    """One folder's files that are named like event files, without their companions and their copies."""
+    """Reads one folder's event files, skipping sidecar files and duplicates. `name` words a path for messages."""
     found: dict[object, EventFile] = {}
     for path in paths:
-        head = strays.head(path)
+        head = sidecar_files.head(path)
         if _starts_with_a_record(head):
             file = read(path, name(path))
-        elif cause := strays.absence(path, head):
+        elif cause := sidecar_files.placeholder_problem(path, head):
             file = EventFile(name(path), None, NO_SCALARS, f"{name(path)} {cause}", absent=True)
-        elif strays.is_companion(path):
+        elif sidecar_files.is_sidecar(path):
             continue
         else:
             file = read(path, name(path))
@@ -107,41 +111,44 @@ def read_all(paths: list[Path], name: Callable[[Path], str]) -> list[EventFile]:
 
 
 def read(path: Path, name: str) -> EventFile:
-    """`name` is what messages call the file."""
+    """Reads an event file up to its end or its first damage. `name` is what messages call the file."""
     tags: list[str] = []
     numbers: list[float] = []
     steps: list[int] = []
-    known_tags: dict[str, str] = {}
-    start, problem, damaged, settings, parse = None, None, False, b"", Event.FromString
+    start = problem = None
+    damaged = False
+    settings = b""
     try:
         with path.open("rb") as file:
             for payload in _records(file):
-                event = parse(payload)
+                event = Event.FromString(payload)
                 if start is None:
                     start = event.wall_time
                 for value in event.summary.value:
                     number = value.simple_value
-                    if not (number or value.HasField("simple_value")) and (number := _in_tensor(value)) is None:
-                        if value.tag.startswith("Hyperparameters"):
-                            settings = b"\n".join(value.tensor.string_val)
-                        continue
-                    tag = value.tag
-                    tags.append(known_tags.setdefault(tag, tag))
-                    steps.append(event.step)
-                    numbers += event.wall_time, number
-    except _Cut as cut:
+                    if not (number or value.HasField("simple_value")):
+                        number = _in_tensor(value)
+                    if number is not None:
+                        tags.append(sys.intern(value.tag))  # one string per tag, to save memory
+                        steps.append(event.step)
+                        numbers += event.wall_time, number
+                    elif value.tag.startswith("Hyperparameters"):
+                        settings = b"\n".join(value.tensor.string_val)
+    except _Truncated as cut:
         problem = f"{name} is cut off in its last record, at byte {cut}; everything before it was read"
-    except (_Damaged, DecodeError) as damage:
-        problem, damaged = f"{name} is damaged: {damage}", True
+    except (_Corrupt, DecodeError) as damage:
+        problem = f"{name} is damaged: {damage}"
+        damaged = True
     except OSError as error:
-        problem, damaged = f"{name} cannot be read: {error.strerror}", True
+        problem = f"{name} cannot be read: {error.strerror}"
+        damaged = True
     times, values = np.array(numbers, float).reshape(-1, 2).T
     scalars = Series(tags, np.array(steps, np.int64), times, values)
     return EventFile(name, start, scalars, problem, damaged, settings=settings.decode(errors="replace"))
 
 
 def _in_tensor(value: Any) -> float | None:
-    """TensorFlow 2 writes a scalar as a tensor of no dimensions."""
+    """Reads a scalar that is stored as a tensor of no dimensions, as TensorFlow 2 does."""
     if value.tensor.dtype not in NUMBERS or value.tensor.tensor_shape.dim:
         return None
     from tensorboard.util.tensor_util import make_ndarray  # slow to import, and ML-Agents' files never need it

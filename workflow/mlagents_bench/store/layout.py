@@ -1,12 +1,12 @@
-"""What lies where in a results folder, and the names that its folders can have.
+"""The names of the files and folders in a results folder.
 
-<study>/study.json                 the manifest: the configurations, and the runs that the study consists of
-<study>/runs/<name>/<seed>-<batch> one attempt at a run. Nothing here ever deletes one.
-    evaluations/<key>              its saved models' play under one set of evaluation settings
-<study>/trainers/<name>.yaml       each configuration's trainer file, which the report's commands name
+<study>/study.json                 the manifest: the study's configurations and runs
+<study>/runs/<name>/<seed>-<batch> one attempt at a run; mlagents-bench never deletes these
+    evaluations/<key>              the evaluation of its saved models under one set of settings
+<study>/trainers/<name>.yaml       each configuration's trainer file, which the report's commands use
 <study>/trainers/files             copies of the checkpoints and demonstrations that those name
-<study>/animation                  the leader's best model at play, beside random actions
-<study>/earlier/<time>             files that were replaced, and could not have been made again
+<study>/animation                  clips of the best model and of random actions
+<study>/earlier/<time>             backups of replaced files that could not be made again
 """
 
 import re
@@ -30,34 +30,37 @@ NOT_ON_WINDOWS = re.compile(r'(?i)^(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)|[
 
 
 def check_name(name: str, where: Path | str, fix: str) -> None:
+    """Refuses a name that cannot be a study's folder. `where` and `fix` go into the message."""
     if name.casefold() in RESERVED_NAMES or not re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,79}", name):
         taken = ", ".join(RESERVED_NAMES)
-        rule = f"it has 1 to 80 characters, no slash and no leading dot, and is none of {taken}"
+        rule = f"a name must have 1 to 80 characters, no slash and no leading dot, and must not be any of {taken}"
         raise bad_input(where, "", f"{name!r} cannot name a study's folder: {rule}", fix)
 
 
 def windows_notices(study: str) -> list[str]:
-    notice = f"Windows cannot hold a folder called {study!r}, so these results cannot be copied or cloned there."
+    """Returns a warning if Windows does not allow a folder of this name."""
+    notice = f"Windows does not allow a folder called {study!r}, so these results cannot be copied or cloned there."
     return [f"{notice} Choose another name."] if NOT_ON_WINDOWS.search(study) else []
 
 
 def slug(name: str) -> str:
-    """A folder name that is safe on every system, and differs for names that differ."""
+    """Turns a name into a folder name that is safe on every system. Different names give different folders."""
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name) and not NOT_ON_WINDOWS.search(name):
         return name
     return f"{plain(name)}+{files.digest(name)[:8]}"
 
 
 def plain(name: str) -> str:
-    """Only its letters and digits, with hyphens between them."""
+    """Reduces a name to at most 40 letters, digits and hyphens."""
     return re.sub(r"[\W_]+", "-", name)[:40].strip("-") or "run"
 
 
 def new_earlier_folder(study: Path) -> Path:
-    """Where to keep files that are about to be replaced. It does not exist yet."""
+    """Returns a new path, not yet created, for backups of files that are about to be replaced."""
     return study / EARLIER / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
 
 
 def trainer_file(configuration: str, variant: str = "") -> str:
-    """In the study's folder. A `variant` names the advice that has changed it."""
-    return f"{TRAINERS}/{slug(configuration)}{f'.{variant}' if variant else ''}.yaml"
+    """Returns a configuration's trainer file, relative to its study. `variant` names advice applied to it."""
+    suffix = f".{variant}.yaml" if variant else ".yaml"
+    return f"{TRAINERS}/{slug(configuration)}{suffix}"

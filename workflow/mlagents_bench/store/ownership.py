@@ -1,4 +1,4 @@
-"""Which files in a results folder are ours. No others are ever replaced or removed."""
+"""Tells which files in a results folder mlagents-bench wrote. It never replaces or removes any other file."""
 
 import os
 import re
@@ -9,10 +9,10 @@ from pathlib import Path
 from mlagents_bench import files
 from mlagents_bench.contract import SPEC
 from mlagents_bench.errors import bad_input
-from mlagents_bench.store import search, together
+from mlagents_bench.store import search, transaction
 from mlagents_bench.store.layout import ANALYSIS, MANIFEST, REPORT, STUDY_FILES, slug
 
-# Two of these keys mark a file as ours, also where it is cut or has lost some.
+# The first key and any one of the others mark a file as ours, even if it is truncated.
 MARKS = {MANIFEST: ("format", "published_source", "imported", "since"), ANALYSIS: ("format", "state", "ranking")}
 PAGE_STARTS = {
     REPORT.name: '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
@@ -34,30 +34,35 @@ def _text(path: Path) -> str:
 
 
 def is_study(folder: Path) -> bool:
-    """Any one sign will do, so that a study with a damaged or missing file is still known."""
+    """Whether a folder holds a study. One sign is enough, so a study with a damaged file is still recognised."""
     for name, (first, *others) in MARKS.items():
-        text = _text(together.path(folder, name))
+        text = _text(transaction.path(folder, name))
         if re.search(rf'"{first}":\s*\d', text) and any(f'"{key}":' in text for key in others):
             return True
     return any(folder.glob(f"runs/*/seed*-*/{SPEC}"))
 
 
 def studies(results: Path) -> list[Path]:
+    """Lists the study folders in a results folder."""
     return sorted(folder for folder in results.glob("*/") if os.access(folder, os.X_OK) and is_study(folder))
 
 
 def figure_names(anchor: str) -> set[str]:
+    """Lists every file name that a study's figures can have. `anchor` is the slug of the study's name."""
     return {f"figures/{anchor}/{name}.{kind}" for name in FIGURES for kind in ("png", "svg")}
 
 
 def _is_our_page(page: Path) -> bool:
-    """Also one that is cut."""
+    """Whether a page starts as ours do. A truncated page counts."""
     start = PAGE_STARTS[page.name]
     return page.is_file() and os.access(page, os.R_OK) and start.startswith(_text(page).lstrip()[: len(start)])
 
 
 def our_figures(results: Path, folder: Path) -> set[str]:
-    """Earlier releases kept no list. Theirs are known by their names, under the studies that they reported on."""
+    """Lists the figures that mlagents-bench wrote into a report's folder.
+
+    Earlier releases kept no list. Their figures are recognised by name, in the folders of the studies they reported.
+    """
     with suppress(OSError, ValueError, TypeError):
         listed = files.read_json(folder / FIGURE_LIST)
         return {name for name in listed if re.fullmatch(r"figures/[\w+-]+/[\w-]+\.(png|svg)", name)}
@@ -68,32 +73,36 @@ def our_figures(results: Path, folder: Path) -> set[str]:
 
 
 def check_report_room(results: Path, folder: Path, figures: set[str]) -> None:
+    """Raises BadInput if writing the report and its `figures` into `folder` would replace a user's file."""
     taken = [folder / name for name in PAGE_STARTS if not _is_our_page(folder / name)]
     if there := {name for name in figures if (folder / name).exists() and (folder / name).stat().st_size}:
         taken += [folder / name for name in sorted(there - our_figures(results, folder))]
-    _refuse([*(path for path in (folder, folder / "figures") if not path.is_dir()), *taken])
+    _refuse_existing([*(path for path in (folder, folder / "figures") if not path.is_dir()), *taken])
 
 
 def check_room(results: Path, names: Iterable[str]) -> None:
-    """Refuses, before anything is written, if those studies or the report would replace a file that is not ours."""
+    """Raises BadInput if writing the named studies or the report would replace a user's file."""
     figures = set[str]()
     for name in names:
-        if not is_study(study := results / name):
-            _refuse([study / file for file in STUDY_FILES] if study.is_dir() else [study])
+        study = results / name
+        if not is_study(study):
+            _refuse_existing([study / file for file in STUDY_FILES] if study.is_dir() else [study])
         figures |= figure_names(slug(name))
     check_report_room(results, results / REPORT.parent, figures)
 
 
 def check_search_room(study: Path, stem: str) -> None:
-    """A search takes over no study that was run or imported under its name."""
-    if not (study / "search" / search.STORAGE).exists() and not (study / search.ACCOUNT).exists():
-        if is_study(study) and not (study / "search" / "runs").is_dir():
-            raise bad_input(study, "", "holds a study that no search made", "rename the study file, or use --results.")
-        names = (*search.FILES, f"{stem}-{search.BEST}", f"{stem}-{search.BEST_FAST}")
-        _refuse([study / name for name in names if not (study / "search" / "runs").is_dir()])
+    """Raises BadInput if a search would replace a user's file, or a study that was run or imported."""
+    signs_of_a_search = (study / "search" / search.STORAGE, study / "search" / "runs", study / search.ACCOUNT)
+    if any(path.exists() for path in signs_of_a_search):
+        return
+    if is_study(study):
+        raise bad_input(study, "", "holds a study that no search made", "rename the study file, or use --results.")
+    names = (*search.FILES, f"{stem}-{search.BEST}", f"{stem}-{search.BEST_FAST}")
+    _refuse_existing([study / name for name in names])
 
 
-def _refuse(paths: list[Path]) -> None:
+def _refuse_existing(paths: list[Path]) -> None:
     for path in filter(os.path.lexists, paths):
         cause = "was not written by mlagents-bench, and would be replaced"
         raise bad_input(path, "", cause, "move it away, or name another folder with --results.")

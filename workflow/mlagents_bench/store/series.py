@@ -1,4 +1,4 @@
-"""Scalars in memory, without pandas."""
+"""Holds TensorBoard scalars in memory as NumPy columns."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -17,10 +17,12 @@ class Series(NamedTuple):
     value: npt.NDArray[np.float64]
 
     def of(self, tag: str) -> "Series":
+        """Selects the scalars with one tag."""
         chosen = np.fromiter((name == tag for name in self.tag), bool, len(self.tag))
         return Series([tag] * int(chosen.sum()), self.step[chosen], self.seconds[chosen], self.value[chosen])
 
     def where(self, chosen: npt.NDArray[np.bool_]) -> "Series":
+        """Selects the scalars for which the mask `chosen` is true."""
         if chosen.all():
             return self
         return Series(list(compress(self.tag, chosen)), self.step[chosen], self.seconds[chosen], self.value[chosen])
@@ -30,5 +32,6 @@ NO_SCALARS = Series([], np.empty(0, np.int64), np.empty(0), np.empty(0))
 
 
 def joined(parts: Sequence[Series]) -> Series:
+    """Concatenates several series into one."""
     steps, seconds, values = (np.concatenate([part[column] for part in (NO_SCALARS, *parts)]) for column in (1, 2, 3))
     return Series([tag for part in parts for tag in part.tag], steps, seconds, values)

@@ -1,4 +1,4 @@
-"""Writes a stored JSON file, and checks one before anything relies on it."""
+"""Writes the JSON files that carry a format version, and validates them when they are read."""
 
 import json
 from collections.abc import Callable
@@ -18,19 +18,22 @@ class Damaged(BadInput):
 
     def __init__(self, path: Path, cause: str, fix: str = "restore it.") -> None:
         super().__init__(f"{path}: {cause}.\nFix: {fix}")
-        self.path, self.cause, self.fix = path, cause, fix
+        self.place = str(path)
+        self.path = path
+        self.cause = cause
+        self.fix = fix
 
     def words(self, results: Path) -> str:
-        """For the report, which names no folder above the results."""
+        """Describes the damage with a path relative to the results folder, so a report shows no private path."""
         return f"{self.path.relative_to(results).as_posix()} {self.cause}"
 
 
 class Newer(Damaged):
-    """Nothing is wrong with the file, so nothing may take its place."""
+    """A stored file is from a newer release. It is not damaged, so it must not be replaced."""
 
 
 class Shape(BaseModel):
-    """What a stored mapping must hold. Later releases may add keys."""
+    """The base of strict models of stored JSON. Unknown keys are allowed, since later releases may add some."""
 
     model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
 
@@ -41,19 +44,33 @@ class _Versioned(Shape):
 
 @cache
 def _checker(kind: Any) -> TypeAdapter[Any]:
-    """Of a list, since a dataclass takes no config."""
+    """Builds a strict validator for a list of `kind`. TypeAdapter takes no config for a bare dataclass."""
     return TypeAdapter(list[kind], config=Shape.model_config)
 
 
+def _first_problem(error: ValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "value_error":
+        return str(first["ctx"]["error"])
+    keys = first["loc"][1:] if first["loc"][:1] == (0,) else first["loc"]  # without the index in _checker's list
+    key = ".".join(map(str, keys)) or "it"
+    return f"{key} is missing" if first["type"] == "missing" else f"{key} has a wrong value"
+
+
 def write(path: Path, content: Spec | Record | Evaluation) -> None:
+    """Writes a spec, a record or an evaluation as JSON, atomically."""
     files.write_json(path, as_json(content))
 
 
 def read(path: Path, kind: type[T], fix: str = "restore it.", fault: Callable[[T], str | None] = lambda _: None) -> T:
-    """`fault` says what is wrong besides the types."""
+    """Reads a stored file as `kind`. Raises Damaged, with `fix` as its advice, if the file is missing or invalid.
+
+    `fault` makes any checks beyond the types. It returns what is wrong, or None.
+    """
     try:
         data = files.read_json(path)
-        if (version := _Versioned.model_validate(data).format) > FORMAT:
+        version = _Versioned.model_validate(data).format
+        if version > FORMAT:
             cause = f"has format {version}, which is newer than this release reads"
             raise Newer(path, cause, "upgrade mlagents-bench.")
         content: T = _checker(cast(Any, kind)).validate_json(json.dumps([data]))[0]
@@ -62,11 +79,7 @@ def read(path: Path, kind: type[T], fix: str = "restore it.", fault: Callable[[T
     except OSError as error:
         raise Damaged(path, f"cannot be read ({error.strerror})", fix) from error
     except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, first["loc"][first["loc"][:1] == (0,) :]))
-        wrong = "is missing" if first["type"] == "missing" else "has a wrong value"
-        cause = first["ctx"]["error"] if first["type"] == "value_error" else f"{key or 'it'} {wrong}"
-        raise Damaged(path, f"is damaged ({cause})", fix) from error
+        raise Damaged(path, f"is damaged ({_first_problem(error)})", fix) from error
     except (ValueError, RecursionError) as error:
         raise Damaged(path, "is damaged (it is not whole JSON)", fix) from error
     if found := fault(content):

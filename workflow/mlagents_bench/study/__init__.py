@@ -1,1 +1,1 @@
-"""The study file, the trainer file, and what a configuration comes to. None of it looks at results or players."""
+"""Reads and checks study files and trainer files, and resolves each configuration into trainer settings."""

@@ -1,24 +1,28 @@
-"""The one table of factors. It gives the schema, the checks, the spec, the columns and the report's command."""
+"""The factors that a configuration can set.
+
+`Factors` is their only definition. The JSON schema, the validation, the run's spec, the columns of the tables and the
+command that the report prints are all derived from it.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Discriminator, Field, JsonValue, Tag
 
-from mlagents_bench.study.checks import NOT_BOOLEAN, Amount, Areas, Model, Pixels, Players, Steps, TimeScale
+from mlagents_bench.study.checks import NOT_BOOLEAN, Areas, Count64, InputModel, Pixels, Players, Steps, TimeScale
 from mlagents_bench.study.environment import EnvironmentKeys, Location
 from mlagents_bench.study.trainer_schema import Behavior
 
 
 @dataclass(frozen=True)
 class Effect:
-    """Where a factor goes. resolve.py deals with those that are neither one setting nor for the job."""
+    """How a factor reaches a run. A factor with no `key` and no `job` has its own code in resolve.py."""
 
-    section: str = ""  # with `key`: it is this setting of the trainer file, and mlagents-learn's flag of that name
+    section: str = ""  # with `key`: the trainer file's setting that it sets. mlagents-learn has a flag of that name.
     key: str = ""
-    default: Any = None  # written into every spec, so a new factor has none: it would retrain every stored run
+    default: Any = None  # goes into every spec, so a default on a new factor would retrain every stored run
     job: bool = False  # it goes into the spec's `factors`, for the harness or the launcher to read
-    unity_only: bool = False
+    unity_only: bool = False  # it is refused for a Gymnasium environment
 
 
 def _env(key: str, default: Any = None, unity_only: bool = False) -> Effect:
@@ -29,71 +33,78 @@ def _engine(key: str, default: Any = None) -> Effect:
     return Effect("engine_settings", key, default, unity_only=True)
 
 
-JOB, UNITY_ONLY = Effect(job=True), Effect(unity_only=True)
+JOB = Effect(job=True)
+UNITY_ONLY = Effect(unity_only=True)
 
 
-class OwnStack(Model):
+class StackPath(InputModel):
+    """Your own Python environment, in place of a stack that comes with mlagents-bench."""
+
     python: Location
-    """The Python of your own environment with ML-Agents in it, or that environment's folder."""
+    """The Python executable of an environment that has ML-Agents installed, or that environment's folder."""
 
 
 Stack = Annotated[
-    Annotated[Literal["mlagents", "mlagents-cuda"], Tag("[shipped]")] | Annotated[OwnStack, Tag("[own]")],
-    Discriminator(lambda value: "[own]" if isinstance(value, dict | OwnStack) else "[shipped]"),
+    Annotated[Literal["mlagents", "mlagents-cuda"], Tag("[shipped]")] | Annotated[StackPath, Tag("[own]")],
+    Discriminator(lambda value: "[own]" if isinstance(value, dict | StackPath) else "[shipped]"),
 ]
 
 
-class Factors(Model):
+class Factors(InputModel):
+    """The settings that a configuration can change."""
+
     mode: Annotated[Literal["player", "editor"] | None, JOB] = None
-    """Train against a built player, or against a batch-mode Editor in play mode."""
+    """Train against a built player, or against the Editor in batch mode."""
     graphics: Annotated[bool | None, UNITY_ONLY] = None
-    """Whether the players draw, under Xvfb."""
+    """Whether the players render. On Linux they render to a virtual display (Xvfb)."""
     envs: Annotated[Players | None, _env("num_envs", 1)] = None
     """The number of players (--num-envs)."""
     areas: Annotated[Areas | None, _env("num_areas", 1)] = None
     """The number of training areas in each player (--num-areas)."""
-    cpus: Annotated[Amount | None, JOB] = None
+    cpus: Annotated[Count64 | None, JOB] = None
     """The number of physical cores that a run gets."""
     smt: Annotated[bool | None, JOB] = None
-    """Whether a run gets every hardware thread of its cores, or one of each."""
+    """Whether a run gets every hardware thread of its cores (true), or one thread per core (false)."""
     threaded: bool | None = None
-    """Whether the trainer updates the model in a thread of its own."""
+    """Whether the trainer updates the model in a separate thread."""
     torch_threads: Annotated[Annotated[int, Field(ge=1, le=1024), NOT_BOOLEAN] | None, JOB] = None
     """The number of threads that PyTorch, or TensorFlow, uses."""
     time_scale: Annotated[TimeScale | None, _engine("time_scale", 20.0)] = None
-    """Unity's time scale."""
+    """Unity's time scale (--time-scale)."""
     width: Annotated[Pixels | None, _engine("width", 84)] = None
     """The window's width in pixels."""
     height: Annotated[Pixels | None, _engine("height", 84)] = None
     """The window's height in pixels."""
-    timeout_wait: Annotated[Amount | None, _env("timeout_wait", 60)] = None
-    """The seconds that the trainer waits for a player."""
+    timeout_wait: Annotated[Count64 | None, _env("timeout_wait", 60)] = None
+    """How many seconds the trainer waits for a player to answer."""
     player_args: Annotated[list[str] | None, _env("env_args", [], unity_only=True)] = None
-    """A list of arguments for the player, such as [--level, 3]."""
+    """Command-line arguments for the player, such as [--level, 3]."""
     environment_parameters: Annotated[dict[str, JsonValue] | None, UNITY_ONLY] = None
-    """Environment parameters, written as in a trainer file. Each replaces the trainer file's of the same name."""
+    """Environment parameters, written as in a trainer file. Each replaces the file's parameter of the same name."""
     trainer: Behavior | None = None
-    """Settings that are merged into each behavior's."""
+    """Trainer settings to merge into every behavior of the trainer file."""
     environment: EnvironmentKeys | None = None
-    """Another environment, to compare two builds of a game; or only some keys, which change the study's."""
+    """A different environment, such as another build of the game, or changes to the keys of the study's one."""
     heatup_steps: Steps | None = None
-    """The steps before the first update, for the algorithms that have a replay buffer."""
+    """The number of steps collected before the first update, for algorithms that have a replay buffer."""
     accelerate: Annotated[bool | None, JOB] = None
-    """Whether mlagents-fast trains, in place of mlagents-learn."""
+    """Whether to train with mlagents-fast in place of mlagents-learn."""
     device: Literal["cpu", "cuda"] | None = None
-    """Where the model is: on the CPU, or on an NVIDIA GPU."""
+    """Whether the model trains on the CPU or on an NVIDIA GPU."""
     stack: Stack | None = None
-    """The software that trains: shipped pins, or your own environment as {python: PATH}."""
+    """The Python environment that trains: mlagents, mlagents-cuda, or your own as {python: PATH}."""
 
 
-def _kind(annotation: Any) -> type:
-    given = get_args(annotation)[0]
-    return next((kind for kind in (bool, int, float) if getattr(given, "__origin__", given) is kind), str)
+def _column_type(annotation: Any) -> type:
+    """Returns the type of a factor's column in the tables. Anything that is not a number or a boolean is text."""
+    declared = get_args(annotation)[0]
+    plain = getattr(declared, "__origin__", declared)
+    return next((kind for kind in (bool, int, float) if plain is kind), str)
 
 
 EFFECTS = {name: next(iter(field.metadata), Effect()) for name, field in Factors.model_fields.items()}
-KINDS = {name: _kind(field.annotation) for name, field in Factors.model_fields.items()}  # of their columns
-SETTINGS = {name: effect for name, effect in EFFECTS.items() if effect.key}
+KINDS = {name: _column_type(field.annotation) for name, field in Factors.model_fields.items()}
+SETTINGS = {name: effect for name, effect in EFFECTS.items() if effect.key}  # factors that set one trainer setting
 NUMBERS = {name: effect for name, effect in SETTINGS.items() if KINDS[name] in (int, float)}
 FOR_JOB = [name for name, effect in EFFECTS.items() if effect.job]
 FOR_UNITY = [name for name, effect in EFFECTS.items() if effect.unity_only]

@@ -1,19 +1,18 @@
-"""Converts a trainer file from before ML-Agents 0.17: `default:` and one flat block for each behavior.
+"""Converts a trainer file from before ML-Agents 0.17, which has `default:` and one flat block per behavior.
 
-The official converter crashes in 1.1.0, and drops the keys that were already old by 0.17.
+The official converter crashes in 1.1.0, and drops the keys that were already deprecated in 0.17.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from mlagents_bench.errors import choose_from
+from mlagents_bench.study import trainers
 from mlagents_bench.study.dotted import merge, nest
 from mlagents_bench.study.trainer_schema import Behavior, Hyperparameters, TrainerFile
-from mlagents_bench.study.trainers import ALGORITHMS, Algorithm
 from mlagents_bench.study.yamlfile import Document
 
-MOVED = {
+NEW_KEYS = {  # each flat key, and the dotted key that it has today
     **{key: key for key in Behavior.model_fields},
     **{key: f"hyperparameters.{key}" for key in Hyperparameters.model_fields},
     **{key: f"network_settings.{key}" for key in ("normalize", "hidden_units", "num_layers", "vis_encode_type")},
@@ -24,58 +23,70 @@ MOVED = {
     "curiosity_enc_size": "reward_signals.curiosity.encoding_size",
     "pretraining": "behavioral_cloning",
 }
-SWITCHES = {
+SWITCHES = {  # each boolean key, and the keys that count only if it is true
     "use_recurrent": ("sequence_length", "memory_size"),
     "use_curiosity": ("curiosity_strength", "curiosity_enc_size"),
 }
 
 
-@dataclass(frozen=True)
-class Converted(Document):
-    """Its errors point at the lines of the flat file."""
+class ConvertedDocument(Document):
+    """A flat file's settings in today's layout. Its errors point at the lines of the flat file."""
 
     def place(self, keys: Sequence[str | int]) -> str:
+        """Returns the line of a setting in its behavior's block, or else in the `default:` block."""
         block = keys[1] if len(keys) > 1 and keys[0] == "behaviors" else "default"
-        own, inherited = (super(Converted, self).place([name, *keys[-1:]]) for name in (block, "default"))
-        return inherited if own == super().place([block]) and inherited != super().place(["default"]) else own
+        for name in (block, "default"):
+            place = super().place([name, *keys[-1:]])
+            if place != super().place([name]):
+                return place
+        return super().place([block])
 
 
 def is_flat(document: Document) -> bool:
-    blocks = [block for block in document.data.values() if isinstance(block, dict)]
+    """Whether a trainer file has the flat format. Refuses an old curriculum file, which looks similar."""
     if document.data.keys() & TrainerFile.model_fields.keys():
         return False
+    blocks = [block for block in document.data.values() if isinstance(block, dict)]
     if any("thresholds" in block for block in blocks):
-        fix = "name the trainer file. A curriculum now goes into it, under environment_parameters."
+        fix = "name the trainer file instead. A curriculum now goes into it, under environment_parameters."
         raise document.error([], "is a curriculum from before ML-Agents 0.18, and not a trainer file", fix)
-    return any(block.keys() & (MOVED.keys() - Behavior.model_fields.keys()) for block in blocks)
+    return any(block.keys() & (NEW_KEYS.keys() - Behavior.model_fields.keys()) for block in blocks)
 
 
 def convert(document: Document, notices: list[str]) -> Document:
+    """Returns a flat file's settings in today's layout. Appends to `notices` each key that is dropped."""
     notices.append(f"{document.path}: converted from the flat format of ML-Agents before 0.17.")
     blocks: dict[str, Any] = {name: {} if block is None else block for name, block in document.data.items()}
     for name, block in blocks.items():
         if not isinstance(block, dict):
-            raise document.error([name], "should be a behavior's block of settings", "indent it under a behavior.")
-        for key in [key for key in block if key not in MOVED and key not in SWITCHES]:
-            hint = choose_from(key, MOVED)
-            notices.append(f"{document.place([name, key])}: {name}.{key}: the trainer ignores this key; {hint}")
+            raise document.error([name], "must be a behavior's block of settings", "indent it under a behavior.")
+        for key in block:
+            if key not in NEW_KEYS and key not in SWITCHES:
+                hint = choose_from(key, NEW_KEYS)
+                notices.append(document.notice([name, key], f"the trainer ignores this key; {hint}"))
     default = blocks.pop("default", None)
-    data: dict[str, Any] = {"behaviors": {name: _behavior((default or {}) | block) for name, block in blocks.items()}}
+    behaviors = {name: _convert_block((default or {}) | block) for name, block in blocks.items()}
+    data: dict[str, Any] = {"behaviors": behaviors}
     if default is not None:
-        data["default_settings"] = _behavior(default)
-        # A flat block replaced what default_settings would be merged into it. Such defaults serve no other behavior.
-        if any(merge(data["default_settings"], own) != own for own in data["behaviors"].values()):
-            del data["default_settings"]
-    return Converted(document.path, data, document.root)
+        # In a flat file, a behavior's section replaced the default one. default_settings is merged instead, so it is
+        # kept only if merging would change no behavior.
+        default_settings = _convert_block(default)
+        if all(merge(default_settings, settings) == settings for settings in behaviors.values()):
+            data["default_settings"] = default_settings
+    return ConvertedDocument(document.path, data, document.root)
 
 
-def _behavior(flat: dict[str, Any]) -> dict[str, Any]:
-    switched_off = {key for switch, keys in SWITCHES.items() if not flat.get(switch) for key in keys}
-    own = ALGORITHMS.get(str(flat.get("trainer", "ppo")), Algorithm({})).hyperparameters.keys()
-    other_algorithms = Hyperparameters.model_fields.keys() - own  # one `default:` served them all
-    moved = {MOVED[key]: value for key, value in flat.items() if key in MOVED.keys() - switched_off - other_algorithms}
-    settings: Any = nest(({"network_settings.memory": {}} if flat.get("use_recurrent") else {}) | moved)
-    if isinstance(self_play := settings.get("self_play"), dict):
+def _convert_block(block: dict[str, Any]) -> dict[str, Any]:
+    # One `default:` block served every algorithm, so it may hold hyperparameters that this one lacks.
+    algorithm = trainers.algorithm(str(block.get("trainer", "ppo")))
+    dropped = Hyperparameters.model_fields.keys() - algorithm.hyperparameters.keys()
+    for switch, keys in SWITCHES.items():
+        if not block.get(switch):
+            dropped.update(keys)
+    dotted: dict[str, Any] = {"network_settings.memory": {}} if block.get("use_recurrent") else {}
+    dotted |= {NEW_KEYS[key]: value for key, value in block.items() if key in NEW_KEYS and key not in dropped}
+    settings: Any = nest(dotted)
+    if isinstance(settings.get("self_play"), dict):
         renamed = {"play_against_current_self_ratio": "play_against_latest_model_ratio"}
-        settings["self_play"] = {renamed.get(key, key): value for key, value in self_play.items()}
+        settings["self_play"] = {renamed.get(key, key): value for key, value in settings["self_play"].items()}
     return dict(settings)

@@ -1,153 +1,177 @@
-"""The study file. This one model gives the checks, the defaults and the JSON schema."""
+"""The model of a study file. It provides the validation, the defaults and the JSON schema."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
 from mlagents_bench.contract import REWARD_TAG
-from mlagents_bench.study.checks import NOT_BOOLEAN, Count, Limit, Model
+from mlagents_bench.study.checks import NOT_BOOLEAN, Count, InputModel, LargeCount, Positive
 from mlagents_bench.study.dotted import nest
 from mlagents_bench.study.environment import Environment, Location
 from mlagents_bench.study.factors import Factors
 
 MOST_RUNS = 10_000
-LEAST_SEEDS = 6  # for every interval
+LEAST_SEEDS = 6  # the fewest that give a distribution-free 95% interval on a median
 SEED_SPACING = 1000  # player i gets seed + i, and a run has at most 256 players
 
 
-def _printable(name: str) -> str:
+def _check_name(name: str) -> str:
     if not name.strip() or any(character < " " or "\x7f" <= character <= "\x9f" for character in name):
-        raise ValueError("a name should be one line of text")
+        raise ValueError("a name must be one line of text")
     return name
 
 
-def _distinct(seeds: list[int]) -> list[int]:
+def _check_distinct(seeds: list[int]) -> list[int]:
     if len(set(seeds)) < len(seeds):
-        raise ValueError("should hold each seed once, since a repeat is no new evidence")
+        raise ValueError("must list each seed only once")
     return seeds
 
 
-Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
+def _form_of_seeds(value: object) -> str:
+    if isinstance(value, list):
+        return "[list]"
+    return "[auto]" if value == "auto" else "[count]"
+
+
+Name = Annotated[str, Field(max_length=200), AfterValidator(_check_name)]
 Seed = Annotated[int, Field(ge=0, le=2_000_000_000), NOT_BOOLEAN]
 Seeds = Annotated[
     Annotated[int, Field(ge=1, le=MOST_RUNS), NOT_BOOLEAN, Tag("[count]")]
-    | Annotated[list[Seed], Field(min_length=1), AfterValidator(_distinct), Tag("[list]")]
+    | Annotated[list[Seed], Field(min_length=1), AfterValidator(_check_distinct), Tag("[list]")]
     | Annotated[Literal["auto"], Tag("[auto]")],
-    Discriminator(lambda value: "[list]" if isinstance(value, list) else "[auto]" if value == "auto" else "[count]"),
+    Discriminator(_form_of_seeds),
 ]
-Positive = Annotated[float, Field(gt=0), NOT_BOOLEAN]
-Reward = Annotated[float, Field(ge=-3.4e38, le=3.4e38), NOT_BOOLEAN]
+Reward = Annotated[float, Field(ge=-3.4e38, le=3.4e38), NOT_BOOLEAN]  # event files hold float32
 NestedFactors = Annotated[Factors, BeforeValidator(nest)]
 
 
-class Goal(Model):
+class GoalSection(InputModel):
+    """The reward at which a run stops."""
+
     reward: Reward
-    """The mean reward, or the value of `tag`, that ends a run."""
+    """A run stops when its mean reward, or the value of `tag`, reaches this."""
     behavior: str | None = None
-    """The behavior that must reach it. Needed where the game has several."""
+    """The behavior that must reach the goal. Required if the game has several."""
     hold: Count = 1
-    """The number of summaries in a row that must be at or above it."""
+    """How many summaries in a row must be at or above the goal."""
     tag: str = REWARD_TAG
     """The TensorBoard tag to follow, such as Self-play/ELO."""
     lesson: Annotated[str, BeforeValidator(str, json_schema_input_type=int | str)] | None = None
-    """The first lesson of the curriculum in which it counts: a name, or a number from 0. By default, the last."""
+    """The first curriculum lesson in which the goal counts: a name, or a number from 0. Default: the last lesson."""
 
 
-class Budget(Model):
-    steps: Limit | None = None
-    """The most steps of a run."""
-    episodes: Limit | None = None
-    """The most episodes of a run, over all of its agents."""
+class BudgetSection(InputModel):
+    """Limits on a run. The first one that is reached applies."""
+
+    steps: LargeCount | None = None
+    """The limit on a run's steps."""
+    episodes: LargeCount | None = None
+    """The limit on a run's episodes, summed over its agents."""
     seconds: Positive | None = None
-    """The most seconds of a run, on the trainer's clock."""
+    """The limit on a run's seconds, on the trainer's clock."""
 
     @model_validator(mode="after")
-    def _bounded(self) -> Self:
+    def _has_a_limit(self) -> Self:
         if self.steps is None and self.episodes is None and self.seconds is None:
-            raise ValueError("should hold at least one of steps, episodes and seconds")
+            raise ValueError("must have at least one of steps, episodes and seconds")
         return self
 
 
-class Require(Budget):
+class RequireSection(BudgetSection):
+    """A reward that runs must reach within some limits, for the command to succeed."""
+
     reward: Reward | None = None
-    """The value that must be reached within those limits. By default, the goal's."""
+    """The reward that must be reached within the limits. Default: the goal's reward."""
     configurations: list[str] | None = None
-    """The configurations that must meet it. By default, all that can run."""
+    """The configurations that must meet the requirement. Default: all that can run."""
 
 
-class Evaluation(Model):
+class EvaluationSection(InputModel):
+    """How saved models are evaluated."""
+
     episodes: Annotated[int, Field(ge=1, le=100_000), NOT_BOOLEAN] = 20
-    """The episodes that each saved model plays."""
+    """How many episodes each saved model plays."""
     max_episode_steps: Count = 10_000
-    """The steps after which an episode that has not ended is cut."""
+    """Truncate an evaluation episode after this many steps."""
     every: Count | None = None
-    """For tf_agents_dqn: also evaluate while training, after every so many episodes."""
+    """For tf_agents_dqn: also evaluate during training, at this interval in episodes."""
 
 
-class Figures(Model):
+class PublishedFigures(InputModel):
+    """One configuration's results as another source reports them."""
+
     steps: Positive
     """The published steps to the goal."""
     seconds: Positive
     """The published seconds to the goal."""
 
 
-class Published(Model):
+class PublishedSection(InputModel):
+    """Results from another source, to show beside the measured ones."""
+
     source: str
     """Where the figures come from, and how they were measured."""
-    figures: dict[str, Figures]
-    """The figures, under the name of each configuration that has some."""
+    figures: dict[str, PublishedFigures]
+    """The figures, by configuration name."""
 
 
-class Tune(Model):
+class TuneSection(InputModel):
+    """Changes to the search space of `mlagents-bench tune`."""
+
     keep: list[str] = []  # noqa: RUF012
-    """The factors that the search must leave alone, such as [envs, trainer.network_settings]."""
+    """Factors that the search must not change, such as [envs, trainer.network_settings]."""
     space: dict[str, Annotated[list[JsonValue], Field(min_length=1, max_length=100)]] = {}  # noqa: RUF012
-    """Factors with levels to try, added to its own or in their place, such as {time_scale: [20, 50, 100]}."""
+    """Levels to try for each factor, such as {time_scale: [20, 50, 100]}. They replace its default levels."""
 
 
-class Study(Model):
-    """One question: an environment, a trainer file, a budget, seeds and configurations."""
+Evaluation = EvaluationSection  # SHIM
+Tune = TuneSection  # SHIM
+
+
+class Study(InputModel):
+    """A comparison of configurations: an environment, a trainer file, a budget, seeds and the configurations."""
 
     title: str | None = None
-    """The question that the study answers. By default, the file's name."""
+    """The question that the study answers. Default: the file's name."""
     environment: Environment
-    """What to train in, such as {example: rollerball} or {build: PATH}."""
+    """The environment to train in, such as {example: rollerball} or {build: PATH}."""
     trainer: str
-    """The path of an ordinary mlagents-learn file, relative to the study."""
+    """The path of an ordinary mlagents-learn configuration file, relative to the study file."""
     working_folder: Location | None = None
-    """Where you run mlagents-learn, relative to the study. demo_path and init_path are looked for there too."""
-    goal: Goal | None = None
-    """With a goal, such as {reward: 1.0}, configurations are ranked by time to it; without, by steps per second."""
-    budget: Budget | None = None
-    """What ends a run short of its goal, such as {steps: 60000, seconds: 600}. By default, only max_steps does."""
-    require: Require | None = None
-    """A reward within so many episodes, steps or seconds, such as {reward: 150, episodes: 250}. A miss exits 1."""
-    evaluation: Evaluation | None = None
-    """Lets each saved model play, off the training clock, such as {episodes: 20}."""
+    """The folder where you run mlagents-learn, relative to the study file. demo_path and init_path may start there."""
+    goal: GoalSection | None = None
+    """With a goal, such as {reward: 1.0}, configurations are ranked by time to reach it; else by steps per second."""
+    budget: BudgetSection | None = None
+    """Limits that stop a run before the goal, such as {steps: 60000, seconds: 600}. Default: only max_steps."""
+    require: RequireSection | None = None
+    """A reward to reach within limits, such as {reward: 150, episodes: 250}. If it is missed, the exit status is 1."""
+    evaluation: EvaluationSection | None = None
+    """Evaluates each saved model after training, such as {episodes: 20}. This time is not counted as training."""
     seeds: Seeds = 6
-    """A count, a list, or auto: more until each comparison is decided. Six is the least that gives every interval."""
+    """A number of seeds, a list of seeds, or auto, which adds seeds until each comparison is decided."""
     max_seeds: Annotated[int, Field(ge=LEAST_SEEDS, le=200), NOT_BOOLEAN] = 30
-    """The most seeds that `seeds: auto`, or the confirmation of `tune`, may take."""
+    """The limit on seeds for `seeds: auto` and for the confirmation of `tune`."""
     baseline: str | None = None
-    """The configuration that the others are compared with. By default, the first."""
+    """The configuration that the others are compared with. Default: the first."""
     configurations: dict[Name, NestedFactors] = {}  # noqa: RUF012
     """Each configuration's name and factors, such as `nine-areas: {areas: 9}`."""
     matrix: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}  # noqa: RUF012
-    """Factors with lists of levels, such as {envs: [1, 2, 4]}. Each combination is one more configuration."""
+    """Factors with lists of levels, such as {envs: [1, 2, 4]}. Each combination becomes a configuration."""
     scaling: bool = False
-    """Adds configurations over numbers of players, cores and SMT, sized to this host, and looks for the knee."""
+    """Generates configurations that vary players, cores and SMT on this host, to find where throughput levels off."""
     ceiling: bool = False
-    """After each run with `accelerate`, measures its players' steps per second with a trainer that answers at once."""
+    """After each run with `accelerate`, measures how fast the players step when the trainer takes no time."""
     defaults: NestedFactors = Field(default_factory=Factors)
     """Factors for every configuration that does not set them itself."""
-    published: Published | None = None
-    """Figures from elsewhere, which the report sets beside the measured ones."""
-    tune: Tune = Field(default_factory=Tune)
-    """What `mlagents-bench tune` must leave alone, and further levels for it to try."""
+    published: PublishedSection | None = None
+    """Figures from another source, which the report shows beside the measured ones."""
+    tune: TuneSection = Field(default_factory=TuneSection)
+    """What `mlagents-bench tune` must not change, and which levels it should try."""
 
     @property
     def seed_list(self) -> list[int]:
-        """All that it may take."""
+        """The study's seeds. With `seeds: auto`, all the seeds that it may come to use."""
         if isinstance(self.seeds, list):
             return self.seeds
-        return [SEED_SPACING * (n + 1) for n in range(self.max_seeds if self.seeds == "auto" else self.seeds)]
+        count = self.max_seeds if self.seeds == "auto" else self.seeds
+        return [SEED_SPACING * number for number in range(1, count + 1)]

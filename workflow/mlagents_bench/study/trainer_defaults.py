@@ -1,6 +1,6 @@
-"""ML-Agents' own defaults, so that a setting which is written out compares equal to one which is left out.
+"""ML-Agents' own defaults, so that a default that is written out compares equal to one that is left out.
 
-They never go into a spec: what the user leaves out, the trainer decides. A test compares them with the trainer's own.
+They never go into a spec: the trainer decides whatever the user leaves out. A test compares them with the trainer's.
 """
 
 from typing import Any
@@ -63,7 +63,7 @@ BEHAVIOR = {
     "summary_freq": 50_000,
     "threaded": False,
 }
-ENGINE = {"quality_level": 5, "target_frame_rate": -1, "capture_frame_rate": 60}  # its others are factors
+ENGINE = {"quality_level": 5, "target_frame_rate": -1, "capture_frame_rate": 60}  # the other keys are factors
 SAMPLERS: dict[str, Settings] = {
     "constant": {"value": 0.0},
     "uniform": {"min_value": 0.0, "max_value": 1.0},
@@ -80,7 +80,7 @@ CRITERIA = {
 
 
 def with_defaults(trainer: Settings) -> Settings:
-    """A trainer file as ML-Agents completes it. Anything that is not as ML-Agents would take it stays as it is."""
+    """Fills in every default, as ML-Agents does. A value of the wrong type is left unchanged."""
     complete: Settings = {"debug": False} | trainer
     inherited: Settings = {}
     if "default_settings" in trainer:
@@ -89,7 +89,8 @@ def with_defaults(trainer: Settings) -> Settings:
         name: _behavior(merge(inherited, own)) for name, own in trainer.get("behaviors", {}).items()
     }
     complete["engine_settings"] = _filled(ENGINE, trainer.get("engine_settings", {}))
-    if isinstance(parameters := trainer.get("environment_parameters"), dict):
+    parameters = trainer.get("environment_parameters")
+    if isinstance(parameters, dict):
         complete["environment_parameters"] = {name: _parameter(name, value) for name, value in parameters.items()}
     return complete
 
@@ -135,13 +136,13 @@ def _network(given: Any) -> Any:
 def _signal(name: str, given: Any) -> Any:
     if not isinstance(given, dict):
         return given
-    by_old_key = {"hidden_units": given["encoding_size"]} if "encoding_size" in given else {}
-    network = _network(given.get("network_settings", by_old_key))
+    from_encoding_size = {"hidden_units": given["encoding_size"]} if "encoding_size" in given else {}
+    network = _network(given.get("network_settings", from_encoding_size))
     return SIGNAL | SIGNALS.get(name, {}) | given | {"network_settings": network}
 
 
 def _parameter(name: str, given: Any) -> Any:
-    """The trainer makes a curriculum of one lesson from a sampler, and a constant sampler from a number."""
+    """Expands a parameter as the trainer does: a number is a constant sampler, and a sampler is one lesson."""
     is_curriculum = isinstance(given, dict) and "curriculum" in given
     lessons = given["curriculum"] if is_curriculum else [{"name": name, "value": given}]
     if not (isinstance(lessons, list) and all(isinstance(lesson, dict) for lesson in lessons)):

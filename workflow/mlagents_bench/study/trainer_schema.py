@@ -1,7 +1,7 @@
-"""The keys of a trainer file, as mlagents 1.1.0 has them. A test compares them with the trainer's own classes.
+"""The keys of a trainer file in mlagents 1.1.0. A test compares them with the trainer's own classes.
 
-The hyperparameters are those of all the algorithms in trainers.py.
-Every key is optional here and nothing is defaulted: what the user leaves out, the trainer decides.
+Every key is optional and has no default here: the trainer decides whatever the user leaves out.
+`Hyperparameters` has the keys of all the algorithms in trainers.py together.
 """
 
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,28 +9,32 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import JsonValue, create_model
 
 from mlagents_bench.study import checks
-from mlagents_bench.study.checks import Count, Integer, Model, Number
+from mlagents_bench.study.checks import Count, Integer, InputModel, Number
 from mlagents_bench.study.trainers import ALGORITHMS
 
-# Under these keys the trainer passes over an unknown key without a word. Elsewhere it refuses one.
-LENIENT = {"network_settings", "memory", "self_play", "behavioral_cloning", "torch_settings"}
+# In these sections the trainer silently ignores an unknown key. Elsewhere it refuses one.
+LENIENT_SECTIONS = {"network_settings", "memory", "self_play", "behavioral_cloning", "torch_settings"}
 
 
 if TYPE_CHECKING:
-    Hyperparameters = Model
+    Hyperparameters = InputModel
     AlgorithmName = str
 else:
     _keys = {key: (kind | None, None) for known in ALGORITHMS.values() for key, kind in known.hyperparameters.items()}
-    Hyperparameters = create_model("Hyperparameters", __base__=Model, **_keys)
+    Hyperparameters = create_model("Hyperparameters", __base__=InputModel, **_keys)
     AlgorithmName = Literal[tuple(ALGORITHMS)]
 
 
-class Memory(Model):
+class Memory(InputModel):
+    """The `memory` section: the settings of a recurrent network."""
+
     sequence_length: Count | None = None
     memory_size: Count | None = None
 
 
-class Network(Model):
+class Network(InputModel):
+    """The `network_settings` section of a behavior or of a reward signal."""
+
     normalize: bool | None = None
     hidden_units: Count | None = None
     num_layers: Integer | None = None
@@ -40,7 +44,9 @@ class Network(Model):
     deterministic: bool | None = None
 
 
-class Signal(Model):
+class Signal(InputModel):
+    """The settings that every reward signal has."""
+
     gamma: Number | None = None
     strength: Number | None = None
     network_settings: Network | None = None
@@ -48,23 +54,31 @@ class Signal(Model):
 
 
 class LearntSignal(Signal):
+    """A reward signal that trains a network of its own."""
+
     learning_rate: Number | None = None
 
 
 class Gail(LearntSignal):
+    """The GAIL reward signal, which learns from demonstrations."""
+
     use_actions: bool | None = None
     use_vail: bool | None = None
     demo_path: str | None = None
 
 
-class Signals(Model):
+class Signals(InputModel):
+    """The `reward_signals` section."""
+
     extrinsic: Signal | None = None
     curiosity: LearntSignal | None = None
     rnd: LearntSignal | None = None
     gail: Gail | None = None
 
 
-class SelfPlay(Model):
+class SelfPlay(InputModel):
+    """The `self_play` section."""
+
     save_steps: checks.CountOrZero | None = None
     team_change: checks.CountOrZero | None = None
     swap_steps: checks.CountOrZero | None = None
@@ -73,16 +87,20 @@ class SelfPlay(Model):
     initial_elo: Number | None = None
 
 
-class Cloning(Model):
+class Cloning(InputModel):
+    """The `behavioral_cloning` section."""
+
     demo_path: str | None = None
     steps: Integer | None = None
     strength: Number | None = None
     samples_per_update: Integer | None = None
-    num_epoch: checks.CountOrZero | None = None  # 0 leaves each of these two to the behavior's own
+    num_epoch: checks.CountOrZero | None = None  # for these two, 0 means the behavior's own value
     batch_size: checks.CountOrZero | None = None
 
 
-class Behavior(Model):
+class Behavior(InputModel):
+    """The settings of one behavior, as under `behaviors` or `default_settings` in a trainer file."""
+
     trainer_type: AlgorithmName | None = None
     hyperparameters: Hyperparameters | None = None
     network_settings: Network | None = None
@@ -91,7 +109,7 @@ class Behavior(Model):
     checkpoint_interval: Count | None = None
     keep_checkpoints: Integer | None = None
     even_checkpoints: bool | None = None
-    max_steps: checks.Limit | None = None
+    max_steps: checks.LargeCount | None = None
     time_horizon: Count | None = None
     summary_freq: Count | None = None
     threaded: bool | None = None
@@ -99,20 +117,24 @@ class Behavior(Model):
     behavioral_cloning: Cloning | None = None
 
 
-class EnvSettings(Model):
+class EnvSettings(InputModel):
+    """The `env_settings` section."""
+
     env_path: str | None = None
     env_args: list[str] | None = None
     base_port: Integer | None = None
     num_envs: checks.Players | None = None
     num_areas: checks.Areas | None = None
-    timeout_wait: checks.Amount | None = None
+    timeout_wait: checks.Count64 | None = None
     seed: Integer | None = None
     max_lifetime_restarts: Integer | None = None
     restarts_rate_limit_n: Integer | None = None
     restarts_rate_limit_period_s: Integer | None = None
 
 
-class EngineSettings(Model):
+class EngineSettings(InputModel):
+    """The `engine_settings` section."""
+
     width: checks.Pixels | None = None
     height: checks.Pixels | None = None
     quality_level: Integer | None = None
@@ -123,7 +145,9 @@ class EngineSettings(Model):
     no_graphics_monitor: bool | None = None
 
 
-class CheckpointSettings(Model):
+class CheckpointSettings(InputModel):
+    """The `checkpoint_settings` section."""
+
     run_id: Any = None
     initialize_from: Any = None
     load_model: bool | None = None
@@ -134,11 +158,15 @@ class CheckpointSettings(Model):
     results_dir: Any = None
 
 
-class TorchSettings(Model):
+class TorchSettings(InputModel):
+    """The `torch_settings` section."""
+
     device: str | None = None
 
 
-class TrainerFile(Model):
+class TrainerFile(InputModel):
+    """A whole trainer file."""
+
     default_settings: Behavior | None = None
     behaviors: dict[str, Behavior] | None = None
     env_settings: EnvSettings | None = None

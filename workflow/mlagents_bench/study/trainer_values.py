@@ -1,7 +1,7 @@
-"""Gives each value of a trainer file the type of its setting, as mlagents-learn does.
+"""Converts each value of a trainer file to the type of its setting, as mlagents-learn does.
 
-It calls int(), float(), bool() or str() on whatever YAML gave it. Where that yields something other than what the
-file seems to say, the value is refused, with both readings.
+mlagents-learn calls int(), float(), bool() or str() on whatever YAML gave it. Sometimes the result is not what the file
+seems to say: `'false'` becomes true, and `020` becomes 16. Such a value is refused, and the message gives both readings.
 """
 
 import json
@@ -11,16 +11,20 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mlagents_bench.errors import BadInput, bad_input
-from mlagents_bench.study import checks, trainer_schema, yaml_nodes
+from mlagents_bench.contract import Settings
+from mlagents_bench.errors import bad_input
+from mlagents_bench.study import checks, trainer_schema
 from mlagents_bench.study.checks import Keys
+from mlagents_bench.study.yaml_nodes import TAG_PREFIX
 from mlagents_bench.study.yamlfile import Document
 
 LEADING_ZERO = re.compile(r"[-+]?0[0-7_]+")
 WORDS_FOR_FALSE = {"0", "f", "false", "n", "no", "off"}
 WORDS_FOR_TRUE = {"1", "t", "true", "y", "yes", "on"}
+QUOTED_FALSE = "the text {!r} looks like false, but mlagents-learn reads any text as true"
+WRITE_A_BOOLEAN = "write false or true, without quotes."
 LESSON_SWITCHES = ("signal_smoothing", "require_reset")
-# The settings of samplers and lessons, which the schema leaves to the trainer.
+# The settings of samplers and lessons. They are not in the schema, which leaves them to the trainer.
 PARAMETER_TYPES: dict[str, type] = {
     **dict.fromkeys(("value", "min_value", "max_value", "mean", "st_dev", "intervals", "threshold"), float),
     **dict.fromkeys(("min_lesson_length", "seed"), int),
@@ -29,61 +33,60 @@ PARAMETER_TYPES: dict[str, type] = {
 
 
 def refuse_leading_zeros(document: Document, unused: set[tuple[str, str]]) -> None:
-    """YAML 1.1 reads `020` as an octal number. `unused` holds the keys of the settings that no run takes."""
+    """Refuses a number such as `020`, which YAML 1.1 reads as octal. Settings in `unused` are not checked."""
     for keys, node in document.scalars():
-        if keys not in unused and node.tag == f"{yaml_nodes.CORE}int" and LEADING_ZERO.fullmatch(node.value):
-            decimal, octal = (int(node.value.replace("_", ""), base) for base in (10, 8))
+        if keys not in unused and node.tag == f"{TAG_PREFIX}int" and LEADING_ZERO.fullmatch(node.value):
+            digits = node.value.replace("_", "")
+            decimal = int(digits, 10)
+            octal = int(digits, 8)
             if decimal != octal:
-                cause = f"{node.value} looks like {decimal}, and mlagents-learn reads it as the octal number {octal}"
+                cause = f"{node.value} looks like {decimal}, but mlagents-learn reads it as the octal number {octal}"
                 fix = f"write {decimal} or {octal}, or put it in quotes if it is text."
-                raise bad_input(f"{document.path}:{yaml_nodes.line(node)}", ".".join(keys), cause, fix)
+                raise bad_input(document.place_of(node), ".".join(keys), cause, fix)
 
 
-def refuse_text_for_false(document: Document, switches: tuple[str, ...]) -> None:
-    """For switches that reach the trainer as they were read, and are found by their name alone."""
+def refuse_quoted_false(document: Document, switches: tuple[str, ...]) -> None:
+    """Refuses text such as `'false'` under any key that is named in `switches`, at any depth."""
     for keys, node in document.scalars():
-        is_text = str(node.tag) == f"{yaml_nodes.CORE}str"
+        is_text = str(node.tag) == f"{TAG_PREFIX}str"
         if keys[-1] in switches and is_text and node.value.strip().lower() in WORDS_FOR_FALSE:
-            raise _ambiguous_switch(f"{document.path}:{yaml_nodes.line(node)}", keys, node.value)
+            raise bad_input(document.place_of(node), ".".join(keys), QUOTED_FALSE.format(node.value), WRITE_A_BOOLEAN)
 
 
-def _ambiguous_switch(place: str, keys: Keys, text: str) -> BadInput:
-    cause = f"the text {text!r} looks like false, and mlagents-learn reads any text as true"
-    return bad_input(place, ".".join(map(str, keys)), cause, "write false or true, without quotes.")
-
-
-def changed_arguments(document: Document) -> list[str]:
-    """Notices of the arguments that do not reach the player as they were typed, such as `1.10`."""
+def argument_notices(document: Document) -> list[str]:
+    """Returns a notice for each of env_args that does not reach the player as it was typed, such as `1.10`."""
     typed = [node for keys, node in document.scalars() if keys == ("env_settings", "env_args")]
     section = document.data.get("env_settings")
-    read = section.get("env_args") if isinstance(section, dict) else None
-    if not isinstance(read, list) or len(read) != len(typed):
+    parsed = section.get("env_args") if isinstance(section, dict) else None
+    if not isinstance(parsed, list) or len(parsed) != len(typed):
         return []
     return [
-        f"{document.path}:{yaml_nodes.line(node)}: env_settings.env_args: mlagents-learn gives the player "
-        f"{str(value)!r} for {node.value}, and so does each run. Put it in quotes to keep it as it is."
-        for node, value in zip(typed, read, strict=True)
+        f"{document.place_of(node)}: env_settings.env_args: the player receives {node.value} as {str(value)!r}, "
+        "as it does from mlagents-learn. Put it in quotes to pass it unchanged."
+        for node, value in zip(typed, parsed, strict=True)
         if str(value) != node.value
     ]
 
 
 class Converter:
-    """A value that cannot be converted stays as it is, for the schema to refuse."""
+    """Converts the values of one trainer file. A value that cannot be converted is left for the schema to refuse."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, notices: list[str]) -> None:
+        """Each surprising conversion is appended to `notices`."""
         self._document = document
-        self.notices: list[str] = []
+        self._notices = notices
 
-    def trainer_file(self, data: dict[str, Any]) -> dict[str, Any]:
+    def trainer_file(self, data: Settings) -> Settings:
+        """Returns a copy of the whole file with its values converted."""
         converted = self._section(trainer_schema.TrainerFile, data, ())
-        if isinstance(parameters := converted.get("environment_parameters"), dict):
+        if isinstance(converted.get("environment_parameters"), dict):
             converted["environment_parameters"] = {
                 name: self._parameter(value, ("environment_parameters", name), is_sampler=True)
-                for name, value in parameters.items()
+                for name, value in converted["environment_parameters"].items()
             }
         return converted
 
-    def _section(self, model: type[BaseModel], data: dict[str, Any], above: Keys) -> dict[str, Any]:
+    def _section(self, model: type[BaseModel], data: Settings, above: Keys) -> Settings:
         fields = model.model_fields
         return {
             key: self._setting(fields[key].annotation, value, (*above, key)) if key in fields else value
@@ -98,18 +101,18 @@ class Converter:
         if keys == ("env_settings", "env_args") and isinstance(value, list):
             return [str(argument) for argument in value]
         if model := checks.model_in(annotation):
-            if keys[-1] in trainer_schema.LENIENT and isinstance(value, str | list):
-                self._notice(keys, f"the trainer takes {value!r:.40} for this section with its default settings")
+            if keys[-1] in trainer_schema.LENIENT_SECTIONS and isinstance(value, str | list):
+                self._notice(keys, f"the trainer reads {value!r:.40} as this section with its default settings.")
                 return {}
             return self._section(model, value, keys) if isinstance(value, dict) else value
-        converted = self._single(_type_of(annotation), value, keys)
+        converted = self._scalar(_plain_type(annotation), value, keys)
         if keys == ("engine_settings", "time_scale") and isinstance(converted, float) and converted < 1:
-            self._notice(keys, f"Unity raises {value} to 1, so 1 is used")
+            self._notice(keys, f"Unity raises {value} to 1, so 1 is used.")
             return 1.0
         return converted
 
     def _parameter(self, value: Any, keys: Keys, is_sampler: bool) -> Any:
-        """`is_sampler` says that the trainer takes only a number or a mapping here, and converts nothing."""
+        """Converts part of an environment parameter. Where `is_sampler`, the trainer takes no text at all."""
         if isinstance(value, dict):
             is_lesson = keys[-1] == "curriculum"
             return {
@@ -120,39 +123,40 @@ class Converter:
         kind = PARAMETER_TYPES.get(str(keys[-1]))
         if not isinstance(value, str) or not (kind or is_sampler):
             return value
-        converted = value if is_sampler else self._single(kind, value, keys)
+        converted = value if is_sampler else self._scalar(kind, value, keys)
         if isinstance(converted, str):
             fix = "write a number without quotes. ML-Agents reads 1e-3 as text, and 1.0e-3 as a number."
             raise self._document.error(keys, f"mlagents-learn refuses the text {value!r:.40} here", fix)
         return converted
 
-    def _single(self, kind: type | None, value: Any, keys: Keys) -> Any:
+    def _scalar(self, kind: type | None, value: Any, keys: Keys) -> Any:
         if kind is None or isinstance(value, list | dict):
             return value
         word = value.strip().lower() if isinstance(value, str) else None
         if kind is bool and word in WORDS_FOR_FALSE:
-            raise _ambiguous_switch(self._document.place(keys), keys, value)
+            raise self._document.error(keys, QUOTED_FALSE.format(value), WRITE_A_BOOLEAN)
         try:
-            number = float(value) if keys[-1] == "max_steps" else None  # the trainer takes `5e5` for that one
-            converted = kind(value if number is None else number)
+            converted = kind(float(value) if keys[-1] == "max_steps" else value)  # only max_steps accepts `5e5`
         except (ValueError, OverflowError):
             return value
         if kind is bool:
-            is_as_meant = value in (0, 1) or word in WORDS_FOR_TRUE
+            is_surprising = value not in (0, 1) and word not in WORDS_FOR_TRUE
+        elif kind is str or isinstance(value, str):
+            is_surprising = False
         else:
-            is_as_meant = kind is str or word is not None or (converted == value and not isinstance(value, bool))
-        if not is_as_meant:
-            self._notice(keys, f"the trainer reads {value!r:.40} as {json.dumps(converted):.40}, which is used")
+            is_surprising = converted != value or isinstance(value, bool)
+        if is_surprising:
+            self._notice(keys, f"the trainer reads {value!r:.40} as {json.dumps(converted):.40}, so that is used.")
         return converted
 
-    def _notice(self, keys: Keys, words: str) -> None:
-        self.notices.append(f"{self._document.place(keys)}: {'.'.join(map(str, keys))}: {words}.")
+    def _notice(self, keys: Keys, text: str) -> None:
+        self._notices.append(self._document.notice(keys, text))
 
 
-def _type_of(annotation: Any) -> type | None:
-    """The plain type in an annotation such as `Annotated[int, ...] | None`."""
+def _plain_type(annotation: Any) -> type | None:
+    """Finds bool, int, float or str in an annotation such as `Annotated[int, ...] | None`."""
     if annotation in (bool, int, float, str):
         return typing.cast(type, annotation)
     if typing.get_origin(annotation) in (list, dict, typing.Literal) or not typing.get_args(annotation):
         return None
-    return _type_of(typing.get_args(annotation)[0])
+    return _plain_type(typing.get_args(annotation)[0])

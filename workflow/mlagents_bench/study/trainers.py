@@ -1,32 +1,34 @@
-"""The algorithms, which `trainer_type` names, and the trainers: the code that learns, each on a stack."""
+"""The algorithms that `trainer_type` can name, and the trainers that implement them."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
-from pydantic import Field
-
 from mlagents_bench.contract import MLAGENTS, Settings
-from mlagents_bench.study.checks import FITS_COLUMN, NOT_BOOLEAN, Chance, Count, Integer, Number
+from mlagents_bench.study.checks import FITS_INT64, Count, Integer, Number, Positive, Probability
 
 DEFAULT_BUFFER = 10_240  # ML-Agents' buffer_size for PPO and POCA
-LEAST_CYCLES = 3  # whole collect-and-update cycles that a rate must span, after the first update
-Limit = Literal["several players", "editor", "curriculum"]
+LEAST_CYCLES = 3  # whole collect-and-update cycles that a throughput measurement must span, after the first update
+Feature = Literal["several players", "editor", "curriculum"]
 
 
 class Algorithm(NamedTuple):
-    hyperparameters: dict[str, Any]  # their types
-    only: Settings | None = None  # if it reads less than ML-Agents does: every setting that it reads, with its default
+    """What one `trainer_type` accepts."""
+
+    hyperparameters: dict[str, Any]  # the type of each
+    supported: Settings | None = None  # if it reads fewer settings than ML-Agents: all of them, with their defaults
     discrete_only: bool = False
-    is_plugin: bool = False  # only its own stack knows its hyperparameters
+    is_plugin: bool = False  # only the user's own stack knows its hyperparameters
 
 
 class Trainer(NamedTuple):
-    name: str  # of its module in harness/trainers. The tables call it `framework`.
+    """A library that trains, such as ML-Agents or TF-Agents."""
+
+    name: str  # of its module in harness/trainers. The tables call this `framework`.
     title: str
     stack: str  # the name of its pins in workflow/envs
     algorithms: tuple[str, ...]
-    lacks: tuple[Limit, ...] = ()
-    can_pause: bool = False  # to evaluate while it trains
+    lacks: tuple[Feature, ...] = ()
+    can_pause: bool = False  # to evaluate during training
 
 
 Schedule = Literal["constant", "linear"]
@@ -34,11 +36,11 @@ COMMON = {"batch_size": Count, "buffer_size": Count, "learning_rate": Number}
 SCHEDULED = COMMON | {"learning_rate_schedule": Schedule}
 ON_POLICY = SCHEDULED | {"beta": Number, "beta_schedule": Schedule, "epsilon": Number, "epsilon_schedule": Schedule}
 ON_POLICY |= {"lambd": Number, "num_epoch": Count}
-HEATUP, RATIO = Annotated[Integer, FITS_COLUMN], Annotated[float, Field(gt=0), NOT_BOOLEAN]
-SAC = SCHEDULED | {"buffer_init_steps": HEATUP, "tau": Number, "steps_per_update": RATIO, "save_replay_buffer": bool}
-SAC |= {"init_entcoef": Number, "reward_signal_steps_per_update": Number}
-DQN = COMMON | {"buffer_init_steps": HEATUP, "steps_per_update": RATIO, "target_update_period": Count}
-DQN |= {"epsilon_start": Chance, "epsilon_end": Chance, "epsilon_decay_steps": Count}
+HeatupSteps = Annotated[Integer, FITS_INT64]
+SAC = SCHEDULED | {"buffer_init_steps": HeatupSteps, "tau": Number, "steps_per_update": Positive}
+SAC |= {"save_replay_buffer": bool, "init_entcoef": Number, "reward_signal_steps_per_update": Number}
+DQN = COMMON | {"buffer_init_steps": HeatupSteps, "steps_per_update": Positive, "target_update_period": Count}
+DQN |= {"epsilon_start": Probability, "epsilon_end": Probability, "epsilon_decay_steps": Count}
 DQN_SETTINGS = {
     "hyperparameters": {
         **{"batch_size": 64, "buffer_size": 100_000, "buffer_init_steps": 1000, "learning_rate": 1e-3},
@@ -47,59 +49,67 @@ DQN_SETTINGS = {
     },
     "network_settings": {"hidden_units": 128, "num_layers": 2},
     "reward_signals": {"extrinsic": {"gamma": 0.99}},
-    **{"trainer_type": "tf_agents_dqn", "max_steps": 500_000, "summary_freq": 50_000},
+    "trainer_type": "tf_agents_dqn",
+    "max_steps": 500_000,
+    "summary_freq": 50_000,
 }
 ALGORITHMS = {
     "ppo": Algorithm(ON_POLICY | {"shared_critic": bool}),
     "sac": Algorithm(SAC),
     "poca": Algorithm(ON_POLICY),
-    "tf_agents_dqn": Algorithm(DQN, only=DQN_SETTINGS, discrete_only=True),
+    "tf_agents_dqn": Algorithm(DQN, supported=DQN_SETTINGS, discrete_only=True),
 }
 TRAINERS = [
     Trainer(MLAGENTS, "ML-Agents", stack="mlagents", algorithms=("ppo", "sac", "poca")),
-    Trainer("tf_agents", "TF-Agents", "tf_agents", ("tf_agents_dqn",), get_args(Limit), can_pause=True),
+    Trainer("tf_agents", "TF-Agents", "tf_agents", ("tf_agents_dqn",), lacks=get_args(Feature), can_pause=True),
 ]
 
 
 def algorithm(kind: str) -> Algorithm:
+    """Looks up a `trainer_type`. An unknown one is taken to be a plugin of ML-Agents."""
     return ALGORITHMS.get(kind, Algorithm({}, is_plugin=True))
 
 
 def trainer_for(behavior: Settings) -> Trainer:
-    """The first that has its algorithm. Any other is a plugin of ML-Agents."""
+    """Returns the trainer that implements a behavior's algorithm. For a plugin, that is ML-Agents."""
     kind = behavior.get("trainer_type") or "ppo"
     return next((trainer for trainer in TRAINERS if kind in trainer.algorithms), TRAINERS[0])
 
 
+def named(name: str) -> Trainer:
+    """Looks up a trainer by name. Stored results may name one that this release lacks, which gets a placeholder."""
+    return next((trainer for trainer in TRAINERS if trainer.name == name), Trainer(name, name, "", ()))
+
+
 def is_on_policy(behavior: Settings) -> bool:
+    """Whether a behavior trains with PPO or POCA."""
     return behavior.get("trainer_type", "ppo") in ("ppo", "poca")
 
 
 def amount(behavior: Settings, key: str) -> float:
-    """A hyperparameter or a size of the network, or else ML-Agents' default. A plugin's settings may hold anything."""
-    defaults = {"batch_size": 1024 if is_on_policy(behavior) else 128, "num_epoch": 3, "steps_per_update": 1}
-    defaults |= {"hidden_units": 128, "num_layers": 2}
-    given = (behavior.get("hyperparameters" if key in SAC | ON_POLICY else "network_settings") or {}).get(key)
-    return given if isinstance(given, int | float) and given > 0 else defaults[key]
+    """Returns a numeric hyperparameter or network size. If it is not a positive number, returns ML-Agents' default."""
+    section = "hyperparameters" if key in SAC | ON_POLICY else "network_settings"
+    given = (behavior.get(section) or {}).get(key)
+    if isinstance(given, int | float) and given > 0:
+        return given
+    if key == "batch_size":
+        return 1024 if is_on_policy(behavior) else 128
+    return {"num_epoch": 3, "steps_per_update": 1, "hidden_units": 128, "num_layers": 2}[key]
 
 
-def named(name: str) -> Trainer:
-    """Stored results may name one that this release lacks."""
-    return next((trainer for trainer in TRAINERS if trainer.name == name), Trainer(name, name, "", ()))
-
-
-def fitted(settings: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    """Exactly the settings that the trainer reads."""
+def restrict(settings: Settings, supported: Settings) -> Settings:
+    """Returns exactly the keys of `supported`, with the values from `settings` where it has them."""
     return {
-        key: fitted(settings.get(key, {}), default) if isinstance(default, dict) else settings.get(key, default)
-        for key, default in defaults.items()
+        key: restrict(settings.get(key, {}), default) if isinstance(default, dict) else settings.get(key, default)
+        for key, default in supported.items()
     }
 
 
-def unread(settings: dict[str, Any], defaults: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
-    """The keys of each setting that asks for something which the trainer lacks, and the keys that it has there."""
+def unsupported(settings: Settings, supported: Settings) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    """Yields the path of each enabled setting that `supported` lacks, with the keys that are valid in its place."""
     for key, value in settings.items():
-        if key not in defaults and value not in (None, False):
-            yield (key,), list(defaults)
-        elif key in defaults and isinstance(value, dict):
-            yield from (((key, *keys), known) for keys, known in unread(value, defaults[key]))
+        if key not in supported and value not in (None, False):
+            yield (key,), list(supported)
+        elif key in supported and isinstance(value, dict):
+            for keys, known in unsupported(value, supported[key]):
+                yield (key, *keys), known

@@ -1,1 +1,1 @@
-"""All that depends on the operating system: cores, locks, signals and processes."""
+"""Everything that depends on the operating system: cores, locks, signals and processes."""

@@ -1,4 +1,4 @@
-"""Who holds a lock, what for, and since when. All of it is read from the kernel, so none of it can be stale."""
+"""Finds which processes hold the core locks, and why. It reads only from the kernel, so it is never out of date."""
 
 import os
 import re
@@ -14,10 +14,10 @@ import psutil
 from mlagents_bench.wording import duration
 
 UNSEEN = "a process that cannot be seen from here, such as one in a container"
-NOTE = "mlagents-bench-holder"
+SOCKET_PREFIX = "mlagents-bench-holder"
 # A line of /proc/locks. One with an arrow is a process that waits for the lock.
 LOCK = re.compile(r"^\d+: +(-> +)?FLOCK +\w+ +(READ|WRITE) +(-?\d+) +(\S+)", re.MULTILINE)
-# By the rule in a job's arguments, or by the command.
+# What a process is doing, by the rule or the command that its arguments name.
 DOING = {
     "image": "building the image or the stack",
     "player": "building a player",
@@ -30,25 +30,28 @@ DOING = {
 
 
 class Holder(NamedTuple):
+    """A process that holds a lock."""
+
     pid: int
-    alone: bool  # as a timed run holds its cores
-    waiting: bool  # for more of them
+    exclusive: bool  # only a timed run holds its cores exclusively
+    waiting: bool  # for further locks
 
 
 @contextmanager
-def noting_the_time() -> Iterator[None]:
-    """The kernel does not record when a lock was taken, and no folder is shared by every user and Slurm job.
+def recording_start_time() -> Iterator[None]:
+    """Publishes the time at which this process took its locks, for `describe` in other processes.
 
-    So the time goes into the name of an abstract socket, which all can list and which dies with this process. Nothing
-    listens on it.
+    The kernel does not record that time, and no folder is shared by all users and Slurm jobs. So the time goes into the
+    name of an abstract socket, which anyone can list and which disappears with this process. Nothing listens on it.
     """
     with ExitStack() as stack:
         with suppress(OSError):
-            stack.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0{NOTE}-{os.getpid()}-{int(time.time())}")
+            stack.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0{SOCKET_PREFIX}-{os.getpid()}-{int(time.time())}")
         yield
 
 
 def find(paths: Iterable[Path]) -> list[Holder]:
+    """Lists the processes that hold a lock on any of the paths."""
     try:
         files = {f"{os.major(s.st_dev):02x}:{os.minor(s.st_dev):02x}:{s.st_ino}" for s in map(Path.stat, paths)}
         listed = LOCK.findall(Path("/proc/locks").read_text())
@@ -60,24 +63,26 @@ def find(paths: Iterable[Path]) -> list[Holder]:
 
 
 def describe(holder: Holder) -> str:
+    """Says whose process a holder is, what it is doing, and since when."""
     try:
         process = psutil.Process(holder.pid)
-        user, arguments, started = process.username(), process.cmdline(), process.create_time()
+        user = process.username()
+        arguments = process.cmdline()
+        since = _recorded_start_time(holder.pid) or process.create_time()
     except psutil.Error:
         return f"process {holder.pid}, which is hidden from you, or has ended and left a job that is stopping"
     if holder.waiting:
         doing = "itself waiting"
-    elif holder.alone:
+    elif holder.exclusive:
         doing = "timing a run"
     else:
         doing = next((DOING[word] for word in arguments if word in DOING), "preparing or reporting")
-    since = _noted_time(holder.pid) or started
     clock = time.strftime("%H:%M:%S", time.localtime(since))
     return f"process {holder.pid} of user {user}, {doing} since {clock} ({duration(max(0, time.time() - since))})"
 
 
-def _noted_time(pid: int) -> int | None:
+def _recorded_start_time(pid: int) -> int | None:
     with suppress(OSError):
         names = Path("/proc/net/unix").read_text(errors="replace")
-        return min(map(int, re.findall(rf"@{NOTE}-{pid}-(\d{{1,10}})$", names, re.MULTILINE)), default=None)
+        return min(map(int, re.findall(rf"@{SOCKET_PREFIX}-{pid}-(\d{{1,10}})$", names, re.MULTILINE)), default=None)
     return None

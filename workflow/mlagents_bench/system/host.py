@@ -1,4 +1,4 @@
-"""The machine: its cores as far as we may use them, and a description that names no host or user."""
+"""Describes this machine: its operating system, the cores that we may use, and its GPU."""
 
 import os
 import platform
@@ -17,46 +17,53 @@ from mlagents_bench.errors import BadInput
 
 LINUX, WINDOWS, MACOS = "Linux", "Windows", "macOS"
 SYSTEM = {"linux": LINUX, "win32": WINDOWS, "darwin": MACOS}.get(sys.platform, sys.platform)
-PROCESSORS = {LINUX: "x86_64", WINDOWS: "AMD64", MACOS: "arm64"}  # that there are pins for
+PROCESSORS = {LINUX: "x86_64", WINDOWS: "AMD64", MACOS: "arm64"}  # those that the stacks have pins for
 SYS_CPUS = Path("/sys/devices/system/cpu")
 MIXED_CORES = 0.8  # a core whose top speed is below this share of the best one's is of another kind
 
 
 @dataclass(frozen=True)
 class Core:
+    """A physical core, with those of its hardware threads that this process may use."""
+
     number: int  # its first hardware thread, whether or not we may use that one
     threads: tuple[int, ...]
     speed: int = 0  # on the system's own scale; 0 where it does not say
 
 
 def parse_cpu_list(text: str) -> list[int]:
+    """Parses a CPU list as Linux writes it, such as `0-3,8`."""
     spans = [[int(end) for end in span.split("-")] for span in text.strip().split(",")]
     return [cpu for span in spans for cpu in range(span[0], span[-1] + 1)]
 
 
 def read_cores(allowed: Iterable[int], root: Path = SYS_CPUS) -> list[Core]:
-    """The physical cores that hold an allowed CPU, the fastest first."""
+    """Reads from Linux's sysfs the physical cores of the `allowed` CPUs, fast cores first."""
     threads: dict[int, list[int]] = {}
     for cpu in sorted(allowed):
         siblings = _first_of(root / f"cpu{cpu}", "topology/thread_siblings_list") or str(cpu)
         threads.setdefault(min(parse_cpu_list(siblings)), []).append(cpu)
-    found = [
-        Core(
-            number, tuple(cpus), int(_first_of(root / f"cpu{cpus[0]}", "cpufreq/cpuinfo_max_freq", "cpu_capacity") or 0)
-        )
-        for number, cpus in threads.items()
-    ]
+    found = []
+    for number, cpus in threads.items():
+        speed = _first_of(root / f"cpu{cpus[0]}", "cpufreq/cpuinfo_max_freq", "cpu_capacity")
+        found.append(Core(number, tuple(cpus), int(speed or 0)))
     return _fastest_first(found)
 
 
 def parse_windows_cores(answer: bytes, allowed: Iterable[int]) -> list[Core]:
-    """A process has the CPUs of one group of 64. A core's speed is its efficiency class."""
-    found, usable = [], set(allowed)
+    """Parses the result of GetLogicalProcessorInformationEx into cores, fast cores first.
+
+    A process only has the CPUs of one group of 64. A core's speed is its efficiency class.
+    """
+    found = []
+    usable = set(allowed)
     while answer:
         size, speed, mask, group = struct.unpack_from("<4xIxB22xQH", answer)
-        answer, every = answer[size:], [cpu for cpu in range(64) if mask >> cpu & 1]
-        if not group and (threads := tuple(cpu for cpu in every if cpu in usable)):
-            found.append(Core(every[0], threads, speed))
+        answer = answer[size:]
+        cpus = [cpu for cpu in range(64) if mask >> cpu & 1]
+        threads = tuple(cpu for cpu in cpus if cpu in usable)
+        if group == 0 and threads:
+            found.append(Core(cpus[0], threads, speed))
     return _fastest_first(found)
 
 
@@ -71,6 +78,7 @@ def _first_of(folder: Path, *names: str) -> str | None:
 
 @cache
 def cores() -> list[Core]:
+    """Lists the physical cores that this process may use, fast cores first."""
     if SYSTEM == WINDOWS:
         from mlagents_bench.system import windows
 
@@ -86,16 +94,19 @@ def _sysctl(name: str) -> str:
 
 
 def can_pin() -> bool:
+    """Whether this system can pin a process to cores."""
     return SYSTEM != MACOS
 
 
 def is_mixed(found: list[Core]) -> bool:
+    """Whether the cores are of different kinds, such as performance and efficiency cores."""
     speeds = [core.speed for core in found]
     return len({len(core.threads) for core in found}) > 1 or min(speeds) < MIXED_CORES * max(speeds)
 
 
 @cache
 def has_gpu() -> bool:
+    """Whether nvidia-smi lists a GPU that CUDA_VISIBLE_DEVICES does not hide."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return False
     try:
@@ -105,23 +116,21 @@ def has_gpu() -> bool:
     return listed.stdout.startswith(b"GPU ")
 
 
-def memory_gb() -> float:
-    return round(psutil.virtual_memory().total / 2**30, 1)
-
-
 def describe(whole: bool = False) -> Host:
-    """A Slurm job describes its `whole` node, whatever share it has."""
+    """Describes the machine without naming it or its user. With `whole`, it counts all cores, as a Slurm job does."""
     found = read_cores(parse_cpu_list((SYS_CPUS / "online").read_text())) if whole else cores()
     cpu, virtual, release = _facts()
-    cpu, threads = cpu or platform.machine(), sum(len(core.threads) for core in found)
+    cpu = cpu or platform.machine()
+    threads = sum(len(core.threads) for core in found)
+    label = f"{cpu}, {len(found)} cores, {threads} threads"
     return Host(
-        label=f"{cpu}, {len(found)} cores, {threads} threads" + f", {SYSTEM}" * (SYSTEM != LINUX),
+        label=label if SYSTEM == LINUX else f"{label}, {SYSTEM}",
         cpu=cpu,
         cores=len(found),
         threads=threads,
         mixed_cores=is_mixed(found),
         virtual=virtual,
-        memory_gb=memory_gb(),
+        memory_gb=round(psutil.virtual_memory().total / 2**30, 1),
         kernel=f"{SYSTEM} {release}",
     )
 
@@ -135,17 +144,13 @@ def _facts() -> tuple[str, bool, str]:
         return windows.cpu(), windows.is_virtual(), platform.version()
     if SYSTEM == MACOS:
         return _sysctl("machdep.cpu.brand_string"), _sysctl("kern.hv_vmm_present") == "1", platform.mac_ver()[0]
-    info = _fields(Path("/proc/cpuinfo"))
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    info = {key.strip(): value.strip() for key, _, value in lines}
     return info.get("model name", ""), "hypervisor" in info.get("flags", "").split(), platform.release().split("-")[0]
 
 
-def _fields(path: Path) -> dict[str, str]:
-    return {
-        key.strip(): value.strip() for key, _, value in (line.partition(":") for line in path.read_text().splitlines())
-    }
-
-
 def check_can_train() -> None:
+    """Raises BadInput if there is no stack for this operating system and processor."""
     if PROCESSORS.get(SYSTEM) != platform.machine():
         cause = f"Training needs Linux or Windows on x86-64, or macOS on Apple silicon. This is {SYSTEM}"
         fix = "on a Mac, use a Python for arm64. `import`, `report` and `publish` work on any system."
@@ -153,18 +158,20 @@ def check_can_train() -> None:
 
 
 def load() -> float:
-    """Windows keeps no average, so there it is that of a moment."""
+    """Returns the load average. Windows keeps none, so there it measures the current CPU use."""
     return psutil.cpu_percent(0.2) / 100 * (os.cpu_count() or 1) if SYSTEM == WINDOWS else os.getloadavg()[0]
 
 
 def name() -> str:
+    """Returns the host's name."""
     return platform.node()
 
 
 def kernel() -> str:
+    """Returns the kernel's release."""
     return platform.release()
 
 
 def user() -> str:
-    """The ids of the user and the group, as Docker and /etc/passwd write them."""
+    """Returns this process's ids as UID:GID."""
     return f"{os.getuid()}:{os.getgid()}"

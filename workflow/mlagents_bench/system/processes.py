@@ -1,4 +1,4 @@
-"""Starts, follows and ends processes, so that killing a command, even outright, stops all that it started."""
+"""Starts and stops processes, so that killing a command, even with SIGKILL, stops everything that it started."""
 
 import ctypes
 import os
@@ -19,35 +19,39 @@ if host.SYSTEM == host.WINDOWS:
     from mlagents_bench.system import windows
 
 PR_SET_PDEATHSIG = 1
-PATIENCE_SECONDS = 10
+EXIT_WAIT_SECONDS = 10
 
 
-def _ask_for_signal() -> None:
+def _terminate_with_parent() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def die_with(parent: int) -> bool:
-    """False if it has died already."""
-    _ask_for_signal()
+    """Asks Linux for SIGTERM when this process's parent dies. Returns False if `parent` has already died."""
+    _terminate_with_parent()
     return os.getppid() == parent
 
 
 def start(command: Sequence[str | Path], tied: bool = True, **options: Any) -> "subprocess.Popen[Any]":
-    """Ctrl-C does not reach it: we stop it ourselves, in good order. If `tied`, it ends with us, except on macOS."""
+    """Starts a process that Ctrl-C does not reach, so that we can stop it cleanly.
+
+    If `tied`, it is stopped when this process dies, except on macOS.
+    """
     if host.SYSTEM == host.WINDOWS:
-        return _started(command, tied, creationflags=windows.NEW_GROUP, **options)
-    return _started(command, tied, start_new_session=True, **options)
+        return _popen(command, tied, creationflags=windows.NEW_GROUP, **options)
+    return _popen(command, tied, start_new_session=True, **options)
 
 
-def _started(command: Sequence[str | Path], tied: bool, **options: Any) -> "subprocess.Popen[Any]":
+def _popen(command: Sequence[str | Path], tied: bool, **options: Any) -> "subprocess.Popen[Any]":
     if tied and host.SYSTEM == host.WINDOWS:
         return windows.start_tied(command, **options)
-    first = _ask_for_signal if tied and host.SYSTEM == host.LINUX else None
-    return subprocess.Popen(command, preexec_fn=first, **options)
+    before_exec = _terminate_with_parent if tied and host.SYSTEM == host.LINUX else None
+    return subprocess.Popen(command, preexec_fn=before_exec, **options)
 
 
 def run(command: Sequence[str | Path], **options: Any) -> int:
-    with _started(command, True, stdin=subprocess.DEVNULL, **options) as process:
+    """Runs a command to its end, and returns its exit status. It is killed if we are interrupted."""
+    with _popen(command, True, stdin=subprocess.DEVNULL, **options) as process:
         try:
             return process.wait()
         finally:
@@ -60,13 +64,14 @@ def inheritable(locks: Iterable[int]) -> list[int]:
 
 
 def has_output(pipe: int, within: float) -> bool:
+    """Whether a pipe becomes readable, or is closed, within so many seconds."""
     if host.SYSTEM == host.WINDOWS:
         return windows.has_output(pipe, within)
     return bool(select.select([pipe], [], [], within)[0])
 
 
 def kill_group(leader: int) -> None:
-    """Of a process that was started `tied`."""
+    """Kills a process that `start` started as `tied`, and all of its descendants."""
     if host.SYSTEM == host.WINDOWS:
         windows.kill_tied(leader)
         return
@@ -75,13 +80,13 @@ def kill_group(leader: int) -> None:
 
 
 def fatal_signal(status: int) -> signal.Signals | None:
-    """From a status as Python gives it, or a shell."""
+    """Returns the signal that killed a process, from a status as Python (-9) or a shell (137) reports it."""
     number = status - 128 if status > 0 else -status
     return signal.Signals(number) if number in list(signal.Signals) else None
 
 
 def stop_on_sigterm() -> None:
-    """Makes SIGTERM and a closed terminal act like Ctrl-C, once: the clean-up that follows is not interrupted."""
+    """Makes SIGTERM and a closed terminal act like Ctrl-C. Later signals are ignored, so clean-up can finish."""
     hangup = signal.Signals["SIGBREAK" if host.SYSTEM == host.WINDOWS else "SIGHUP"]
     stops = (signal.SIGINT, signal.SIGTERM, hangup)
 
@@ -96,23 +101,25 @@ def stop_on_sigterm() -> None:
 
 
 def on_stop(handler: Callable[..., None] | None) -> None:
-    """For SIGTERM and Ctrl-C. With None, SIGTERM ends this process at once."""
+    """Sets the handler of SIGTERM and Ctrl-C. With None, it restores SIGTERM's default action."""
     signal.signal(signal.SIGTERM, handler or signal.SIG_DFL)
     if handler:
         signal.signal(signal.SIGINT, handler)
 
 
 def with_variable(name: str, value: str) -> list[psutil.Process]:
+    """Lists the processes whose environment has a variable with this value."""
     if host.SYSTEM == host.WINDOWS:  # a job's processes cannot outlive it there
         return []
     return [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get(name) == value]
 
 
 def end(find: Callable[[], list[psutil.Process]]) -> None:
+    """Terminates the processes that `find` returns, and kills any that it still returns after a wait."""
     for stop in (psutil.Process.terminate, psutil.Process.kill):
         for process in find():
             with suppress(psutil.NoSuchProcess):
                 stop(process)
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + EXIT_WAIT_SECONDS
         while find() and time.monotonic() < deadline:
             time.sleep(0.1)

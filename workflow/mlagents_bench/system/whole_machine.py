@@ -1,4 +1,4 @@
-"""In place of a lock for each core, on systems other than Linux: one of a user's commands works at a time."""
+"""One lock for the whole machine, which replaces the per-core locks on Windows and macOS."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +12,12 @@ HOLDER = "another mlagents-bench command of yours"
 
 @cache
 def _lock() -> filelock.BaseFileLock:
-    """Not under MLAGENTS_BENCH_CACHE, which two commands may set differently."""
+    """Returns the lock. It ignores MLAGENTS_BENCH_CACHE, which two commands may set differently."""
     return filelock.FileLock(platformdirs.user_cache_path("mlagents-bench", appauthor=False) / "cores.lock")
 
 
 def is_taken() -> bool:
+    """Whether another of this user's commands holds the lock."""
     try:
         with _lock().acquire(blocking=False):
             return False
@@ -26,6 +27,7 @@ def is_taken() -> bool:
 
 @contextmanager
 def held() -> Iterator[None]:
+    """Holds the lock during the block, and says so if it has to wait for it."""
     if is_taken():
         print(f"Waiting for cores, which are held by {HOLDER}.", flush=True)
     with _lock().acquire(poll_interval=1):

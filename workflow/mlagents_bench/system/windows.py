@@ -1,4 +1,4 @@
-"""What the driver needs of Windows' own interfaces."""
+"""The Windows API calls that the driver needs, for describing cores and for job objects."""
 
 import ctypes
 import re
@@ -26,11 +26,13 @@ _jobs: dict[int, object] = {}
 
 
 def processor_cores() -> bytes:
-    """A SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX for each physical core."""
-    ask, size = ctypes.CDLL("kernel32").GetLogicalProcessorInformationEx, ctypes.c_uint32()
-    ask(RELATION_PROCESSOR_CORE, None, ctypes.byref(size))
-    ask(RELATION_PROCESSOR_CORE, answer := ctypes.create_string_buffer(size.value), ctypes.byref(size))
-    return answer.raw
+    """Returns one raw SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX structure for each physical core."""
+    query = ctypes.CDLL("kernel32").GetLogicalProcessorInformationEx
+    size = ctypes.c_uint32()
+    query(RELATION_PROCESSOR_CORE, None, ctypes.byref(size))  # this call only sets the size
+    buffer = ctypes.create_string_buffer(size.value)
+    query(RELATION_PROCESSOR_CORE, buffer, ctypes.byref(size))
+    return buffer.raw
 
 
 def _hardware(key: str, name: str) -> str:
@@ -41,10 +43,12 @@ def _hardware(key: str, name: str) -> str:
 
 
 def cpu() -> str:
+    """Returns the processor's name."""
     return _hardware(r"CentralProcessor\0", "ProcessorNameString")
 
 
 def is_virtual() -> bool:
+    """Whether the BIOS names a hypervisor."""
     return any(HYPERVISORS.search(_hardware("BIOS", name)) for name in ("SystemManufacturer", "SystemProductName"))
 
 
@@ -65,7 +69,8 @@ def start_tied(command: Sequence[str | Path], creationflags: int = 0, **options:
 
 def _tie(pid: int) -> None:
     """Puts a process, and all that it starts, into a job object, which Windows ends when we end."""
-    job, kind = win32job.CreateJobObject(None, ""), win32job.JobObjectExtendedLimitInformation
+    job = win32job.CreateJobObject(None, "")
+    kind = win32job.JobObjectExtendedLimitInformation
     limits = win32job.QueryInformationJobObject(job, kind)
     limits["BasicLimitInformation"]["LimitFlags"] = win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
     win32job.SetInformationJobObject(job, kind, limits)
@@ -75,10 +80,12 @@ def _tie(pid: int) -> None:
 
 
 def kill_tied(pid: int) -> None:
+    """Kills a process that `start_tied` started, and all of its descendants."""
     win32job.TerminateJobObject(_jobs.pop(pid), 1)
 
 
 def has_output(pipe: int, within: float) -> bool:
+    """Whether a pipe becomes readable, or is closed, within so many seconds."""
     deadline = time.monotonic() + within
     with suppress(pywintypes.error):  # it has been closed, which a read will say at once
         while not win32pipe.PeekNamedPipe(win32file._get_osfhandle(pipe), 0)[1]:

@@ -1,1 +1,1 @@
-"""Unity projects: their sources, the licence, and the headless build."""
+"""Builds players from Unity projects, with a local Editor or in GameCI's image."""

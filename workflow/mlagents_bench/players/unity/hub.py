@@ -1,4 +1,4 @@
-"""Finds the Editor of a project's version, where Unity Hub has installed it or has been shown it."""
+"""Finds a local Unity Editor of a given version, in the places that Unity Hub knows."""
 
 import os
 from collections.abc import Iterator
@@ -8,20 +8,22 @@ from pathlib import Path
 import platformdirs
 
 from mlagents_bench import files
-from mlagents_bench.players.existing import Unusable
+from mlagents_bench.errors import Unusable
 from mlagents_bench.runtimes import gameci
 from mlagents_bench.system import host
 
-ODD_FILE = (OSError, ValueError, TypeError, KeyError)  # the Hub's own, which nothing obliges it to keep as they are
-# The Editor, in the folder of its version.
-INSIDE = {host.LINUX: "Editor/Unity", host.WINDOWS: "Editor/Unity.exe", host.MACOS: "Unity.app/Contents/MacOS/Unity"}
+HUB_FILE_ERRORS = (OSError, ValueError, TypeError, KeyError)  # the Hub's file formats are undocumented
+# The Editor's executable, relative to the folder of its version.
+EXECUTABLES = {host.LINUX: "Editor/Unity", host.WINDOWS: "Editor/Unity.exe", host.MACOS: "Unity.app/Contents/MacOS/Unity"}
 
 
 def local_editor(version: str) -> Path | None:
+    """Returns the Editor that UNITY_EDITOR names, or else an installed one of that version, or else None."""
     if named := os.environ.get("UNITY_EDITOR"):
-        if not ((path := _program(named)).is_file() and os.access(path, os.X_OK)):
-            fix = f"set it to .../{INSIDE[host.SYSTEM]}."
-            raise Unusable(f"UNITY_EDITOR names {named}, which is no executable", fix)
+        path = _program(named)
+        if not (path.is_file() and os.access(path, os.X_OK)):
+            fix = f"set it to .../{EXECUTABLES[host.SYSTEM]}."
+            raise Unusable(f"UNITY_EDITOR names {named}, which is not an executable", fix)
         return path.resolve()
     return next((path for path in (*_known_to_hub(version), Path(gameci.EDITOR)) if os.path.isfile(path)), None)  # noqa: PTH113
 
@@ -37,14 +39,14 @@ def _applications() -> Path:
 
 
 def _known_to_hub(version: str) -> Iterator[Path]:
-    inside = Path(version, INSIDE[host.SYSTEM])
+    inside = Path(version, EXECUTABLES[host.SYSTEM])
     yield _applications() / "Unity" / "Hub" / "Editor" / inside
-    for name in ("unityhub", "UnityHub"):  # its releases differ
+    for name in ("unityhub", "UnityHub"):  # the folder's name depends on the Hub's version
         settings = platformdirs.user_config_path(name, appauthor=False, roaming=True)
-        with suppress(*ODD_FILE):  # Preferences > Installs
+        with suppress(*HUB_FILE_ERRORS):  # Preferences > Installs
             if folder := files.read_json(settings / "secondaryInstallPath.json"):
                 yield Path(folder) / inside
-        with suppress(*ODD_FILE):  # Installs > Locate
+        with suppress(*HUB_FILE_ERRORS):  # Installs > Locate
             for editor in files.read_json(settings / "editors-v2.json")["data"]:
                 places = [editor["location"]] if isinstance(editor["location"], str) else editor["location"]
                 yield from (_program(place) for place in places if editor["version"] == version)

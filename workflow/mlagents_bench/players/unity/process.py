@@ -1,5 +1,9 @@
-"""Runs an Editor to its end. That is not the end of its output, which its helper processes keep open."""
+"""Runs a Unity Editor until it exits, and logs its output with the licence's secrets hidden.
 
+We cannot simply read to the end of the output, because the Editor's helper processes keep the pipe open.
+"""
+
+import math
 import os
 import subprocess
 import time
@@ -15,51 +19,46 @@ PIPE_BYTES = 1 << 20  # the most that a pipe holds
 
 
 def run(command: list[str], log: Path) -> int:
+    """Runs an Editor's command, and returns its exit status. If we are interrupted, it gets time to return its seat."""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with (
         log.open("w", buffering=1, encoding="utf-8") as file,
         processes.start(command, tied=True, env=licence.environment(), **pipes) as editor,
     ):
-        output = _Output(editor, file)
+        partial_line = bytearray()
         try:
-            output.follow()
+            _copy_output(editor, file, partial_line, deadline=math.inf)
         except BaseException:
             editor.terminate()
-            with suppress(OSError):  # the log's disk may be what failed, and the seat must go back all the same
-                output.follow(licence.RETURN_SECONDS)
+            deadline = time.monotonic() + licence.RETURN_SECONDS
+            with suppress(OSError):  # the log's disk may be what failed, and the seat must still be returned
+                _copy_output(editor, file, partial_line, deadline)
             with suppress(subprocess.TimeoutExpired):
-                editor.wait(output.time_left)
+                editor.wait(max(0.0, deadline - time.monotonic()))
             raise
         finally:
-            processes.kill_group(editor.pid)  # its helpers would go on beside the timed runs
+            processes.kill_group(editor.pid)  # its helpers would otherwise keep running beside the timed runs
     return editor.returncode
 
 
-class _Output:
-    """Copies whole lines to the log, so that no secret is cut in two before it is hidden."""
+def _copy_output(editor: "subprocess.Popen[bytes]", log: TextIO, partial_line: bytearray, deadline: float) -> None:
+    """Copies output to the log in whole lines, so that a secret is never split before it can be hidden."""
+    assert editor.stdout
+    pipe = editor.stdout.fileno()
+    exited = False
+    while not exited and time.monotonic() < deadline:
+        exited = editor.poll() is not None  # checked before reading, so that its last lines are not missed
+        if processes.has_output(pipe, 0 if exited else POLL_SECONDS):
+            received = os.read(pipe, PIPE_BYTES)
+            lines, newline, partial_line[:] = (partial_line + received).rpartition(b"\n")
+            _write(lines + newline, log)
+            if not received and not exited:
+                time.sleep(POLL_SECONDS / 10)
+    if partial_line:
+        _write(partial_line + b"\n", log)
 
-    def __init__(self, editor: "subprocess.Popen[bytes]", log: TextIO) -> None:
-        assert editor.stdout
-        self._editor, self._pipe, self._log = editor, editor.stdout.fileno(), log
-        self._unread, self._deadline = b"", float("inf")
 
-    @property
-    def time_left(self) -> float:
-        return max(0.0, self._deadline - time.monotonic())
-
-    def follow(self, seconds: float = float("inf")) -> None:
-        self._deadline, ended = time.monotonic() + seconds, False
-        while not ended and self.time_left:
-            ended = self._editor.poll() is not None  # before reading, so that its last lines are not missed
-            if processes.has_output(self._pipe, 0 if ended else POLL_SECONDS):
-                received = os.read(self._pipe, PIPE_BYTES)
-                *lines, self._unread = (self._unread + received).split(b"\n")
-                self._write(lines)
-                if not received and not ended:
-                    time.sleep(POLL_SECONDS / 10)
-        self._write([self._unread] if self._unread else [])
-
-    def _write(self, lines: list[bytes]) -> None:
-        text = "".join(f"{line.decode(errors='replace')}\n" for line in lines)
-        licence.pass_on_notices(text)
-        self._log.write(licence.redact(text))
+def _write(lines: bytearray, log: TextIO) -> None:
+    text = lines.decode(errors="replace")
+    licence.pass_on_notices(text)
+    log.write(licence.redact(text))

@@ -20,7 +20,7 @@ namespace MlagentsBench
             {
                 scenes = Request.Scenes(),
                 locationPathName = Request.Option("-benchOutput"),
-                target = BuildTarget.StandaloneLinux64,
+                target = EditorUserBuildSettings.activeBuildTarget, // as set by -buildTarget
                 subtarget = (int)StandaloneBuildSubtarget.Player, // a project remembers Server, which cannot draw
             }).summary;
             if (summary.result != BuildResult.Succeeded)
