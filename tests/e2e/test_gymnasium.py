@@ -127,7 +127,7 @@ def test_the_never_ending_example_stops_after_exactly_its_episodes(tmp_path, doc
     assert "0 runs to train" in output and "ppo met the requirement" in output
 
     write(tmp_path / "study.yaml", text.replace("tiny==1.0", "tiny==2.0"))
-    assert "packages: cannot be installed" in cli(tmp_path, "run", "study.yaml", status=2)
+    assert "Thermostat: packages: " in cli(tmp_path, "run", "study.yaml", status=2)
 
 
 def test_evaluation_is_added_without_training_and_agrees_with_a_plain_loop(tmp_path, local_stack):

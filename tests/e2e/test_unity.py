@@ -114,23 +114,26 @@ def test_the_project_is_never_altered_and_is_rebuilt_only_when_its_sources_chang
 
 @WHERE
 @pytest.mark.parametrize(
-    ("act", "words"),
+    ("act", "named"),
     [
-        ("compile-error", r"does not compile: Assets/Agent.cs\(12,5\): error CS1002"),
-        ("no-licence", "refused the licence"),
-        ("crash", r"crashed: it was killed by SIGSEGV \(status 139\)"),
-        ("no-shared-memory", "crashed for want of shared memory"),
-        ("protobuf", r"Protobuf_Packed.dll hides its own(?=.*Fix: set com.unity.ml-agents to 4\.1\.0)"),
-        ("nothing", "exited with status 0 and built nothing"),
-        ("no-files", "reported success and built nothing"),
-        ("failed", "the build failed: Unity reports Failed"),
-        ("no-grpc", "lacks libgrpc_csharp_ext"),
+        ("compile-error", "Assets/Agent.cs(12,5): error CS1002"),
+        ("no-licence", "UNITY_SERIAL"),
+        ("crash", "SIGSEGV (status 139)"),
+        ("no-shared-memory", "/dev/shm"),
+        ("protobuf", "com.unity.ml-agents to 4.1.0"),
+        ("nothing", "status 0"),
+        ("no-files", "Build Support (Mono)"),
+        ("failed", "Unity reports Failed"),
+        ("no-grpc", "libgrpc_csharp_ext"),
         ("il2cpp", "IL2CPP"),
     ],
 )
-def test_a_failed_build_names_its_cause_and_gives_the_seat_back(tmp_path, unity, act, words):
-    with pytest.raises(BadInput, match=f"(?s){words}.*Fix: .*The log ends") as refusal:
+def test_a_failed_build_names_its_cause_and_gives_the_seat_back(tmp_path, unity, act, named):
+    with pytest.raises(BadInput) as refusal:
         built(game(tmp_path, act))
+    message, _ = str(refusal.value).split("\n  | ", 1)  # the end of the log follows
+    assert refusal.value.place == str(tmp_path / "My Game")
+    assert named in message
     assert unity() == ["taken", "built", "returned"]
     assert not list((tmp_path / "cache" / "players").glob("*/"))
     assert_no_secret(str(refusal.value))
@@ -286,5 +289,5 @@ def test_engine_unity_with_no_unity_is_an_error(tmp_path):
     output = cli(
         tmp_path, "run", "study.yaml", "--engine", "unity", "--runtime", "local", status=2, env={"HOME": str(tmp_path)}
     )
-    assert "there is no Unity here" in output
+    assert "environment.example: " in output and "UNITY_EDITOR" in output
     assert not (tmp_path / "results").exists()

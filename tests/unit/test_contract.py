@@ -1,4 +1,4 @@
-"""What the driver and a job tell each other, and the tables that say in one place what a factor or a trainer is."""
+"""The files that the driver and a job exchange, and the tables that define the factors and the trainers."""
 
 import json
 
@@ -8,13 +8,13 @@ from harness.contract import Record, Spec, as_json, from_json
 from linux_support import planned
 from mlagents_bench import assets, runtimes, store
 from mlagents_bench.collect import schema
-from mlagents_bench.errors import BadInput
 from mlagents_bench.study import factors, trainers
+from refusals import refusal_of
 from support import TESTS, rollerball
 
 
 @pytest.mark.parametrize(("name", "kind"), [("spec.json", Spec), ("run.json", Record)])
-def test_both_sides_write_a_stored_file_as_it_was(name, kind):
+def test_both_sides_round_trip_a_stored_file(name, kind):
     paths = list((TESTS / "stored").rglob(name))
     assert paths
     for path in paths:
@@ -23,7 +23,7 @@ def test_both_sides_write_a_stored_file_as_it_was(name, kind):
         assert as_json(from_json(kind, stored)) == as_json(store.read(path, kind)) == said
 
 
-def test_identities_are_those_of_format_1(tmp_path):
+def test_run_keys_have_not_changed_since_format_1(tmp_path):
     """The keys that commit b944050 gives. They change with the stack's pins and the player, and with nothing else."""
     configurations = {"plain": {}, "many": {"areas": 9, "envs": 2, "trainer.hyperparameters.batch_size": 64}}
     study = rollerball(tmp_path, configurations=configurations, seeds=1, goal={"reward": 1}, budget={"steps": 60_000})
@@ -53,8 +53,7 @@ def test_a_new_trainer_has_only_the_limits_that_it_names(tmp_path, monkeypatch):
     (run,) = planned(study).to_train
     assert (run.spec.framework, run.setup.stack) == ("other", "mlagents")
     monkeypatch.setattr(trainers, "TRAINERS", [other._replace(lacks=("several players",))])
-    with pytest.raises(BadInput, match="trains with one player"):
-        planned(study)
+    assert refusal_of(study).key == "configurations.two.envs"
 
 
 def test_each_trainer_has_its_module_and_its_pins_and_each_runtime_its_docs():

@@ -9,10 +9,10 @@ from linux_support import planned
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.analysis.recipe import recipe
 from mlagents_bench.commands.init import init
-from mlagents_bench.errors import BadInput
 from mlagents_bench.execution.launcher import job_for
 from mlagents_bench.runtimes import apptainer, docker, slurm
 from mlagents_bench.system import host
+from refusals import refusal_of
 from support import DQN, MATCHING, gymnasium, rollerball, write
 
 BOTH = {"cpu": {}, "gpu": {"device": "cuda"}}
@@ -20,7 +20,7 @@ BOTH = {"cpu": {}, "gpu": {"device": "cuda"}}
 
 @pytest.fixture(autouse=True)
 def gpus(tmp_path, monkeypatch):
-    """Takes what nvidia-smi lists. At first that is nothing."""
+    """Yields a function that sets what nvidia-smi prints. At first it lists no GPU."""
 
     def install(listed):
         write(tmp_path / "bin" / "nvidia-smi", f"#!/bin/sh\necho '{listed}'").chmod(0o755)
@@ -33,13 +33,10 @@ def gpus(tmp_path, monkeypatch):
     host.has_gpu.cache_clear()
 
 
-def test_without_a_gpu_its_configuration_is_not_run_and_the_cpu_is_the_run_that_it_always_was(tmp_path):
+def test_without_a_gpu_cuda_is_not_run_and_naming_the_cpu_changes_no_key(tmp_path):
     made = planned(rollerball(tmp_path, configurations=BOTH | {"said": {"device": "cpu", "stack": "mlagents"}}))
-    assert [one.not_run for one in made.manifest.configurations] == [
-        None,
-        "needs an NVIDIA GPU, and nvidia-smi finds none on this host",
-        None,
-    ]
+    assert list(made.loaded.setups) == ["cpu", "said"]
+    assert "nvidia-smi" in made.manifest.configurations[1].not_run
     assert made.loaded.setups["cpu"].digest == made.loaded.setups["said"].digest
 
 
@@ -52,7 +49,7 @@ def test_a_gpu_run_gets_the_cuda_stack_and_asks_each_runtime_for_the_gpu(tmp_pat
     for run in made.to_train:
         wanted = run.spec.configuration == "gpu"
         job = job_for(run.setup, "train", tmp_path, tmp_path)
-        assert run.setup.stack == "mlagents" + "-cuda" * wanted
+        assert run.setup.stack == ("mlagents-cuda" if wanted else "mlagents")
         assert run.spec.trainer["torch_settings"]["device"] == ("cuda" if wanted else "cpu")
         assert ("--gpus" in docker.RUNTIME.command(job).arguments) == wanted
         command = apptainer.RUNTIME.command(job)
@@ -72,10 +69,10 @@ def test_threaded_training_on_a_gpu_is_run_only_by_the_trainer_that_can(tmp_path
 
 
 def test_a_device_that_could_not_take_effect_is_refused(tmp_path):
-    with pytest.raises(BadInput, match="PyTorch for CPUs alone"):
-        planned(rollerball(tmp_path, defaults={"device": "cuda", "stack": "mlagents"}))
-    with pytest.raises(BadInput, match="trains on the CPU"):
-        planned(gymnasium(tmp_path, {"gymnasium": "CartPole-v1"}, defaults=DQN | {"device": "cuda"}))
+    cpu_stack = rollerball(tmp_path, defaults={"device": "cuda", "stack": "mlagents"})
+    assert refusal_of(cpu_stack).key == "configurations.plain.device"
+    dqn = gymnasium(tmp_path, {"gymnasium": "CartPole-v1"}, defaults=DQN | {"device": "cuda"})
+    assert refusal_of(dqn).key == "configurations.plain.device"
 
 
 @pytest.mark.parametrize(("listed", "device"), [("", "cpu"), ("GPU 0: A double", "cuda")])

@@ -31,7 +31,7 @@ def test_a_hidden_file_is_part_of_a_build(tmp_path, build, name):
     assert reasons(study) == ["changed: the player"]
 
 
-def test_what_other_programs_keep_in_a_build_is_not(tmp_path, build):
+def test_files_of_other_tools_are_not_part_of_a_build(tmp_path, build):
     store_runs(study := own_game(tmp_path, build))
     for name in (".git/index", ".DS_Store", ".snakemake/log/1", ".player.swp", "._player"):
         write(build / name, "new")
@@ -64,7 +64,7 @@ def test_a_file_that_an_argument_names_is_part_of_the_run(tmp_path, build, argum
     assert reasons(study) == []
 
 
-def test_so_is_one_that_an_environments_keyword_argument_names(tmp_path):
+def test_a_file_that_a_gymnasium_argument_names_is_part_of_the_run(tmp_path):
     level = write(tmp_path / "data" / "a.json", "easy")
     study = gymnasium(tmp_path / "bench", {"gymnasium": "Maze-v0", "arguments": {"maps": [str(level)]}})
     store_runs(study)
@@ -111,12 +111,12 @@ def test_writing_out_a_default_or_leaving_it_out_retrains_nothing(tmp_path, writ
         ({"reward_signals": {}}, "reward_signals.extrinsic"),
     ],
 )
-def test_any_other_value_retrains_and_is_named_alone(tmp_path, behavior, changed):
+def test_a_changed_value_retrains_and_is_the_only_reason_given(tmp_path, behavior, changed):
     store_runs(with_settings(tmp_path))
     assert reasons(with_settings(tmp_path, behavior)) == [f"changed: trainer.behaviors.Match.{changed}"]
 
 
-def test_twins_that_differ_in_a_default_never_share_a_run(tmp_path):
+def test_equivalent_configurations_never_share_a_run(tmp_path):
     explicit = {"trainer.time_horizon": 64}
     store_runs(matching(tmp_path))
     made = planned(matching(tmp_path, configurations={"twin": explicit, "plain": explicit}))

@@ -19,7 +19,7 @@ LEARNT = [(REWARD_TAG, 1000 * n, n, min(n / 5, 1)) for n in range(1, 21)]
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    """With an Editor that the Hub has put on another disk."""
+    """A Unity project whose Editor Unity Hub has installed on another disk."""
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     write(tmp_path / ".config" / "unityhub" / "secondaryInstallPath.json", f'"{tmp_path}/disk"')
@@ -64,9 +64,9 @@ def test_a_run_gives_its_settings_its_game_and_a_goal(tmp_path, project, capsys)
 def test_a_run_whose_game_is_not_here_asks_for_it(tmp_path):
     import_support.run(run := tmp_path / "results" / "first", [], env_settings={"env_path": "Builds/Game"})
     write(tmp_path / "Builds" / "Game.exe", "MZ")
-    with pytest.raises(BadInput, match=r"(?s)is a Windows build, and this host runs Linux.*add --build"):
+    with pytest.raises(BadInput, match=r"(?s)Game\.exe.*Windows.*Fix: .*--build"):
         init(tmp_path / "bench", None, None, run)
-    with pytest.raises(BadInput, match=r"name one run, such as .*first"):
+    with pytest.raises(BadInput, match=r"(?s)Fix: .*first"):
         init(tmp_path / "bench", None, None, run.parent)
     assert not (tmp_path / "bench").exists()
     assert not planned(init(tmp_path / "bench", MATCHING, None, run)[0]).manifest.goal
@@ -120,7 +120,7 @@ def test_the_next_command_has_a_time_that_fits_the_run(tmp_path, capsys):
 
 def test_a_run_that_is_still_going_needs_its_trainer_file_and_then_gives_its_goal(tmp_path):
     summaries((run := tmp_path / "results" / "going") / "Bot")
-    with pytest.raises(BadInput, match=r"(?s)only when training ends.*add --trainer"):
+    with pytest.raises(BadInput, match=r"(?s)Fix: .*--trainer"):
         init(tmp_path / "bench", MATCHING, None, run)
     study = init(tmp_path / "bench", MATCHING, write(tmp_path / "t.yaml", "default_settings: {}"), run)[0]
     assert planned(study).manifest.goal["reward"] == 9.5

@@ -96,10 +96,10 @@ def test_a_seat_that_stays_taken_is_a_warning_and_no_failure(host, password, tri
 
 def test_a_crash_is_not_a_refusal(host):
     status = host.run("serial", "take-crashes")
-    assert failures.of_activation(status, host.said).args[0].endswith("killed by SIGABRT (status 134)")
+    assert failures.of_activation(status, host.said).cause.endswith("SIGABRT (status 134)")
     assert host.read("log-ins") == ["take", "return"]
     assert failures.of_activation(1, "") is None  # the job failed for a cause of its own
-    assert failures.of_build(198, "No valid Unity Editor license found").args[0] == "Unity refused the licence"
+    assert licence.HOW in failures.of_build(198, "No valid Unity Editor license found").fix
 
 
 def test_a_signal_ends_the_wait_between_tries(host):
@@ -128,5 +128,5 @@ def test_the_delay_is_a_number(monkeypatch):
     monkeypatch.setenv(licence.RETRY_DELAY, "08")
     assert licence.settings() == {licence.RETRY_DELAY: "8"}
     monkeypatch.setenv(licence.RETRY_DELAY, "soon")
-    with pytest.raises(BadInput, match="is not a whole number"):
+    with pytest.raises(BadInput, match=f"^{licence.RETRY_DELAY}: "):
         licence.settings()

@@ -12,6 +12,7 @@ from mlagents_bench.execution import passed_on
 from mlagents_bench.planning import describe
 from mlagents_bench.runtimes import slurm
 from mlagents_bench.study import trainer_yaml, yamlfile
+from refusals import refusal_of
 from support import cli, rollerball, write
 
 HUGE = "9" * 400
@@ -102,27 +103,33 @@ def test_any_bytes_are_read_or_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "place", "named"),
     [
-        ("%YAML 1.3\n---\na: 1", r"a\.yaml:1: YAML 1\.3 is not a known version"),
-        ("a: 1\nb: !!bool maybe", r"a\.yaml:2: 'maybe' cannot be read as true or false"),
-        ("a: " + "9" * 5000, r"a\.yaml:1: '9+ cannot be read as a whole number"),
-        ("a: \x07", r"control character U\+0007"),
-        ("a: 1\n[b]: 2", r"a\.yaml:2: has a list or a mapping in place of a key"),
-        ("a: 1\na: 2", r'a\.yaml:2: found duplicate key "a"'),
-        ("a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(300)), "nested"),
+        ("%YAML 1.3\n---\na: 1", "a.yaml:1", "1.3"),
+        ("a: 1\nb: !!bool maybe", "a.yaml:2", "'maybe'"),
+        ("a: " + "9" * 5000, "a.yaml:1", "'9999"),
+        ("a: \x07", "a.yaml", "U+0007"),
+        ("a: 1\n[b]: 2", "a.yaml:2", "brackets"),
+        ("a: 1\na: 2", "a.yaml:2", '"a"'),
+        ("a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(300)), "a.yaml", " 80 "),
     ],
     ids=range(7),
 )
-def test_the_message_names_the_line_and_the_cause(tmp_path, text, words):
-    with pytest.raises(BadInput, match=words):
+def test_the_message_names_the_line_and_the_cause(tmp_path, text, place, named):
+    with pytest.raises(BadInput, match=re.escape(named)) as refusal:
         yamlfile.read(write(tmp_path / "a.yaml", text))
+    assert refusal.value.place == str(tmp_path / place)
+
+
+@pytest.mark.parametrize("reader", [yamlfile, trainer_yaml])
+def test_an_emoji_that_json_wrote_as_two_escapes_is_one_character(tmp_path, reader):
+    data = {"\U0001f600": ["\U0001f680"]}
+    assert reader.parse(tmp_path, json.dumps(data).encode()).data == data
 
 
 @pytest.mark.parametrize("key", ["timeout_wait", "cpus", "heatup_steps", "trainer.max_steps"])
 def test_a_number_that_no_table_could_hold_is_refused(tmp_path, key):
-    with pytest.raises(BadInput, match=rf"defaults\.{key}: should be a number of at most \d+ digits"):
-        planned(rollerball(tmp_path, defaults={key: int(HUGE)}))
+    assert refusal_of(rollerball(tmp_path, defaults={key: int(HUGE)})).key == f"defaults.{key}"
 
 
 def test_a_key_given_both_dotted_and_nested_gets_a_warning(tmp_path):
@@ -133,10 +140,9 @@ def test_a_key_given_both_dotted_and_nested_gets_a_warning(tmp_path):
     used = [c.trainer["behaviors"]["RollerBall"]["time_horizon"] for c in made.manifest.configurations]
     assert used == [16, 8, 16]
     a, b = made.loaded.notices
-    assert "configurations.a: trainer.time_horizon is given twice, dotted and nested; 16 is used, and not 8" in a
-    assert "8 is used, and not 16" in b
-    with pytest.raises(BadInput, match=r"matrix\.trainer: trainer\.time_horizon"):
-        planned(rollerball(tmp_path, matrix=matrix))
+    assert re.search(r"configurations\.a: trainer\.time_horizon .* 16 .* 8\.", a)
+    assert re.search(r"configurations\.b: trainer\.time_horizon .* 8 .* 16\.", b)
+    assert refusal_of(rollerball(tmp_path, matrix=matrix)).key == "matrix.trainer"
 
 
 @pytest.mark.parametrize(
@@ -156,4 +162,4 @@ def test_an_argument_that_snakemake_trips_over_gets_a_message(tmp_path):
     arguments = ["--runtime", "local", "--", "--default-resources", "slurm_partition"]
     output = cli(tmp_path, "run", rollerball(tmp_path), *arguments, status=1)
     assert "ValueError" in output
-    assert "Fix: check the arguments after --" in output
+    assert re.search(r"Fix: .* --", output)

@@ -1,13 +1,14 @@
-"""Planning with `stack: {python: PATH}`. Only the packages' metadata is read, so these have nothing else."""
+"""Planning with `stack: {python: PATH}`. Planning reads only package metadata, so the packages here are empty."""
 
 import venv
 
 import pytest
 
 from linux_support import planned
-from mlagents_bench.errors import BadInput, Stop
+from mlagents_bench.errors import Stop
 from mlagents_bench.planning import stacks
 from mlagents_bench.runtimes import own_stack
+from refusals import refusal_of
 from support import rollerball, write
 
 MINE = {"stack": {"python": "my env/bin/python"}}
@@ -41,7 +42,7 @@ def test_its_packages_and_its_sources_are_in_the_identity_and_its_path_is_not(tm
     digests.add(setup_of(study).digest)
     write(environment, "patched = True")
     assert len(digests | {setup_of(study).digest}) == 4
-    with pytest.raises(Stop, match="changed during the study"):
+    with pytest.raises(Stop, match="my env"):
         own_stack.check_unchanged(first.own_stack)
 
 
@@ -59,36 +60,32 @@ def test_auto_takes_the_local_runtime_and_a_container_leaves_it_out(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("factors", "version", "words"),
+    ("factors", "version", "key", "named"),
     [
-        (
-            {"stack": {"python": "gone/python"}},
-            "1.1.0",
-            r"study.yaml:1: defaults.stack: .*gone/python cannot be started",
-        ),
-        ({"stack": {"python": "/bin/true"}}, "1.1.0", "does not answer as Python 3.8"),
-        ({"stack": "0.30.0"}, "1.1.0", "should be 'mlagents' or 'mlagents-cuda'"),
-        ({"stack": {"pyhton": "x"}}, "1.1.0", "did you mean 'python'"),
-        (MINE, "0.28.0", "has mlagents 0.28.0, which is too old"),
-        (MINE | {"accelerate": True}, "1.2.0.dev0", "needs mlagents 1.1.0, and that stack has 1.2.0.dev0"),
+        ({"stack": {"python": "gone/python"}}, "1.1.0", "defaults.stack", "gone/python"),
+        ({"stack": {"python": "/bin/true"}}, "1.1.0", "defaults.stack", "3.8"),
+        ({"stack": "0.30.0"}, "1.1.0", "defaults.stack", "'mlagents-cuda'"),
+        ({"stack": {"pyhton": "x"}}, "1.1.0", "defaults.stack.pyhton", "'python'"),
+        (MINE, "0.28.0", "defaults.stack", "0.28.0"),
+        (MINE | {"accelerate": True}, "1.2.0.dev0", "configurations.plain.accelerate", "1.2.0.dev0"),
     ],
 )
-def test_a_stack_that_cannot_train_is_refused(tmp_path, factors, version, words):
+def test_a_stack_that_cannot_train_is_refused(tmp_path, factors, version, key, named):
     install(tmp_path, "mlagents", version)
-    with pytest.raises(BadInput, match=words):
-        setup_of(rollerball(tmp_path, defaults=factors))
+    refusal = refusal_of(rollerball(tmp_path, defaults=factors), runtime="local")
+    assert refusal.key == key
+    assert named in str(refusal)
 
 
 def test_a_plugins_algorithm_is_taken_only_for_a_stack_that_has_a_plugin(tmp_path):
     own = {"trainer_type": "a2c", "hyperparameters": {"batch_size": 8, "its_own": 0.5}, "max_steps": 1000}
     write(tmp_path / "t.yaml", {"behaviors": {"RollerBall": own}})
     study = rollerball(tmp_path, trainer="t.yaml", defaults=MINE | {"trainer.hyperparameters.batch_size": 16})
-    with pytest.raises(BadInput, match="trainer_type"):
-        setup_of(study)
+    assert "behaviors.RollerBall.trainer_type: " in str(refusal_of(study, runtime="local"))
     install(tmp_path, "a2c", "1", "[mlagents.trainer_type]\na2c = a2c.trainer:get_type_and_setting\n")
     assert setup_of(study).identity.trainer["behaviors"]["RollerBall"]["hyperparameters"] == {
         "batch_size": 16,
         "its_own": 0.5,
     }
-    with pytest.raises(BadInput, match="lacks the trainer_type a2c"):
-        planned(rollerball(tmp_path, trainer="t.yaml", configurations={"mine": MINE, "ours": {}}))
+    mixed = rollerball(tmp_path, trainer="t.yaml", configurations={"mine": MINE, "ours": {}})
+    assert refusal_of(mixed).key == "configurations.ours.stack"

@@ -4,16 +4,14 @@ import random
 import shutil
 from dataclasses import replace
 
-import pytest
-
 from linux_support import planned, store_runs
 from mlagents_bench import assets, store
 from mlagents_bench.analysis.tables import refresh
-from mlagents_bench.errors import BadInput
 from mlagents_bench.planning import describe
 from mlagents_bench.publish import publish
 from mlagents_bench.study.configurations import scaling_levels
 from mlagents_bench.system import host
+from refusals import refusal_of
 from support import MATCH, MATCHING, cli, matching, rollerball, write
 
 TWO = {"a": {}, "b": {"areas": 9}}
@@ -114,10 +112,9 @@ def test_what_cannot_run_here_is_not_run(tmp_path, monkeypatch):
     wanted = {"two": {"cpus": 2}, "many": {"cpus": 3}, "smt": {"smt": True}, "editor": {"mode": "editor"}}
     made = planned(rollerball(tmp_path, configurations=wanted, seeds=1))
     reasons = [configuration.not_run for configuration in made.manifest.configurations]
-    assert reasons[:2] == [None, "needs 3 cores, and this host allows 2"]
-    assert reasons[2].startswith("needs SMT")
-    assert reasons[3] == "needs Unity"
-    assert len(made.to_train) == 1
+    assert reasons[0] is None
+    assert ["3 cores" in reasons[1], "SMT" in reasons[2], "Unity" in reasons[3]] == [True] * 3
+    assert [run.spec.configuration for run in made.to_train] == ["two"]
 
 
 def test_the_scaling_study_is_sized_to_the_host():
@@ -139,8 +136,8 @@ def test_dry_run_says_what_why_and_how_long_and_writes_nothing(tmp_path):
 def test_results_of_a_newer_release_are_refused_and_left_alone(tmp_path):
     store_runs(rollerball(tmp_path, seeds=1))
     write(next(tmp_path.rglob("run.json")), {"format": 99})
-    with pytest.raises(BadInput, match="upgrade mlagents-bench"):
-        planned(tmp_path / "study.yaml")
+    refusal = refusal_of(tmp_path / "study.yaml")
+    assert (type(refusal), refusal.path.name) == (store.Newer, "run.json")
 
 
 def test_a_published_site_plans_the_very_same_runs(tmp_path):

@@ -1,4 +1,4 @@
-"""A stored run is reused whenever it already answers the question."""
+"""A stored run is reused under another goal or budget whenever that cannot bias the result."""
 
 import random
 import shutil
@@ -81,7 +81,7 @@ def test_a_smaller_budget_or_a_higher_goal_turns_what_it_can_into_misses(tmp_pat
 @pytest.mark.parametrize(
     "change", [{"defaults": {"areas": 2}}, {"goal": {"reward": 0.5, "tag": "Other"}}, {"reward": None, "steps": 3000}]
 )
-def test_what_a_stored_run_does_not_answer_is_trained(tmp_path, change):
+def test_a_run_is_trained_when_no_stored_run_can_stand_in(tmp_path, change):
     store_runs(study(tmp_path), first_misses)
     assert len(planned(study(tmp_path, **{"reward": 0.5} | change)).to_train) == 2
 
@@ -95,7 +95,7 @@ def test_a_crossing_outlives_its_event_files_but_none_is_made_up_without_them(tm
     assert len(planned(study(tmp_path, reward=0.4)).to_train) == 2
 
 
-def test_twins_never_share_a_reused_run(tmp_path):
+def test_identical_configurations_never_share_a_reused_run(tmp_path):
     store_runs(study(tmp_path), first_misses)
     made = planned(study(tmp_path, reward=0.5, configurations={"twin": {}, "plain": {}}))
     assert [run.spec.configuration for run in made.to_train] == ["twin"] * 2
@@ -135,7 +135,7 @@ def test_a_run_that_ran_out_of_time_gets_no_second_chance_on_the_clock(tmp_path)
     assert due(planned(rollerball(tmp_path, budget={"seconds": 200}, **keys))) == [("plain", 1000), ("plain", 2000)]
 
 
-def test_a_reused_run_says_what_a_new_one_would(tmp_path):
+def test_a_reused_run_has_the_outcome_that_a_new_one_would(tmp_path):
     generator, reused = random.Random(5), 0
 
     def trained(curve, reward, hold, steps):

@@ -9,46 +9,49 @@ from mlagents_bench import files, store
 from mlagents_bench.analysis import stats, terminal
 from mlagents_bench.analysis.tables import rebuild
 from mlagents_bench.contract import as_json
-from mlagents_bench.errors import BadInput, Stop
+from mlagents_bench.errors import Stop
 from mlagents_bench.planning import describe
 from mlagents_bench.report import write_report
+from refusals import refusal_of
 from support import DQN, MATCH, gymnasium, rollerball, table, write
 
 CARTPOLE = {"gymnasium": "CartPole-v1"}
+HYPERPARAMETERS = "configurations.plain.trainer.hyperparameters"
 
 
 @pytest.mark.parametrize(
-    ("keys", "words"),
+    ("keys", "key", "named"),
     [
-        ({"environment": CARTPOLE | {"packages": ["pygame>=2"]}}, "should pin one release"),
-        ({"environment": CARTPOLE | {"packages": ["--target=x==1"]}}, "should pin one release"),
-        ({"environment": CARTPOLE | {"files": ["../x"]}}, "does not lie under"),
-        ({"environment": CARTPOLE | {"files": ["gone.csv"]}}, "gone.csv cannot be read"),
-        ({"environment": {"gymnasium": "gone.py:A"}}, "gone.py cannot be read"),
-        ({"environment": {"gymnasium": "bad.py"}}, "write bad.py:YourClass"),
-        ({"environment": {"gymnasium": "bad.py:A"}}, r"bad.py cannot be imported \(line 2"),
-        ({"environment": {"example": "rollerball", "max_episode_steps": 5}}, "its own Max Step"),
-        ({"max_episode_steps": 5}, "put it under environment or evaluation"),
-        ({"defaults": {"graphics": True}}, "graphics: has no effect on a Gymnasium"),
-        ({"defaults": {"time_scale": 5}}, "time_scale: has no effect on a Gymnasium"),
-        ({"configurations": {"a": {"heatup_steps": 5}}}, "ppo has no heat-up"),
-        ({"defaults": DQN | {"envs": 2}}, "trains with one player"),
-        ({"defaults": DQN | {"threaded": True}}, "threaded: tf_agents_dqn has no such setting"),
-        ({"defaults": DQN | {"trainer.hyperparameters.epsilon": 0.1}}, "did you mean 'epsilon_end'"),
-        ({"defaults": {"trainer.hyperparameters.epsilon_end": 0.1}}, "ppo has no such hyperparameter"),
-        ({"defaults": DQN, "environment": {"example": "rollerball"}}, "have continuous actions"),
-        ({"require": {"reward": 1}}, "at least one of steps, episodes and seconds"),
-        ({"require": {"steps": 5}}, "the study has no goal"),
-        ({"require": {"reward": 9, "steps": 5}, "goal": {"reward": 3}}, "stops at the goal of 3"),
-        ({"require": {"reward": 9, "steps": 199}}, "first checked at step 200"),
-        ({"require": {"reward": 9, "steps": 500}}, "budget ends a run after 400 steps"),
-        ({"require": {"reward": 9, "steps": 5, "configurations": ["plan"]}}, "did you mean 'plain'"),
+        ({"environment": CARTPOLE | {"packages": ["pygame>=2"]}}, "environment.packages.0", "pygame>=2"),
+        ({"environment": CARTPOLE | {"packages": ["--target=x==1"]}}, "environment.packages.0", "--target"),
+        ({"environment": CARTPOLE | {"files": ["../x"]}}, "environment.gymnasium", "'../x'"),
+        ({"environment": CARTPOLE | {"files": ["gone.csv"]}}, "environment.gymnasium", "gone.csv"),
+        ({"environment": {"gymnasium": "gone.py:A"}}, "environment.gymnasium", "gone.py"),
+        ({"environment": {"gymnasium": "bad.py"}}, "environment.gymnasium", "bad.py:YourClass"),
+        ({"environment": {"gymnasium": "bad.py:A"}}, "environment.gymnasium", "line 2"),
+        ({"environment": {"example": "rollerball", "max_episode_steps": 5}}, "environment", "Max Step"),
+        ({"max_episode_steps": 5}, "max_episode_steps", "environment or evaluation"),
+        ({"defaults": {"graphics": True}}, "configurations.plain.graphics", "Gymnasium"),
+        ({"defaults": {"time_scale": 5}}, "configurations.plain.time_scale", "Gymnasium"),
+        ({"configurations": {"a": {"heatup_steps": 5}}}, "configurations.a.heatup_steps", "ppo"),
+        ({"defaults": DQN | {"envs": 2}}, "configurations.plain.envs", "tf_agents_dqn"),
+        ({"defaults": DQN | {"threaded": True}}, "configurations.plain.trainer.threaded", "tf_agents_dqn"),
+        ({"defaults": DQN | {"trainer.hyperparameters.epsilon": 0.1}}, f"{HYPERPARAMETERS}.epsilon", "'epsilon_end'"),
+        ({"defaults": {"trainer.hyperparameters.epsilon_end": 0.1}}, f"{HYPERPARAMETERS}.epsilon_end", "ppo"),
+        ({"defaults": DQN, "environment": {"example": "rollerball"}}, "configurations.plain.environment", "discrete"),
+        ({"require": {"reward": 1}}, "require", "steps, episodes and seconds"),
+        ({"require": {"steps": 5}}, "require.reward", "goal"),
+        ({"require": {"reward": 9, "steps": 5}, "goal": {"reward": 3}}, "require.reward", " 3,"),
+        ({"require": {"reward": 9, "steps": 199}}, "require.steps", " 200 "),
+        ({"require": {"reward": 9, "steps": 500}}, "require.steps", " 400 "),
+        ({"require": {"reward": 9, "steps": 5, "configurations": ["plan"]}}, "require.configurations", "'plain'"),
     ],
 )
-def test_bad_input(tmp_path, keys, words):
+def test_bad_input(tmp_path, keys, key, named):
     write(tmp_path / "bad.py", "class A:\npass\n")
-    with pytest.raises(BadInput, match=f"(?s){words}"):
-        planned(gymnasium(tmp_path, **{"environment": CARTPOLE} | keys))
+    refusal = refusal_of(gymnasium(tmp_path, **{"environment": CARTPOLE} | keys))
+    assert refusal.key == key
+    assert named in str(refusal)
 
 
 def test_a_player_is_its_file_with_what_that_imports_and_reads(tmp_path):

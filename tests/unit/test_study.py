@@ -1,4 +1,4 @@
-"""Study and trainer files: what is refused, with which words, and what they resolve to."""
+"""Study and trainer files: what is refused, which key the error names, and what they resolve to."""
 
 import json
 import random
@@ -11,6 +11,7 @@ from mlagents_bench.errors import BadInput
 from mlagents_bench.study import yamlfile
 from mlagents_bench.study.factors import Factors
 from mlagents_bench.study.model import Study
+from refusals import refusal_of
 from support import ROLLERBALL, cli, rollerball, write
 
 HEAD = f"environment: {{example: rollerball}}\ntrainer: {ROLLERBALL['trainer']}\n"
@@ -18,61 +19,72 @@ ONE = "configurations: {a: {}}\n"
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "line", "key", "named"),
     [
-        ("seed: 3\n" + ONE, ["study.yaml:3: seed: unknown key", "did you mean 'seeds'"]),
-        ("configurations:\n  a: {area: 9}", ["study.yaml:4: configurations.a.area", "did you mean 'areas'"]),
-        ("configurations: {a: {trainer: {network_settings: {hiden_units: 8}}}}", ["did you mean 'hidden_units'"]),
-        ("configurations: {a: {trainer.hyperparameters.tau: 0.1}}", ["ppo has no such hyperparameter"]),
-        ("matrix: {env: [1, 2]}", ["matrix.env: unknown key", "did you mean 'envs'"]),
-        ("matrix: {envs: 2}", ["matrix.envs", "valid list"]),
-        ("matrix: {envs: [2, 2]}", ["duplicate name 'envs=2'"]),
-        ("configurations: {a: {envs: many}}", ["configurations.a.envs", "integer", "'many'"]),
-        ("configurations: {a: {envs: true}}", ["should be a number"]),
-        ("configurations: {a: {envs: 0}}", ["greater than or equal to 1"]),
-        ("configurations: {a: {time_scale: 0.5}}", ["time_scale", "greater than or equal to 1"]),
-        ("configurations: {a: {player_args: --fast}}", ["player_args", "valid list"]),
-        ("configurations: {a: {player_args: [-nographics]}}", ["the trainer sets itself"]),
-        ("configurations: {a: {environment_parameters: {forse: 3}}}", ["did you mean 'force'"]),
-        ("configurations: {a: 9}", ["configurations.a", "mapping"]),
-        ("configurations:\n  a: {}\n  a: {envs: 2}", ["study.yaml:5", 'duplicate key "a"']),
-        ("configurations:\n\ta: {}", ["study.yaml:4", "tab"]),
-        ("baseline: b\nconfigurations: {bb: {}}", ["baseline: unknown configuration 'b'", "did you mean 'bb'"]),
-        ("configurations: {a: {mode: editor, envs: 2}}", ["configurations.a.envs", "the Editor is one player"]),
-        ("seeds: [1, 1]\n" + ONE, ["each seed once"]),
-        ("seeds: 0\n" + ONE, ["seeds", "greater than or equal to 1"]),
-        ("budget: {}\n" + ONE, ["at least one of steps, episodes and seconds"]),
-        ("goal: {reward: .nan}\n" + ONE, ["goal.reward"]),
-        ("goal: {reward: 1, behavior: Rollerball}\n" + ONE, ["did you mean 'RollerBall'"]),
-        ("goal: {reward: 1, lesson: 2}\n" + ONE, ["no curriculum"]),
-        ("goal: {reward: 1}\nmatrix: {trainer.summary_freq: [500, 1000]}", ["unequal summary_freq"]),
-        ("scaling: true\n" + ONE, ["chooses its own configurations"]),
-        ("seeds: 2\n", ["the study has none"]),
+        ("seed: 3\n" + ONE, 3, "seed", "'seeds'"),
+        ("configurations:\n  a: {area: 9}", 4, "configurations.a.area", "'areas'"),
         (
-            f"matrix: {json.dumps({key: list(range(1, 201)) for key in ('envs', 'areas', 'width', 'height')})}",
-            ["10,000"],
+            "configurations: {a: {trainer: {network_settings: {hiden_units: 8}}}}",
+            3,
+            "configurations.a.trainer.network_settings.hiden_units",
+            "'hidden_units'",
         ),
+        ("configurations: {a: {trainer.hyperparameters.tau: 0.1}}", 3, "configurations.a.trainer.hyperparameters.tau", "ppo"),
+        ("matrix: {env: [1, 2]}", 3, "matrix.env", "'envs'"),
+        ("matrix: {envs: 2}", 3, "matrix.envs", "list"),
+        ("matrix: {envs: [2, 2]}", 3, "matrix", "'envs=2'"),
+        ("configurations: {a: {envs: many}}", 3, "configurations.a.envs", "'many'"),
+        ("configurations: {a: {envs: true}}", 3, "configurations.a.envs", "True"),
+        ("configurations: {a: {envs: 0}}", 3, "configurations.a.envs", " 1,"),
+        ("configurations: {a: {time_scale: 0.5}}", 3, "configurations.a.time_scale", " 1,"),
+        ("configurations: {a: {player_args: --fast}}", 3, "configurations.a.player_args", "list"),
+        ("configurations: {a: {player_args: [-nographics]}}", 3, "configurations.a.player_args", "`graphics`"),
+        ("configurations: {a: {environment_parameters: {forse: 3}}}", 3, "configurations.a.environment_parameters.forse", "'force'"),
+        ("configurations: {a: 9}", 3, "configurations.a", "{key: value}"),
+        ("configurations:\n  a: {}\n  a: {envs: 2}", 5, "", '"a"'),
+        ("configurations:\n\ta: {}", 4, "", "tab"),
+        ("baseline: b\nconfigurations: {bb: {}}", 3, "baseline", "'bb'"),
+        ("configurations: {a: {mode: editor, envs: 2}}", 3, "configurations.a.envs", "mode: player"),
+        ("seeds: [1, 1]\n" + ONE, 3, "seeds", "[1, 1]"),
+        ("seeds: 0\n" + ONE, 3, "seeds", " 1,"),
+        ("budget: {}\n" + ONE, 3, "budget", "steps, episodes and seconds"),
+        ("goal: {reward: .nan}\n" + ONE, 3, "goal.reward", "nan"),
+        ("goal: {reward: 1, behavior: Rollerball}\n" + ONE, 3, "goal.behavior", "'RollerBall'"),
+        ("goal: {reward: 1, lesson: 2}\n" + ONE, 3, "goal.lesson", "'2'"),
+        ("goal: {reward: 1}\nmatrix: {trainer.summary_freq: [500, 1000]}", 3, "goal", "summary_freq"),
+        ("scaling: true\n" + ONE, 3, "scaling", "configurations"),
+        ("configurations: {}\n", 3, "configurations", "`plain: {}`"),
+        (f"matrix: {json.dumps({key: list(range(1, 201)) for key in ('envs', 'areas', 'width')})}", 3, "matrix", "10,000"),
     ],
 )
-def test_bad_study_names_file_key_cause_and_fix(tmp_path, text, words):
-    with pytest.raises(BadInput) as refusal:
-        planned(write(tmp_path / "study.yaml", HEAD + text))
-    for word in (*words, "study.yaml", "\nFix: "):
-        assert word in str(refusal.value)
+def test_a_bad_study_is_refused_with_its_line_and_key(tmp_path, text, line, key, named):
+    refusal = refusal_of(study := write(tmp_path / "study.yaml", HEAD + text))
+    assert (refusal.place, refusal.key) == (f"{study}:{line}", key)
+    assert named in str(refusal).removeprefix(f"{study}:{line}: {key}")
+
+
+def test_the_wording_of_several_errors_in_one_study(tmp_path):
+    study = write(tmp_path / "study.yaml", HEAD + "configurations:\n  a: {envs: many}\n  b: {area: 9}")
+    assert str(refusal_of(study)).splitlines() == [
+        f"{study}:5: configurations.b.area: unknown key.",
+        "Fix: did you mean 'areas'?",
+        f"{study}:4: configurations.a.envs: must be a valid integer, but it is 'many'.",
+        "Fix: correct the value.",
+        "About `envs`: The number of players (--num-envs).",
+    ]
 
 
 def test_bad_input_exits_2_and_writes_nothing(tmp_path):
     rollerball(tmp_path, trainer="gone.yaml")
-    assert "trainer: there is no file" in cli(tmp_path, "run", "study.yaml", "--runtime", "local", status=2)
-    assert "none.yaml: cannot be read" in cli(tmp_path, "run", "none.yaml", "--runtime", "local", status=2)
+    assert "study.yaml:1: trainer: " in cli(tmp_path, "run", "study.yaml", "--runtime", "local", status=2)
+    assert "Error: none.yaml: " in cli(tmp_path, "run", "none.yaml", "--runtime", "local", status=2)
     assert "mlagents-bench init" in cli(tmp_path, "run", status=2)
     assert [path.name for path in tmp_path.iterdir()] == ["study.yaml"]
 
 
 @pytest.mark.parametrize("name", ["report", ".hidden"])
 def test_a_study_cannot_take_another_folder(tmp_path, name):
-    with pytest.raises(BadInput, match="rename the file"):
-        planned(rollerball(tmp_path, name))
+    assert refusal_of(rollerball(tmp_path, name)).place == str(tmp_path / f"{name}.yaml")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -90,17 +102,17 @@ def test_a_file_as_typed_equals_a_clean_one(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (b"title: caf\xe9\n", "not UTF-8"),
-        ("a:\u00a01\nb: 2\n".encode(), "a.yaml:1: has a no-break or full-width space"),
-        (b"```yaml\na: 1\n```", "Markdown code fence"),
-        (b"", "holds no settings"),
-        (b"a: &a [*a]", "expands"),
+        (b"title: caf\xe9\n", "UTF-8"),
+        ("a:\u00a01\nb: 2\n".encode(), "a.yaml:1: .*no-break"),
+        (b"```yaml\na: 1\n```", "a.yaml:1: .*Markdown"),
+        (b"", "`key: value`"),
+        (b"a: &a [*a]", "200,000"),
         (b"a: " + b"[" * 5000, "not valid YAML"),
-        (b"#" * 1_000_001, "limit of 1,000,000 bytes"),
-        (b"a0: &a0 [x]\n" + b"".join(b"a%d: &a%d [*a%d, *a%d]\n" % (n + 1, n + 1, n, n) for n in range(60)), "expands"),
+        (b"#" * 1_000_001, "1,000,000"),
+        (b"a0: &a0 [x]\n" + b"".join(b"a%d: &a%d [*a%d, *a%d]\n" % (n + 1, n + 1, n, n) for n in range(60)), "200,000"),
         (
             b"a0: &a0 {x: 1}\n" + b"".join(b"a%d: &a%d {<<: [*a%d, *a%d]}\n" % (n + 1, n + 1, n, n) for n in range(60)),
-            "expands",
+            "200,000",
         ),
     ],
     ids=range(9),
@@ -178,9 +190,9 @@ def test_changing_the_algorithm_drops_the_other_ones_hyperparameters(tmp_path):
     ("text", "words"),
     [
         ("torch_settings: {device: 'cuda:1'}", "CUDA_VISIBLE_DEVICES"),
-        ("checkpoint_settings: {initialize_from: old}", "'results/old/RollerBall/checkpoint.pt' does not exist"),
-        ("default_settings: {hyperparameters: {batchsize: 1}}", "did you mean 'batch_size'"),
-        ("default_settings: {init_path: gone.pt}", "does not exist"),
+        ("checkpoint_settings: {initialize_from: old}", "init_path: 'results/old/RollerBall/checkpoint.pt'"),
+        ("default_settings: {hyperparameters: {batchsize: 1}}", "batchsize: .*'batch_size'"),
+        ("default_settings: {init_path: gone.pt}", "init_path: 'gone.pt'"),
     ],
 )
 def test_bad_trainer_file(tmp_path, text, words):
@@ -193,7 +205,8 @@ def test_a_key_that_the_trainer_would_ignore_gets_a_warning(tmp_path):
     write(tmp_path / "t.yaml", "behaviors:\n  RollerBall:\n    network_settings: {vis_encoder_type: simple}")
     (notice,) = planned(rollerball(tmp_path, trainer="t.yaml")).loaded.notices
     assert "t.yaml:3" in notice
-    assert "ignores this key; did you mean 'vis_encode_type'" in notice
+    assert "network_settings.vis_encoder_type: " in notice
+    assert "'vis_encode_type'" in notice
 
 
 def test_goal_in_a_curriculum_and_under_self_play(tmp_path):
@@ -206,8 +219,8 @@ def test_goal_in_a_curriculum_and_under_self_play(tmp_path):
     for lesson, number in ((None, 2), ("fair", 1), (0, 0)):
         made = planned(rollerball(tmp_path, trainer="t.yaml", goal={"reward": 1, "lesson": lesson}))
         assert made.to_train[0].spec.goal.lessons == {"reach": number}
-    assert ["self-play" in note for note in made.manifest.notes] == [True, False]
-    assert "group rewards" in made.manifest.notes[1]
+    assert ["Self-play/ELO" in note for note in made.manifest.notes] == [True, False]
+    assert "Environment/Group Cumulative Reward" in made.manifest.notes[1]
     assert not planned(
         rollerball(tmp_path, trainer="t.yaml", goal={"reward": 1300, "tag": "Self-play/ELO"})
     ).manifest.notes

@@ -1,7 +1,8 @@
-"""Planning as on Windows and on macOS. The system's name is a double; tests/native trains there."""
+"""Planning as on Windows and macOS, by changing `host.SYSTEM`. tests/native trains on those systems."""
 
 import random
 import re
+import shutil
 import struct
 from pathlib import Path
 
@@ -9,13 +10,14 @@ import pytest
 
 from harness.system import launching
 from linux_support import planned
-from mlagents_bench import assets, runtimes
-from mlagents_bench.errors import BadInput
+from mlagents_bench import assets, files, runtimes
+from mlagents_bench.errors import BadInput, Unusable
 from mlagents_bench.players import existing
 from mlagents_bench.players.unity import hub, project
 from mlagents_bench.runtimes import stack
 from mlagents_bench.system import host
-from support import DQN, gymnasium, matching, rollerball, write
+from refusals import refusal_of
+from support import DQN, TESTS, gymnasium, matching, rollerball, write
 
 BUILDS = {
     "Linux": {"Game.x86_64": "\x7fELF", "UnityPlayer.so": "\x7fELF", "Game_Data/level0": ""},
@@ -46,7 +48,7 @@ def make(folder, system):
 
 @pytest.mark.parametrize("system", BUILDS)
 @pytest.mark.parametrize("built_for", BUILDS)
-def test_a_build_serves_its_own_system_and_elsewhere_names_both(tmp_path, on, system, built_for):
+def test_a_build_is_accepted_only_on_its_own_system(tmp_path, on, system, built_for):
     make(tmp_path / "b", built_for)
     on(system)
     for given in ("b", "b/Game"):
@@ -54,14 +56,14 @@ def test_a_build_serves_its_own_system_and_elsewhere_names_both(tmp_path, on, sy
             player = existing.find(tmp_path / given, [])
             assert player.engine == "unity" and (player.folder / player.executable).stem == "Game"
         else:
-            with pytest.raises(existing.Unusable, match=f"a {built_for} build, and this host runs {system}"):
+            with pytest.raises(Unusable, match=f" {built_for} .* {system}"):
                 existing.find(tmp_path / given, [])
 
 
 @pytest.mark.parametrize(
     ("system", "label"), [("Linux", "Game.x86_64"), ("Windows", "Game.exe"), ("macOS", "Game.app")]
 )
-def test_of_builds_in_one_folder_each_system_takes_its_own(tmp_path, on, system, label):
+def test_each_system_picks_its_own_build_from_a_shared_folder(tmp_path, on, system, label):
     for one in BUILDS:
         make(tmp_path, one)
     on(system)
@@ -72,15 +74,14 @@ def test_windows_takes_a_python_script_with_its_line_ends_and_no_shell_script(tm
     on("Windows")
     write(tmp_path / "player", "#!/usr/bin/env python3\r\n").chmod(0o755)
     existing.check(tmp_path / "player")
-    with pytest.raises(existing.Unusable, match="Windows cannot start"):
+    with pytest.raises(Unusable, match=r"run\.sh"):
         existing.check(write(tmp_path / "run.sh", "#!/bin/sh\n"))
 
 
 def test_macos_refuses_cpus_and_says_that_it_cannot_pin(tmp_path, on):
     on("macOS")
-    assert "macOS cannot pin" in planned(rollerball(tmp_path), runtime="local").manifest.notes[0]
-    with pytest.raises(BadInput, match="cpus: macOS cannot pin"):
-        planned(rollerball(tmp_path, defaults={"cpus": 1}), runtime="local")
+    assert "macOS" in planned(rollerball(tmp_path), runtime="local").manifest.notes[0]
+    assert refusal_of(rollerball(tmp_path, defaults={"cpus": 1}), runtime="local").key == "configurations.plain.cpus"
 
 
 def test_on_macos_the_trainer_gets_a_bundle_that_starts_the_games_own(tmp_path, monkeypatch):
@@ -99,9 +100,9 @@ def test_other_systems_have_their_own_pins_and_no_containers(tmp_path, on, syste
     on(system)
     (run,) = (plan := planned(study, runtime="local")).to_train
     assert run.spec.key not in [other.spec.key for other in on_linux]
-    assert plan.manifest.configurations[1].not_run == f"needs Linux: tf_agents has no pins for {system}"
+    assert "Linux" in plan.manifest.configurations[1].not_run
     assert runtimes.choose("auto", may_pull=False) == ("local", None)
-    with pytest.raises(BadInput, match="virtual machine"):
+    with pytest.raises(BadInput, match="--runtime: "):
         runtimes.choose("docker", may_pull=False)
 
 
@@ -132,10 +133,25 @@ def test_the_hubs_editor_is_found_on_windows_and_macos(tmp_path, on, monkeypatch
     assert hub.local_editor("6000.0.2f1") == located
 
 
-def test_the_script_that_builds_for_other_systems_is_no_part_of_a_linux_player(on):
-    on_linux = project.sources(assets.UNITY_PROJECT)
-    on("Windows")
-    assert project.sources(assets.UNITY_PROJECT).keys() - on_linux == {"Assets/MlagentsBench/Editor/BuildForHost.cs"}
+@pytest.mark.parametrize(
+    ("system", "digest"),
+    [("Linux", "0cc4385b0d611675"), ("Windows", "7b2f798e8b3e22ae"), ("macOS", "7b2f798e8b3e22ae")],
+)
+def test_a_unity_player_has_the_digest_that_commit_8e21fff_stored_its_runs_under(on, monkeypatch, system, digest):
+    monkeypatch.setenv("UNITY_EDITOR", str(TESTS / "unity" / "Unity"))
+    on(system)
+    player = project.find_example("rollerball", "local")
+    assert player.digest == digest
+    # The working copy goes by its true content, so one that still holds the earlier Build.cs is refreshed.
+    assert player.unity.digest == files.digest_files(project.sources(assets.UNITY_PROJECT))
+
+
+def test_a_further_change_to_the_build_script_changes_the_player(tmp_path, monkeypatch):
+    monkeypatch.setenv("UNITY_EDITOR", str(TESTS / "unity" / "Unity"))
+    monkeypatch.setattr(assets, "UNITY_PROJECT", shutil.copytree(assets.UNITY_PROJECT, tmp_path / "unity"))
+    before = project.find_example("rollerball", "local").digest
+    write(assets.UNITY_PROJECT / project.BUILD_SCRIPT, "// changed")
+    assert project.find_example("rollerball", "local").digest != before
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -1,4 +1,4 @@
-"""A trainer file that mlagents-learn takes is taken, and the files that it names are found."""
+"""Any trainer file that mlagents-learn accepts is accepted, and the files that it names are found."""
 
 import pytest
 
@@ -22,7 +22,7 @@ def notices(study, **options):
 def test_a_named_file_is_looked_for_in_a_fixed_order(tmp_path):
     trainer = write(tmp_path / "project" / "config" / "ppo" / "t.yaml", DEMO)
     study = rollerball(tmp_path / "bench" / "studies", trainer=str(trainer), working_folder="../../stated")
-    with pytest.raises(BadInput, match=r"(?s)t\.yaml:4: demo_path: 'Demos/lap.demo' does not exist.*working_folder"):
+    with pytest.raises(BadInput, match=r"(?s)t\.yaml:4: demo_path: 'Demos/lap.demo'.*working_folder"):
         named(study, folder=tmp_path / "here")
     for folder in ("here", "bench", "project", "project/config", "stated", "project/config/ppo"):
         demo = write(tmp_path / folder / "Demos" / "lap.demo", folder)
@@ -32,10 +32,10 @@ def test_a_named_file_is_looked_for_in_a_fixed_order(tmp_path):
 def test_a_notice_says_when_the_working_folder_matters(tmp_path):
     study = rollerball(tmp_path / "bench", trainer=str(write(tmp_path / "project" / "config" / "t.yaml", DEMO)))
     here = write(tmp_path / "here" / "Demos" / "lap.demo", "one")
-    assert "only from this folder" in (said := notices(study, folder=tmp_path / "here"))
-    assert "`working_folder: ../here`" in said
+    assert "`working_folder: ../here`" in notices(study, folder=tmp_path / "here")
     above = write(tmp_path / "project" / "Demos" / "lap.demo", "another")
-    assert f"taken to be {above}, and not {here}" in notices(study, folder=tmp_path / "here")
+    assert named(study, folder=tmp_path / "here") == [above]
+    assert all(str(path) in notices(study, folder=tmp_path / "here") for path in (above, here))
     assert notices(study, folder=tmp_path / "project") == ""
 
 
@@ -47,7 +47,7 @@ def test_only_what_the_trainer_could_load_is_found_further_up(tmp_path):
     model = write(tmp_path / "results" / "old" / "Bot" / "checkpoint.pt", "")
     assert set(named(rollerball(tmp_path / "a" / "b", trainer="t.yaml"))) == {demos, model}
     write(tmp_path / "t.yaml", {"behaviors": {"Bot": {"init_path": "checkpoint.pt"}}})
-    with pytest.raises(BadInput, match=r"such as results/RUN/BEHAVIOR/checkpoint\.pt"):
+    with pytest.raises(BadInput, match=r"results/RUN/BEHAVIOR/checkpoint\.pt"):
         planned(rollerball(tmp_path, trainer="t.yaml"))
 
 
@@ -71,16 +71,17 @@ def test_snakemake_plans_from_the_folder_that_the_command_was_given_in(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "key"),
     [
-        (DEMO, "does not exist"),
-        ("behaviors: {Bot: {trainer_type: ppo, hyperparameters: {tau: 1}}}", "ppo has no such hyperparameter"),
-        ("behaviors: {A: {}, B: {trainer_type: tf_agents_dqn}}", "cannot train in one run"),
+        (DEMO, "demo_path"),
+        ("behaviors: {Bot: {trainer_type: ppo, hyperparameters: {tau: 1}}}", "hyperparameters.tau"),
+        ("behaviors: {A: {}, B: {trainer_type: tf_agents_dqn}}", "matrix.trainer"),
     ],
 )
-def test_init_refuses_what_run_would_and_writes_nothing(tmp_path, text, words):
-    with pytest.raises(BadInput, match=words):
+def test_init_refuses_what_run_would_and_writes_nothing(tmp_path, text, key):
+    with pytest.raises(BadInput) as refusal:
         init(tmp_path / "bench", MATCHING, write(tmp_path / "t.yaml", text))
+    assert refusal.value.key == key
     assert not (tmp_path / "bench").exists()
 
 
@@ -129,31 +130,33 @@ behaviors:
 """
     read = trainer_file.read(path := write(tmp_path / "t.yaml", text))
     assert read.settings["behaviors"]["Bot"] == {"time_horizon": 48, "network_settings": {"hidden_units": 8}}
-    assert read.notices == [
-        f"{path}:5: behaviors.Bot.time_horizon: this key is repeated from line 4; the last value is used.",
-        f"{path}:6: behaviors.Bot.network_settings: this key is repeated from line 3; the last value is used.",
+    assert [notice.split(": ")[:2] for notice in read.notices] == [
+        [f"{path}:5", "behaviors.Bot.time_horizon"],
+        [f"{path}:6", "behaviors.Bot.network_settings"],
     ]
+    assert ["line 4" in read.notices[0], "line 3" in read.notices[1]] == [True, True]
 
 
 @pytest.mark.parametrize(
-    ("typed", "meant", "words"),
+    ("typed", "meant", "in_notice"),
     [
         ("time_horizon: 1_000, threaded: Off", {"time_horizon": 1000, "threaded": False}, None),
         ("time_horizon: 64.0, max_steps: 5.0e5", {"time_horizon": 64, "max_steps": 500_000}, None),
-        ("time_horizon: 64.9", {"time_horizon": 64}, "reads 64.9 as 64"),
+        ("time_horizon: 64.9", {"time_horizon": 64}, "64.9"),
         ("time_horizon: 1:30", {"time_horizon": 90}, None),
-        ("time_horizon: true", {"time_horizon": 1}, "reads True as 1"),
+        ("time_horizon: true", {"time_horizon": 1}, "True"),
         ("max_steps: '5e5'", {"max_steps": 500_000}, None),
         ("max_steps: 1e20", {"max_steps": 10**20}, None),
-        ("threaded: flase", {"threaded": True}, "reads 'flase' as true"),
-        ("self_play: None", {"self_play": {}}, "with its default settings"),
+        ("threaded: flase", {"threaded": True}, "'flase'"),
+        ("self_play: None", {"self_play": {}}, "'None'"),
         ("self_play: {swap_steps: 0}", {"self_play": {"swap_steps": 0}}, None),
     ],
 )
-def test_values_as_the_trainer_takes_them(tmp_path, typed, meant, words):
+def test_values_as_the_trainer_takes_them(tmp_path, typed, meant, in_notice):
     read = trainer_file.read(write(tmp_path / "t.yaml", f"behaviors:\n  Bot: {{{typed}}}"))
     assert read.settings["behaviors"]["Bot"] == meant
-    assert [words in notice and "t.yaml:2" in notice for notice in read.notices] == [True] * bool(words)
+    assert len(read.notices) == (1 if in_notice else 0)
+    assert all(in_notice in notice and "t.yaml:2" in notice for notice in read.notices)
 
 
 @pytest.mark.parametrize(
@@ -197,10 +200,10 @@ def test_a_word_for_false_in_a_studys_own_lesson_is_refused(tmp_path):
         ("behaviors:\n  Bot:\n    trainer_type:\xa0ppo\n", 3, "no-break"),
         ("behaviors:\n  Bot:\n    threaded: false\xa0\n", 3, "no-break"),
         ("behaviors:\n  Bot:\n    network_settings:\n      \u3000normalize: true\n", 4, "full-width"),
-        ("Bot:\n  trainer_type: ppo\n  hyperparameters:\n    batch_size: 512\n", 1, "`behaviors:` is missing"),
-        ("behaviors:\nBot:\n  trainer_type: ppo\n", 2, "outside `behaviors:`"),
-        ("behaviors:\n  trainer_type: ppo\n", 1, "name is missing"),
-        ("behaviors: {Bot: {}}\nenv_settings:\n  env_args: [2024-13-45]", 3, "date"),
+        ("Bot:\n  trainer_type: ppo\n  hyperparameters:\n    batch_size: 512\n", 1, "Bot: `behaviors:`"),
+        ("behaviors:\nBot:\n  trainer_type: ppo\n", 2, "Bot: .*`behaviors:`"),
+        ("behaviors:\n  trainer_type: ppo\n", 1, "behaviors: "),
+        ("behaviors: {Bot: {}}\nenv_settings:\n  env_args: [2024-13-45]", 3, "'2024-13-45'"),
     ],
 )
 def test_a_pasted_file_gets_its_cause_and_its_line(tmp_path, text, line, words):

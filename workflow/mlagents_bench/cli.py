@@ -69,7 +69,9 @@ def init(
     build: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Your player, its folder, or your Unity project.")
     ] = None,
-    trainer: Annotated[Path | None, typer.Option(metavar="FILE", help="Your mlagents-learn configuration file.")] = None,
+    trainer: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your mlagents-learn configuration file.")
+    ] = None,
     from_run: Annotated[
         Path | None, typer.Option(metavar="RUN", help="Take the settings and the goal from this mlagents-learn run.")
     ] = None,
@@ -136,7 +138,10 @@ def import_(
     goal: Annotated[float | None, typer.Option(metavar="REWARD", help="Rank by time to this reward.")] = None,
     tag: Annotated[str | None, typer.Option(help="The TensorBoard tag to rank by. [default: the reward]")] = None,
     group: Annotated[
-        str | None, typer.Option(metavar="REGEX", help=r"Group runs into configurations by this pattern's first group, such as '(.+)_\d+'.")
+        str | None,
+        typer.Option(
+            metavar="REGEX", help=r"Group runs into configurations by this pattern's first group, such as '(.+)_\d+'."
+        ),
     ] = None,
     baseline: Annotated[
         str | None,

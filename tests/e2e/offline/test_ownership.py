@@ -1,4 +1,4 @@
-"""Which folder results go to, and that nothing of the user's is replaced there."""
+"""Which folder the results go to, and that none of the user's files there is ever replaced."""
 
 import shutil
 import sys
@@ -38,13 +38,13 @@ def contents(folder):
 def test_a_file_of_the_users_is_never_replaced(tmp_path, theirs):
     write(tmp_path / "u" / theirs, '{"format": "A4"}')
     before = contents(tmp_path / "u")
-    with pytest.raises(BadInput, match=f"{theirs.rpartition('/')[2]}: was not written by mlagents-bench"):
+    with pytest.raises(BadInput, match="--results") as refusal:
         reporting.import_runs([a_run(tmp_path / "runs")], importing.Options("notes"), tmp_path / "u")
+    assert refusal.value.place == str(tmp_path / "u" / theirs)
     if sys.platform == "linux":
-        from linux_support import planned
+        from refusals import refusal_of
 
-        with pytest.raises(BadInput, match="was not written by mlagents-bench"):
-            planned(rollerball(tmp_path, "notes"), results=tmp_path / "u")
+        assert refusal_of(rollerball(tmp_path, "notes"), results=tmp_path / "u").place == refusal.value.place
     assert contents(tmp_path / "u") == before
 
 
@@ -65,7 +65,7 @@ def test_files_of_the_users_beside_ours_stay_and_an_earlier_releases_report_is_o
     assert not old[0].exists()
     assert [path.read_text() for path in theirs] == ["mine"] * 5
     write(results / "report" / "index.html", "<h1>Mine</h1>")
-    with pytest.raises(BadInput, match="was not written by"):
+    with pytest.raises(BadInput, match=r"index\.html: "):
         reporting.report(results)
 
 
@@ -100,7 +100,7 @@ def test_a_name_that_was_not_chosen_replaces_only_an_import_of_the_same_folder(t
     one, other = (a_run(tmp_path / game / "results") for game in ("one", "other"))
     for _ in range(2):
         import_runs([one], None, None, None, None, tmp_path / "out")
-    with pytest.raises(BadInput, match="imported from elsewhere"):
+    with pytest.raises(BadInput, match="--name"):
         import_runs([other], None, None, None, None, tmp_path / "out")
     import_runs([other], "results", None, None, None, tmp_path / "out")
     assert "other/results/ppo" in (tmp_path / "out" / "results" / "runs.csv").read_text()
@@ -121,14 +121,15 @@ def test_a_link_that_loops(tmp_path, arguments):
     a_run(tmp_path / "runs")
     rollerball(tmp_path)
     (tmp_path / "loop").symlink_to("loop")
-    assert "is a link that loops" in cli(tmp_path, *arguments, status=2)
+    assert "Error: loop: --" in cli(tmp_path, *arguments, status=2)
 
 
 @pytest.mark.parametrize("name", ["con", "NUL", "aux.v2", "com1", "why?", "a:b", "end."])
 def test_names_that_windows_cannot_hold(tmp_path, name):
-    assert "Windows cannot hold" in store.windows_notices(name)[0]
+    (notice,) = store.windows_notices(name)
+    assert repr(name) in notice
     assert store.windows_notices(store.slug(name)) == store.windows_notices("console") == []
     if sys.platform == "linux":
         from linux_support import planned
 
-        assert "Windows cannot hold" in planned(rollerball(tmp_path, name)).loaded.notices[-1]
+        assert notice == planned(rollerball(tmp_path, name)).loaded.notices[-1]

@@ -61,7 +61,9 @@ def _cluster() -> CheckResult:
     text = "; ".join(f"{name} is {'on' if there else 'not on'} the PATH" for name, there in found.items())
     if all(found.values()):
         return CheckResult("ok", text)
-    return CheckResult("note", text, "only --runtime apptainer and --slurm need them. On a cluster, load their modules.")
+    return CheckResult(
+        "note", text, "only --runtime apptainer and --slurm need them. On a cluster, load their modules."
+    )
 
 
 def _disk(results: Path) -> CheckResult:

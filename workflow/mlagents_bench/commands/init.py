@@ -26,7 +26,7 @@ rule default:
 
 
 def init(folder: Path, build: Path | None, trainer: Path | None, run: Path | None = None) -> list[Path]:
-    """Writes the config folder, and returns the paths written. It writes nothing if it would change an existing file."""
+    """Writes the config folder, and returns the paths written. It refuses to change any existing file."""
     config = folder / "config"
     draft = _draft(config, build, trainer, run)
     if draft:

@@ -135,6 +135,7 @@ def _merged_behaviors(settings: dict[str, Any]) -> list[dict[str, Any]]:
 
 def steps_for_a_rate(settings: dict[str, Any]) -> int:
     """Returns a step budget that is long enough to measure steps per second over several updates."""
+
     def steps(behavior: dict[str, Any]) -> int:
         hyperparameters = behavior.get("hyperparameters") or {}
         if behavior.get("trainer_type") == "sac":
@@ -146,6 +147,7 @@ def steps_for_a_rate(settings: dict[str, Any]) -> int:
 
 def head(study: Path, title: str, game: Game, trainer: Path, working: Path | None) -> str:
     """Writes the start of a study file: its title, environment, trainer file and any working folder."""
+
     def quoted(path: Path) -> str:
         return json.dumps(files.relative_path(path.resolve(), study.resolve().parent), ensure_ascii=False)
 

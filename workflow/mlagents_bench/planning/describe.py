@@ -25,7 +25,7 @@ def notices(plans: list[StudyPlan], runtime_notice: str | None) -> Iterator[str]
 
 
 def dry_run(plans: list[StudyPlan], runtime: str) -> Iterator[str]:
-    """Yields the lines of `--dry-run`: which runs would train and why, what ends them, and the longest they can take."""
+    """Yields the lines of `--dry-run`: which runs would train and why, what ends them, and how long that can take."""
     for study in plans:
         yield f"\n{study.manifest.name} ({runtime} runtime)"
         for line in (*_runs_to_train(study), *_stopping_rules(study)):

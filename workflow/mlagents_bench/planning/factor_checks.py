@@ -1,4 +1,4 @@
-"""Refuses a factor that would have no effect, where the study file alone shows that. The probe finds the other cases."""
+"""Refuses a factor that would have no effect, if the study file alone shows that. The probe finds the rest."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -54,7 +54,10 @@ def unmatched(
     spare = [
         attempt
         for attempt in reversed(stored)
-        if attempt.spec.seed in seeds and attempt.spec.batch >= since and attempt.folder not in used and attempt.finished
+        if attempt.spec.seed in seeds
+        and attempt.spec.batch >= since
+        and attempt.folder not in used
+        and attempt.finished
     ]
     return open_slots, spare
 

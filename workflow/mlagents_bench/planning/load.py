@@ -20,7 +20,7 @@ from mlagents_bench.study.configurations import ConfigurationEntry, expand
 from mlagents_bench.study.environment import Environment
 from mlagents_bench.study.factors import FOR_JOB
 from mlagents_bench.study.model import Study
-from mlagents_bench.study.named_files import NamedFiles, named_paths
+from mlagents_bench.study.named_files import NamedFiles
 from mlagents_bench.study.resolve import resolve, resolve_goal
 from mlagents_bench.study.yamlfile import Document
 from mlagents_bench.system import host
@@ -129,7 +129,8 @@ class StudyLoader:
         player = self.finder.find(Environment(**resolved.factors["environment"]))
         own_stack = self._own_stacks.find(resolved.factors.get("stack"), entry.keys)
         factor_checks.check(resolved, player, own_stack, self._document, entry.keys)
-        settings = self.files.by_content(resolved.trainer)
+        named_files: dict[str, Path] = {}
+        settings = self.files.by_content(resolved.trainer, named_files)
         trainer = trainers.trainer_for(behaviors(settings)[0])
         stack_name = stacks.shipped_stack(resolved.factors, trainer)
 
@@ -160,7 +161,7 @@ class StudyLoader:
 
         configuration = store.Configuration(
             name=entry.name,
-            factors=self.files.by_content(resolved.factors) | labels,
+            factors=self.files.by_content(resolved.factors, {}) | labels,
             engine=player.engine,
             framework=trainer.name,
             not_run=why_it_cannot_run(resolved.factors, player, stack_name, self._request),
@@ -172,7 +173,7 @@ class StudyLoader:
             configuration=entry.name,
             identity=identity,
             player=player,
-            files={name: self.files.paths[name] for _, name in named_paths(settings)},
+            files=named_files,
             place=f"{self._document.place(entry.keys)}: {entry.name}",
             trainer=trainer.name,
             stack=stack_name,

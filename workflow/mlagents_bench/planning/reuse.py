@@ -133,7 +133,11 @@ def _how_to_reuse(attempt: store.Attempt, wanted: Identity) -> _Reuse | None:
     if behavior not in measured:
         return None
 
-    spent: Spent = {"steps": measured[behavior].steps, "episodes": measured[behavior].episodes, "seconds": record.seconds}
+    spent: Spent = {
+        "steps": measured[behavior].steps,
+        "episodes": measured[behavior].episodes,
+        "seconds": record.seconds,
+    }
     old_limits = _limits_reached(attempt.spec.budget, spent)
     new_limits = _limits_reached(wanted.budget, spent)
     exceeds_new_budget = not new_limits.items() <= old_limits.items()

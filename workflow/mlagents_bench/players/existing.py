@@ -73,7 +73,9 @@ def _only_program_in(folder: Path) -> Path:
     # If all are for other systems, take one, so that `check` can say which system it is for.
     programs = [path for path in all_programs if platforms.built_for(path) in (current, None)] or all_programs[:1]
     if len(programs) > 1:
-        unity_builds = [path for path in programs if path.suffix == current.suffix or current.data_folder(path).is_dir()]
+        unity_builds = [
+            path for path in programs if path.suffix == current.suffix or current.data_folder(path).is_dir()
+        ]
         programs = unity_builds or [path for path in programs if os.access(path, os.X_OK)] or programs
     if len(programs) == 1:
         return programs[0]

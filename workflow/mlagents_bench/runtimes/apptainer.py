@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mlagents_bench import assets
 from mlagents_bench.runtimes import Unreachable, licence, recipe, stack
-from mlagents_bench.runtimes.base import WHICH_GPUS, Command, Job, Runtime, WORKING_FOLDER, run_logged
+from mlagents_bench.runtimes.base import WHICH_GPUS, WORKING_FOLDER, Command, Job, Runtime, run_logged
 from mlagents_bench.system import locks
 
 BASE = "MLAGENTS_BENCH_APPTAINER_BASE"

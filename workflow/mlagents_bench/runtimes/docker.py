@@ -1,4 +1,4 @@
-"""Runs each job in its own Docker container: as the calling user, with no network, no capabilities, a read-only root."""
+"""Runs each job in a Docker container: as the calling user, with no network, no capabilities and a read-only root."""
 
 import json
 import os
@@ -11,7 +11,17 @@ from typing import Any
 
 from mlagents_bench import assets, files
 from mlagents_bench.runtimes import Unreachable, gameci, licence, recipe, stack
-from mlagents_bench.runtimes.base import INSIDE, WHICH_GPUS, Command, Job, Runtime, mark, mount, WORKING_FOLDER, run_logged
+from mlagents_bench.runtimes.base import (
+    INSIDE,
+    WHICH_GPUS,
+    WORKING_FOLDER,
+    Command,
+    Job,
+    Runtime,
+    mark,
+    mount,
+    run_logged,
+)
 from mlagents_bench.system import host
 
 LABEL = "mlagents-bench"

@@ -1,4 +1,4 @@
-"""Inspects a user's own Python environment with ML-Agents. Only the trainer runs in it, and nothing is written to it."""
+"""Inspects a user's own Python environment with ML-Agents. Only the trainer runs in it, and we never write to it."""
 
 import json
 import os

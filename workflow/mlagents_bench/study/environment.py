@@ -49,7 +49,9 @@ class EnvironmentKeys(InputModel):
     """A player built for this operating system: its executable or its folder."""
     unity_project: Location | None = None
     """The folder of a Unity project. mlagents-bench builds a player from it."""
-    gymnasium: Annotated[str, Field(min_length=1), AfterValidator(_check_characters), AfterValidator(_check_home)] | None = None
+    gymnasium: (
+        Annotated[str, Field(min_length=1), AfterValidator(_check_characters), AfterValidator(_check_home)] | None
+    ) = None
     """A Gymnasium environment: a registered id such as CartPole-v1, or your own class as FILE.py:CLASS."""
     arguments: dict[str, JsonValue] | None = None
     """With gymnasium: keyword arguments for the environment's constructor."""

@@ -52,28 +52,30 @@ class NamedFiles:
         self._study = study
         self._working_folder = working_folder
         self._cwd = cwd
-        self._names: dict[tuple[str, str], str] = {}
-        self.paths: dict[str, Path] = {}  # by content name
+        self._found: dict[tuple[str, str], tuple[str, Path]] = {}
         self.notices: list[str] = []
 
-    def by_content(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """Returns a copy of the settings with each path replaced by its content name, files/<hash>."""
-        return replace_paths(settings, self._content_name)
+    def by_content(self, settings: dict[str, Any], paths: dict[str, Path]) -> dict[str, Any]:
+        """Returns the settings with each path replaced by files/<hash>. Adds each name and its file to `paths`."""
 
-    def _content_name(self, key: str, given: str) -> str:
-        if (key, given) not in self._names:
-            path = self._locate(key, given)
-            try:
-                if path.is_dir():
-                    name = f"files/{files.digest_files(dict(files.walk(path)))}"
-                else:  # the trainer recognises a .demo file by its suffix
-                    name = f"files/{files.digest_files({'': path})}{path.suffix}"
-            except OSError as error:
-                cause = f"{error.filename} cannot be read ({error.strerror})"
-                raise self._error(key, given, cause, "check its permissions.") from error
-            self._names[key, given] = name
-            self.paths[name] = path
-        return self._names[key, given]
+        def content_name(key: str, given: str) -> str:
+            if (key, given) not in self._found:
+                self._found[key, given] = self._locate_and_hash(key, given)
+            name, path = self._found[key, given]
+            paths[name] = path
+            return name
+
+        return replace_paths(settings, content_name)
+
+    def _locate_and_hash(self, key: str, given: str) -> tuple[str, Path]:
+        path = self._locate(key, given)
+        try:
+            digest = files.digest_files(dict(files.walk(path)) if path.is_dir() else {"": path})
+        except OSError as error:
+            cause = f"{error.filename} cannot be read ({error.strerror})"
+            raise self._error(key, given, cause, "check its permissions.") from error
+        suffix = "" if path.is_dir() else path.suffix  # the trainer recognises a .demo file by its suffix
+        return f"files/{digest}{suffix}", path
 
     def _locate(self, key: str, given: str) -> Path:
         beside = sorted(_existing(given, [self._trainer.path.parent, self._study.path.parent]))

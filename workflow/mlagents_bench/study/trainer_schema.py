@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import JsonValue, create_model
 
 from mlagents_bench.study import checks
-from mlagents_bench.study.checks import Count, Integer, InputModel, Number
+from mlagents_bench.study.checks import Count, InputModel, Integer, Number
 from mlagents_bench.study.trainers import ALGORITHMS
 
 # In these sections the trainer silently ignores an unknown key. Elsewhere it refuses one.

@@ -1,7 +1,7 @@
 """Converts each value of a trainer file to the type of its setting, as mlagents-learn does.
 
 mlagents-learn calls int(), float(), bool() or str() on whatever YAML gave it. Sometimes the result is not what the file
-seems to say: `'false'` becomes true, and `020` becomes 16. Such a value is refused, and the message gives both readings.
+seems to say: `'false'` becomes true, and `020` becomes 16. Such a value is refused, with both readings named.
 """
 
 import json

@@ -26,7 +26,13 @@ MAX_DEPTH = 80
 UNICODE_SPACE = "[\u00a0\u2000-\u200b\u202f\u3000]"
 MISPLACED_SPACE = re.compile(f"(^|:){UNICODE_SPACE}|{UNICODE_SPACE}($|#)")
 PROSE_KEYS = ("title", "source", "name")  # their values may contain any space
-TYPE_NAMES = {"bool": "true or false", "int": "a whole number", "float": "a number", "str": "text", "timestamp": "a date"}
+TYPE_NAMES = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "str": "text",
+    "timestamp": "a date",
+}
 
 
 def line(node: Node) -> int:

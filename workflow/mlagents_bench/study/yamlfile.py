@@ -98,7 +98,7 @@ def parse(path: Path, content: bytes) -> Document:
 
 
 def dump(data: dict[str, Any]) -> str:
-    """Writes settings as YAML 1.1, which quotes more than 1.2 does, so that ML-Agents reads the same values as we do."""
+    """Writes settings as YAML 1.1, which quotes more than 1.2, so that ML-Agents reads the same values as we do."""
     yaml = YAML()
     yaml.version = (1, 1)
     yaml.representer.ignore_aliases = lambda _: True

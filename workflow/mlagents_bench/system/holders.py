@@ -46,7 +46,9 @@ def recording_start_time() -> Iterator[None]:
     """
     with ExitStack() as stack:
         with suppress(OSError):
-            stack.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0{SOCKET_PREFIX}-{os.getpid()}-{int(time.time())}")
+            stack.enter_context(socket.socket(socket.AF_UNIX)).bind(
+                f"\0{SOCKET_PREFIX}-{os.getpid()}-{int(time.time())}"
+            )
         yield
 
 

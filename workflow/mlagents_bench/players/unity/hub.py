@@ -14,7 +14,11 @@ from mlagents_bench.system import host
 
 HUB_FILE_ERRORS = (OSError, ValueError, TypeError, KeyError)  # the Hub's file formats are undocumented
 # The Editor's executable, relative to the folder of its version.
-EXECUTABLES = {host.LINUX: "Editor/Unity", host.WINDOWS: "Editor/Unity.exe", host.MACOS: "Unity.app/Contents/MacOS/Unity"}
+EXECUTABLES = {
+    host.LINUX: "Editor/Unity",
+    host.WINDOWS: "Editor/Unity.exe",
+    host.MACOS: "Unity.app/Contents/MacOS/Unity",
+}
 
 
 def local_editor(version: str) -> Path | None:

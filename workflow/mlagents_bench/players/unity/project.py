@@ -103,7 +103,9 @@ def _player(project: Path, label: str, arguments: list[str], runtime: str) -> Pl
     version = version_of(project)
     hashes = {name: files.sha256(path) for name, path in sources(project).items()}
     editor = hub.local_editor(version)
-    source = UnitySource(project=project, version=version, digest=files.digest(hashes), arguments=arguments, editor=editor)
+    source = UnitySource(
+        project=project, version=version, digest=files.digest(hashes), arguments=arguments, editor=editor
+    )
     in_image = bool(licence.variables()) and runtimes.named(runtime).editor == "image"
     if not source.editor and not in_image:
         fix = "install that Editor with Unity Hub, or set UNITY_EDITOR to its executable."
