@@ -29,7 +29,12 @@ ONE = "configurations: {a: {}}\n"
             "configurations.a.trainer.network_settings.hiden_units",
             "'hidden_units'",
         ),
-        ("configurations: {a: {trainer.hyperparameters.tau: 0.1}}", 3, "configurations.a.trainer.hyperparameters.tau", "ppo"),
+        (
+            "configurations: {a: {trainer.hyperparameters.tau: 0.1}}",
+            3,
+            "configurations.a.trainer.hyperparameters.tau",
+            "ppo",
+        ),
         ("matrix: {env: [1, 2]}", 3, "matrix.env", "'envs'"),
         ("matrix: {envs: 2}", 3, "matrix.envs", "list"),
         ("matrix: {envs: [2, 2]}", 3, "matrix", "'envs=2'"),
@@ -39,7 +44,12 @@ ONE = "configurations: {a: {}}\n"
         ("configurations: {a: {time_scale: 0.5}}", 3, "configurations.a.time_scale", " 1,"),
         ("configurations: {a: {player_args: --fast}}", 3, "configurations.a.player_args", "list"),
         ("configurations: {a: {player_args: [-nographics]}}", 3, "configurations.a.player_args", "`graphics`"),
-        ("configurations: {a: {environment_parameters: {forse: 3}}}", 3, "configurations.a.environment_parameters.forse", "'force'"),
+        (
+            "configurations: {a: {environment_parameters: {forse: 3}}}",
+            3,
+            "configurations.a.environment_parameters.forse",
+            "'force'",
+        ),
         ("configurations: {a: 9}", 3, "configurations.a", "{key: value}"),
         ("configurations:\n  a: {}\n  a: {envs: 2}", 5, "", '"a"'),
         ("configurations:\n\ta: {}", 4, "", "tab"),
@@ -54,7 +64,12 @@ ONE = "configurations: {a: {}}\n"
         ("goal: {reward: 1}\nmatrix: {trainer.summary_freq: [500, 1000]}", 3, "goal", "summary_freq"),
         ("scaling: true\n" + ONE, 3, "scaling", "configurations"),
         ("configurations: {}\n", 3, "configurations", "`plain: {}`"),
-        (f"matrix: {json.dumps({key: list(range(1, 201)) for key in ('envs', 'areas', 'width')})}", 3, "matrix", "10,000"),
+        (
+            f"matrix: {json.dumps({key: list(range(1, 201)) for key in ('envs', 'areas', 'width')})}",
+            3,
+            "matrix",
+            "10,000",
+        ),
     ],
 )
 def test_a_bad_study_is_refused_with_its_line_and_key(tmp_path, text, line, key, named):

@@ -29,7 +29,8 @@ def parse(path: Path, content: bytes) -> Document:
             if node.tag.startswith(f"{TAG_PREFIX}python/"):  # ML-Agents 0.25 dumped objects into configuration.yaml
                 node.tag = PLAIN_TAGS[node.id]
         yaml_nodes.check_scalars(path, root, loader)
-        return Document(path, _as_json(loader.construct_document(root)), root, notices)
+        data = dict(_as_json(loader.construct_document(root)))  # dict() refuses a whole file that is tagged !!set
+        return Document(path, data, root, notices)
 
 
 def _as_json(value: Any) -> Any:
