@@ -1,9 +1,11 @@
-"""Likenesses of users' runs, with the files that mlagents-learn leaves: event files, settings and timers."""
+"""Made-up runs with the files that mlagents-learn leaves, and ways to read what the analysis found in them."""
 
 import math
 
 from import_support import START, events
+from mlagents_bench import files
 from mlagents_bench.contract import REWARD_TAG
+from mlagents_bench.report import tables
 from support import import_runs, table, write
 
 PERIOD = 10_000
@@ -84,3 +86,14 @@ def findings(folder, *paths, goal=None):
 
 def advised(found):
     return found.dropna(subset="rank").sort_values("rank").index.tolist()
+
+
+def conclusions(folder, study="study"):
+    """Rebuilds a study's tables, and returns its analysis.json."""
+    tables.rebuild(folder / "results" / study)
+    return files.read_json(folder / "results" / study / "analysis.json")
+
+
+def by_code(caveats):
+    """Returns the notes or warnings of analysis.json under their codes."""
+    return {caveat["code"]: caveat for caveat in caveats}

@@ -4,12 +4,13 @@ import pytest
 
 import import_support
 from linux_support import planned, store_runs
-from mlagents_bench import assets, store
-from mlagents_bench.analysis import tables
+from mlagents_bench import assets
 from mlagents_bench.errors import BadInput
 from mlagents_bench.planning import load
+from mlagents_bench.report import tables
 from mlagents_bench.report.section import Section
 from support import DQN, gymnasium, rollerball, table, write
+from trained_runs import conclusions
 
 
 def test_only_an_accelerated_run_has_the_accelerator_in_its_identity(tmp_path, monkeypatch):
@@ -28,13 +29,9 @@ def test_each_accelerated_configuration_is_compared_with_the_stock_one_that_has_
     configurations = {"a": {}, "a-fast": fast, "b": {"areas": 9}, "b-fast": fast | {"areas": 9}}
     study = rollerball(tmp_path, configurations=configurations | {"alone": fast | {"areas": 4}})
     store_runs(study, lambda spec: {"rate": rates[spec.configuration]})
-    tables.refresh(tmp_path / "results")
-    notes = store.read_analysis(tmp_path / "results" / "study").notes
-    assert [note.partition(" as many")[0] for note in notes if "gains" in note or "mlagents-fast" in note] == [
-        "With mlagents-fast, a takes 8.00× (8.00 to 8.00)",
-        "With mlagents-fast, b takes 2.00× (2.00 to 2.00)",
-        "The geometric mean of those 2 gains is 4.00×.",
-    ]
+    found = conclusions(tmp_path)
+    gains = [(pair["stock"], pair["fast"], pair["gain"]["low"]) for pair in found["trainer_pairs"]]
+    assert gains == [("a", "a-fast", 8), ("b", "b-fast", 2)] and not found["compares_trainers"]
     assert table(tmp_path).groupby("configuration")["accelerate"].all().sum() == 3
 
 
@@ -49,17 +46,14 @@ def test_a_study_of_nothing_but_pairs_gives_each_gain_and_ceiling_and_ranks_no_w
 
     store_runs(rollerball(tmp_path, configurations=configurations, ceiling=True), outcome)
     tables.refresh(tmp_path / "results")
-    found = store.read_analysis(tmp_path / "results" / "study")
-    assert found.answer.startswith("mlagents-fast takes 4.00× as many steps a second as the stock trainer")
-    assert [row[:6] for row in found.ranking[1:]] == [
-        ["a", "100", "800", "8.00× (8.00 to 8.00)", "1,000", "80.0%"],
-        ["b", "300", "600", "2.00× (2.00 to 2.00)", "1,000", "60.0%"],
-    ]
     section = Section(tmp_path / "results" / "study")
+    pairs = section.conclusions.trainer_pairs
+    assert [(pair.gain.value, pair.ceiling, pair.share) for pair in pairs] == [(8, 1000, 0.8), (2, 1000, 0.6)]
+    assert [row[0] for row in section.text.ranking[1:]] == ["a", "b"]
     assert "gains" in section.figures and "speedups" not in section.figures
     assert section.headline[:2] == ("Train with mlagents-fast", "4.00×")
-    assert section.headline.lines[0].startswith("That saves 75% of each run.")
-    assert [(way.name, way.recipe.command[0]) for way in section.ways] == [("a-fast", "mlagents-fast")]
+    assert "75%" in section.headline.lines[0]
+    assert [(way.name, way.how.command[0]) for way in section.how_to_train] == [("a-fast", "mlagents-fast")]
 
 
 def test_a_study_of_pairs_recommends_nothing_where_one_workload_loses(tmp_path):
@@ -68,7 +62,7 @@ def test_a_study_of_pairs_recommends_nothing_where_one_workload_loses(tmp_path):
     store_runs(rollerball(tmp_path, configurations=configurations), lambda spec: {"rate": rates[spec.configuration]})
     tables.refresh(tmp_path / "results")
     section = Section(tmp_path / "results" / "study")
-    assert section.of_trainers and not section.headline and not section.ways
+    assert section.conclusions.compares_trainers and not section.headline and not section.how_to_train
 
 
 def test_the_shipped_study_has_five_pairs_that_differ_in_the_trainer_alone(tmp_path):
@@ -80,10 +74,8 @@ def test_the_shipped_study_has_five_pairs_that_differ_in_the_trainer_alone(tmp_p
 
 def test_the_accelerator_is_refused_for_another_trainer_and_named_in_a_baseline(tmp_path):
     made = planned(rollerball(tmp_path, defaults={"accelerate": True}))
-    assert made.manifest.notes == [
-        "The baseline, plain, trains with mlagents-fast, so no speed-up here is over mlagents-learn."
-    ]
-    with pytest.raises(BadInput, match="mlagents-fast cannot train tf_agents_dqn"):
+    assert ["mlagents-fast" in note for note in made.manifest.notes] == [True]
+    with pytest.raises(BadInput, match="tf_agents_dqn"):
         planned(gymnasium(tmp_path, {"gymnasium": "CartPole-v1"}, defaults=DQN | {"accelerate": True}))
 
 

@@ -2,22 +2,24 @@
 
 import random
 import shlex
+from pathlib import Path
 
 import pytest
 
-from import_support import imported, learning, run
+from import_support import learning, run
 from linux_support import planned, store_runs
 from mlagents_bench import store
-from mlagents_bench.analysis import differences, recipe, tables, terminal
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.collect.schema import SPLIT
-from mlagents_bench.report import trainer_files
+from mlagents_bench.report import differences, tables, terminal, trainer_files
+from mlagents_bench.report.text import StudyText
+from mlagents_bench.report.train_command import train_command
 from mlagents_bench.store import named_files
-from mlagents_bench.store.analysis import spelt
 from mlagents_bench.study import trainer_file, yamlfile
 from mlagents_bench.system import host
+from mlagents_bench.wording import command_line
 from support import TESTS, matching, rollerball, table, write
-from trained_runs import SIGMOID, advised, findings, trained
+from trained_runs import SIGMOID, advised, conclusions, findings, trained
 
 PPO, DQN = store.read_manifest(TESTS / "stored" / "cartpole").configurations
 IN_THE_EDITOR = [f"rollerball-{name}" for name in ("0.17-force", "0.24-resumed", "0.27", "0.28-ppo", "1.1.0")]
@@ -39,9 +41,10 @@ def of_run(folder, **options):
 def commands(folder):
     """The words of each command that the first diagnosis gives, with the trainer files that they name."""
     study = folder / "results" / "study"
-    diagnosed = store.read_analysis(study).diagnosed
-    trainer_files.write(study, store.read_manifest(study), diagnosed.trainer_variants)
-    return [shlex.split(spelt(one.command, study.parent)) for one in diagnosed.each[0].answers[-1].paragraphs]
+    text = StudyText.load(study)
+    trainer_files.write(study, store.read_manifest(study), text.trainer_variants)
+    *_, advice = text.diagnoses[0].answers.values()
+    return [shlex.split(command_line(command, study.parent)) for one in advice for command in one.commands]
 
 
 def test_real_time_is_the_first_advice_and_no_later_command_goes_back_to_it(tmp_path):
@@ -93,7 +96,7 @@ def test_the_command_for_the_cpu_hides_the_gpu_where_the_flag_is_not_enough(tmp_
 )
 def test_what_a_study_measured_on_the_cpu_trains_there_too(monkeypatch, has_gpu, factors, hides):
     monkeypatch.setattr(host, "has_gpu", lambda: has_gpu)
-    made = recipe.recipe(changed(PPO, environment="rollerball", **factors), Arm([]), "t.yaml")
+    made = train_command(changed(PPO, environment="rollerball", **factors), Arm([]), "t.yaml")
     assert any("CUDA_VISIBLE_DEVICES" in word for word in made.command) == hides
 
 
@@ -198,7 +201,7 @@ def test_a_trainer_file_names_the_studys_copy_of_a_checkpoint_or_else_a_placehol
     study = tmp_path / "results" / "study"
 
     def init_path():
-        trainer_files.write(study, made.manifest, [])
+        trainer_files.write(study, made.manifest, {})
         return yamlfile.read(study / store.trainer_file("warm")).data["behaviors"]["RollerBall"]["init_path"]
 
     assert init_path() == "YOUR_INIT_PATH"
@@ -209,11 +212,11 @@ def test_a_trainer_file_names_the_studys_copy_of_a_checkpoint_or_else_a_placehol
 
 @pytest.mark.parametrize("word", ["My Game", "it's", r"(.+)_\d+", "a$b", 'say "x"', "日本", "", "end\\", "a\\\\b !x"])
 def test_a_word_of_a_command_stays_one_word(tmp_path, word):
-    assert shlex.split(spelt(["echo", word], tmp_path)) == ["echo", word]
+    assert shlex.split(command_line(["echo", word], tmp_path)) == ["echo", word]
 
 
 def test_a_path_with_a_space_gets_the_quotes_that_cmd_understands_too(tmp_path):
-    assert spelt(["mlagents-learn", "My Game/a.yaml"], tmp_path) == 'mlagents-learn "My Game/a.yaml"'
+    assert command_line(["mlagents-learn", "My Game/a.yaml"], tmp_path) == 'mlagents-learn "My Game/a.yaml"'
 
 
 @pytest.mark.parametrize("name", IN_THE_EDITOR)
@@ -224,24 +227,25 @@ def test_a_real_run_in_the_editor_is_told_to_use_a_build(tmp_path, corpus, name)
 
 @pytest.mark.parametrize("configuration", [PPO, DQN])
 def test_what_mlagents_learn_cannot_run_gets_a_studys_line_and_no_command(configuration):
-    made = recipe.recipe(changed(configuration, areas=5, smt=False), Arm([]), "t.yaml")
+    made = train_command(changed(configuration, areas=5, smt=False), Arm([]), "t.yaml")
     assert not made.command
     assert made.remarks[0].endswith('defaults: {"areas": 5, "smt": false}')
 
 
 def test_a_scene_gets_the_command():
-    made = recipe.recipe(changed(PPO, environment="rollerball", areas=5), Arm([]), "t.yaml")
+    made = train_command(changed(PPO, environment="rollerball", areas=5), Arm([]), "t.yaml")
     assert shlex.join(made.command) == "mlagents-learn t.yaml --env=YOUR_BUILD --num-areas=5 --no-graphics"
 
 
 def test_one_run_each_is_unconfirmed_with_its_gain_and_the_way_to_confirm_it(tmp_path):
     run(tmp_path / "runs" / "a", learning(55), own={"max_steps": 1}, env_settings={"env_path": "x", "num_envs": 1})
     run(tmp_path / "runs" / "b", learning(10), own={"max_steps": 1}, env_settings={"env_path": "x", "num_envs": 4})
-    *_, text = imported(tmp_path)
-    assert "Unconfirmed: b reached mean reward 1 in 100 s, 5.50× as fast as a" in text
-    assert "no clear difference" not in text
-    found = store.read_analysis(tmp_path / "results" / "study")
-    first, second, check = (spelt(command, tmp_path.relative_to(tmp_path)) for command in found.confirming.commands)
+    findings(tmp_path, goal=1)
+    verdict = conclusions(tmp_path)["verdict"]
+    assert [verdict[key] for key in ("code", "leader", "rival", "median")] == ["unconfirmed", "b", "a", 100]
+    assert verdict["speedup"] == {"value": 5.5, "low": None, "high": None}
+    to_confirm = StudyText.load(tmp_path / "results" / "study").how_to_confirm
+    first, second, check = (command_line(command, Path()) for command in to_confirm.commands)
     assert first.startswith("mlagents-learn study/trainers/a.yaml --env=YOUR_BUILD") and "--num-envs=4" in second
     assert check.startswith("mlagents-bench import results") and check.endswith("--baseline a-again --goal=1")
 
@@ -258,9 +262,9 @@ def test_the_settings_that_differ_tell_a_default_from_what_is_off(tmp_path):
 
 def test_each_trainer_file_is_on_disk_and_one_that_the_user_took_over_stays(tmp_path):
     manifest = store.read_manifest(TESTS / "stored" / "cartpole")
-    trainer_files.write(tmp_path, manifest, [])
+    trainer_files.write(tmp_path, manifest, {})
     ours, theirs = (tmp_path / store.trainer_file(one.name) for one in manifest.configurations)
     assert yamlfile.read(ours).data["behaviors"] == PPO.trainer["behaviors"]
     write(theirs, "mine")
-    trainer_files.write(tmp_path, manifest.model_copy(update={"configurations": [DQN]}), [])
+    trainer_files.write(tmp_path, manifest.model_copy(update={"configurations": [DQN]}), {})
     assert (ours.exists(), theirs.read_text()) == (False, "mine")

@@ -10,7 +10,7 @@ from mlagents_bench.store.series import Series
 
 def shape_of(values, tag=REWARD_TAG):
     steps = np.arange(1, len(values) + 1)
-    return curve_shape.of(Series([tag] * len(values), 1000 * steps, 10.0 * steps, np.array(values, float)))
+    return curve_shape.classify(Series([tag] * len(values), 1000 * steps, 10.0 * steps, np.array(values, float)))
 
 
 @pytest.mark.parametrize(

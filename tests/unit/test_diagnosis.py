@@ -10,10 +10,9 @@ import pytest
 
 from import_support import START
 from linux_support import store_runs
-from mlagents_bench import store
-from mlagents_bench.analysis import tables
 from mlagents_bench.collect import schema, stored
 from mlagents_bench.contract import ELO_TAG
+from mlagents_bench.report import tables
 from support import rollerball, table, write
 from trained_runs import SIGMOID, advised, findings, summaries, timers, trained
 
@@ -188,16 +187,16 @@ def test_an_import_of_an_earlier_release_opens_whole_and_gets_no_advice_from_a_p
     findings(tmp_path)
     shutil.rmtree(tmp_path / "runs")
     study = tmp_path / "results" / "study"
-    earlier = stored.read_runs(study).loc[:, :"loop_seconds"]
+    earlier = stored.read_collected_runs(study).loc[:, :"loop_seconds"]
     earlier.loc[earlier["run"] == "idle", ["environment_seconds", "loop_seconds"]] += 9000
     (study / "runs.parquet").write_bytes(stored.parquet(earlier))
     (study / "findings.csv").unlink()
     assert not tables.refresh(tmp_path / "results").lines
-    pd.testing.assert_frame_equal(stored.read_runs(study)[list(earlier)], earlier)
+    pd.testing.assert_frame_equal(stored.read_collected_runs(study)[list(earlier)], earlier)
     found = table(tmp_path, "findings").groupby("run")["code"].agg(set)
     assert "build" in found["plain"] and found["played"] == {"inference"}
     assert "no-timers" in found["idle"] and "build" not in found["idle"]
-    assert store.read_analysis(study).diagnosed.time_shares.keys() == {"plain"}
+    assert [run for run, codes in found.items() if "time-use" in codes] == ["plain"]
 
 
 def test_self_play_that_learnt_nothing_hears_that_first(tmp_path, corpus):

@@ -43,7 +43,7 @@ def test_a_trainer_that_tops_out_at_eight_players_is_not_taken_for_the_cores():
 
 @pytest.mark.parametrize("noise", [0.03, 0.15])
 def test_the_knees_range_covers_the_true_knee(noise):
-    generator, law = np.random.default_rng(3), scaling.Law("", 1, 0.15, 0.004)
+    generator, law = np.random.default_rng(3), scaling.ScalingLaw("", 1, 0.15, 0.004)
     rates = {players: law.rate(players) for players in (1, 2, 4, 8, 16, 32)}
     true = min(players for players, rate in rates.items() if rate >= 0.9 * max(rates.values()))
     knees = [
@@ -54,30 +54,31 @@ def test_the_knees_range_covers_the_true_knee(noise):
 
 def test_a_law_is_fitted_only_with_enough_levels():
     levels = scaling.curves(
-        simulate(np.random.default_rng(4), lambda n, *_: scaling.Law("", 1, 0.1, 0.003).rate(n), 0.01)
+        simulate(np.random.default_rng(4), lambda n, *_: scaling.ScalingLaw("", 1, 0.1, 0.003).rate(n), 0.01)
     )[0].levels
     law = scaling.fit(levels)
     assert (law.contention, law.crosstalk) == pytest.approx((0.1, 0.003), rel=0.15)
-    assert scaling.fit({n: levels[n] for n in (1, 2, 4, 8)}).name == "Amdahl's law"
+    assert scaling.fit({n: levels[n] for n in (1, 2, 4, 8)}).code == "amdahl"
     assert scaling.fit({n: levels[n] for n in (1, 2, 4)}) is None
 
 
 def test_a_rate_that_still_climbs_has_its_knee_beyond():
     levels = scaling.curves(simulate(np.random.default_rng(5), lambda n, *_: n))[0].levels
-    assert scaling.knee(levels).words(32) == "32 players (range: 32 or beyond)"
+    assert scaling.knee(levels) == scaling.Knee(players=32, low=32, high=None)
 
 
 @pytest.mark.parametrize(
-    ("change", "words"),
+    ("change", "follows", "obstacles"),
     [
-        ({}, "follows the physical cores"),
-        ({"virtual": True}, "cannot say whether that follows cores or threads: it is a virtual machine"),
-        ({"mixed_cores": True}, "mixed kinds"),
-        ({"cores": 2, "threads": 4}, "it has 2 cores"),
-        ({"threads": 8}, "one thread for each core"),
+        ({}, "cores", []),
+        ({"virtual": True}, None, ["virtual-machine"]),
+        ({"mixed_cores": True}, None, ["mixed-cores"]),
+        ({"cores": 2, "threads": 4}, None, ["too-few-cores"]),
+        ({"threads": 8}, None, ["no-smt"]),
     ],
 )
-def test_the_verdict_is_withheld_with_the_reason(change, words):
-    said = scaling.findings(simulate(np.random.default_rng(6), TRUTHS["cores"], 0.01), HOST | change)
-    assert said[0].startswith("On 8 cores, 16 threads, 90% of the best rate takes 8 players (range: 8).")
-    assert words in said[-1]
+def test_a_host_that_cannot_tell_cores_from_threads_gets_no_verdict(change, follows, obstacles):
+    result = scaling.analyse(simulate(np.random.default_rng(6), TRUTHS["cores"], 0.01), HOST | change)
+    whole = result.fits[0]
+    assert (whole.cores, whole.threads, whole.knee) == (8, 16, scaling.Knee(players=8, low=8, high=8))
+    assert (result.follows, result.obstacles) == (follows, obstacles)

@@ -9,24 +9,23 @@ import numpy as np
 import pytest
 
 from linux_support import planned, store_runs
-from mlagents_bench import files, store
+from mlagents_bench import store
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.stats import Sample
-from mlagents_bench.analysis.tables import rebuild
 from mlagents_bench.planning.plan import plan_study
 from mlagents_bench.planning.request import Request
 from mlagents_bench.tuning import seeds
 from mlagents_bench.wording import estimate
 from support import TESTS, rollerball, table
+from trained_runs import by_code, conclusions
 
 TWO = {"a": {}, "b": {"areas": 9}}
 GOAL = {"goal": {"reward": 1}, "budget": {"steps": 60_000}}
 
 
 def analysed(folder, study="study"):
-    rebuild(folder / "results" / study)
-    summary = table(folder, "summary", study).set_index("configuration")
-    return summary, files.read_json(folder / "results" / study / "analysis.json")
+    found = conclusions(folder, study)
+    return table(folder, "summary", study).set_index("configuration"), found
 
 
 def test_player_against_headless_gets_a_finite_interval_from_the_stored_seeds(tmp_path):
@@ -37,10 +36,13 @@ def test_player_against_headless_gets_a_finite_interval_from_the_stored_seeds(tm
     assert summary.loc["headless", ["speedup_low", "speedup_high"]].tolist() == pytest.approx([1.07, 1.61], abs=0.01)
     assert summary.loc["headless", ["verdict", "paired", "same"]].tolist() == ["faster", True, False]
     assert summary.index[summary["paired"].eq(True)].tolist() == ["headless"]
-    assert found["ranking"][1][3] == "12.4× (at least 5.45×)"
-    (note,) = [note for note in found["notes"] if "is open" in note]
-    assert "because player missed the goal in 1 of 6 runs" in note
-    assert "try budget: {steps: 120000" in note
+    assert found["verdict"]["speedup"] == {
+        "value": pytest.approx(12.4, abs=0.05),
+        "low": pytest.approx(5.45, abs=0.01),
+        "high": "inf",
+    }
+    assert found["open_intervals"]["misses"]["player"] == 1
+    assert found["open_intervals"]["larger_budget"]["steps"] == pytest.approx(120_000, rel=0.01)
 
 
 def alike(missing):
@@ -132,7 +134,7 @@ def test_auto_stops_each_configuration_once_it_is_decided(tmp_path):
     assert counts == {"base": 14, "fast": 8, "same": 8, "late": 12, "never": 14, "broken": 6}
     summary, found = analysed(tmp_path)
     assert summary.loc["fast", ["speedup_low", "speedup_high"]].tolist() == pytest.approx([3.01, 3.08])
-    assert "never: still undecided at max_seeds (14)." in found["notes"]
+    assert by_code(found["notes"])["undecided"]["names"] == ["never"]
     again = planned(tmp_path / "study.yaml")
     assert again.manifest.runs == store.read_manifest(tmp_path / "results" / "study").runs
     assert {run.spec.configuration for run in again.to_train} == {"broken"}

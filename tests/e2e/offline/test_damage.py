@@ -12,16 +12,16 @@ import pytest
 
 from linux_support import planned, store_runs
 from mlagents_bench import files, store
-from mlagents_bench.analysis import tables, terminal
 from mlagents_bench.commands import reporting
 from mlagents_bench.commands.compare import compare
 from mlagents_bench.contract import REWARD_TAG, as_json
 from mlagents_bench.errors import BadInput
 from mlagents_bench.execution.batch import Batch
 from mlagents_bench.publish import publish
-from mlagents_bench.report import section
+from mlagents_bench.report import section, tables, terminal
 from mlagents_bench.store import layout
 from support import TESTS, cli, import_runs, rollerball, table, write, write_events
+from trained_runs import by_code, conclusions
 
 KEYS_TRIED = int(os.environ.get("MLAGENTS_BENCH_KEYS_TRIED", "2"))  # of each JSON file; 999 tries them all
 TWO = {"a": {}, "b": {"areas": 9}}
@@ -192,7 +192,7 @@ def test_a_damaged_run_that_no_table_holds_is_named_and_is_no_failure(tmp_path, 
     assert terminal.show(tmp_path / "results", ["study"]) == 0
     output = capsys.readouterr().out
     assert "run.json is damaged" in output and "spec.json is damaged (study is missing)" in output
-    assert "2 runs of this study are still to train" in output
+    assert by_code(conclusions(tmp_path)["notes"])["still-to-train"]["count"] == 2
 
 
 def test_rows_that_cannot_be_made_again_are_set_aside_when_the_study_changes(tmp_path):
@@ -201,12 +201,12 @@ def test_rows_that_cannot_be_made_again_are_set_aside_when_the_study_changes(tmp
     good = figures(results / "study")
     store_runs(rollerball(tmp_path, configurations={"a": {}}, seeds=1))
     assert figures(results / "study") == good and len(store.read_manifest(results / "study").runs) == 2
-    assert tables.refresh(results).mended == []  # b's own files are all there
+    assert tables.refresh(results).repairs == []  # b's own files are all there
 
     shutil.rmtree(results / "study" / "runs")
     good = figures(results / "study")
     store_runs(rollerball(tmp_path, configurations={"a": {"areas": 2}}, seeds=1), lambda _: {"rate": 70})
-    assert "kept in" in tables.refresh(results).mended[0]
+    assert "kept in" in tables.refresh(results).repairs[0]
     assert table(tmp_path)["steps_per_second"].tolist() == [70]
     assert [figures(folder) for folder in (results / "study" / "earlier").iterdir()] == [good]
 
@@ -238,14 +238,11 @@ def test_a_second_import_that_is_killed_at_any_step_leaves_the_old_study_or_the_
         assert tables.refresh(results).lines == []
         answers.append(
             (
-                store.read_analysis(results / "s").answer[:34],
+                files.read_json(results / "s" / "analysis.json")["verdict"]["median"],
                 table(tmp_path, study="s", results=results).loc[0, "seconds_to_goal"],
             )
         )
-    assert list(dict.fromkeys(answers)) == [
-        ("a reached mean reward 1 in 10.0 s.", 10),
-        ("a reached mean reward 2 in 20.0 s.", 20),
-    ]
+    assert list(dict.fromkeys(answers)) == [(10, 10), (20, 20)]
 
 
 @pytest.mark.parametrize(
@@ -270,7 +267,7 @@ def test_a_run_that_was_interrupted_has_not_failed(tmp_path, record, trainer_ran
         (folder / "trainer").mkdir()
     tables.refresh(results)
     assert table(tmp_path)["outcome"].tolist() == outcomes
-    assert store.read_analysis(results / "study").failed == outcomes.count("failed")
+    assert files.read_json(results / "study" / "analysis.json")["failed_runs"] == outcomes.count("failed")
     assert len(planned(study).to_train) == 1
 
 

@@ -9,8 +9,8 @@ import pytest
 from mlagents_bench import files
 from mlagents_bench.contract import as_json
 from mlagents_bench.errors import BadInput
-from mlagents_bench.publish import pages, publish
-from mlagents_bench.publish.site import CONTENTS
+from mlagents_bench.publish import git_branch, publish
+from mlagents_bench.publish.site import FILE_LIST
 from support import TESTS, import_runs, portable_cli, write, write_events
 
 
@@ -72,11 +72,11 @@ def test_publishing_twice_keeps_the_history_and_the_site_plans_the_same_runs(tmp
     ("theirs", "words"),
     [
         ({"index.html": "mine"}, r"already holds index\.html, which is not ours"),
-        ({"index.html": "mine", CONTENTS: '["gone.html"]'}, r"already holds index\.html"),
+        ({"index.html": "mine", FILE_LIST: '["gone.html"]'}, r"already holds index\.html"),
         ({"s": "a file where the site has a folder"}, "already holds s,"),
         ({"index.html/mine": "a folder where it has a file"}, r"already holds index\.html"),
-        ({CONTENTS: '["index.html", '}, "is damaged"),
-        ({CONTENTS: '{"index.html": 1}'}, "is damaged"),
+        ({FILE_LIST: '["index.html", '}, "is damaged"),
+        ({FILE_LIST: '{"index.html": 1}'}, "is damaged"),
     ],
 )
 def test_a_branch_keeps_the_users_own_files(tmp_path, theirs, words):
@@ -84,10 +84,10 @@ def test_a_branch_keeps_the_users_own_files(tmp_path, theirs, words):
         write(tmp_path / "work" / name, text)
     for command in (["init", "--initial-branch=pages"], ["add", "."], ["commit", "-m", "Mine"]):
         git(tmp_path / "work", *command)
-    for name in ("index.html", "s/runs.csv", CONTENTS):
+    for name in ("index.html", "s/runs.csv", FILE_LIST):
         write(tmp_path / "site" / name, "[]")
     with pytest.raises(BadInput, match=words):
-        pages.commit(tmp_path / "site", tmp_path / "pages.git", str(tmp_path / "work"), "pages", push=True)
+        git_branch.commit(tmp_path / "site", tmp_path / "pages.git", str(tmp_path / "work"), "pages", push=True)
     assert git(tmp_path / "work", "log", "--format=%s") == "Mine"
 
 

@@ -11,12 +11,12 @@ import pyarrow.parquet
 import pytest
 
 from mlagents_bench import files, store
-from mlagents_bench.analysis.tables import refresh
 from mlagents_bench.collect import schema, stored
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput
 from mlagents_bench.publish import publish
 from mlagents_bench.publish.public_study import PublicStudy
+from mlagents_bench.report.tables import refresh
 from mlagents_bench.store import animation, search
 from support import MATCHING, TESTS, gymnasium, import_runs, matching, rollerball, table, write, write_events
 
@@ -224,8 +224,8 @@ def test_only_a_public_scene_is_shown_unasked(tmp_path, environment, is_public):
     store_runs(rollerball(tmp_path, configurations={"a": {"environment": environment}}, seeds=1))
     refresh(tmp_path / "results")
     study = tmp_path / "results" / "study"
-    (run,) = stored.read_runs(study).to_dict("records")
-    write(study / animation.FOLDER / animation.ACCOUNT, animation.Animation(run=animation.mark(run)).model_dump())
+    (run,) = stored.read_collected_runs(study).to_dict("records")
+    write(study / animation.FOLDER / animation.RECORD, animation.Animation(run=animation.run_digest(run)).model_dump())
     for clip in animation.clips(study):
         write(clip, "zq01")
     if not is_public:
@@ -236,7 +236,7 @@ def test_only_a_public_scene_is_shown_unasked(tmp_path, environment, is_public):
 def test_text_in_a_column_that_publish_does_not_know_stays_behind_and_every_known_one_is_kept(tmp_path):
     study = shutil.copytree(TESTS / "stored" / "cartpole", tmp_path / "cartpole")
     texts = [name for name, kind in schema.RUNS.items() if kind == schema.TEXT]
-    runs = stored.read_runs(study).assign(later=pd.Series(["zq01"] * 2, dtype="string"))
+    runs = stored.read_collected_runs(study).assign(later=pd.Series(["zq01"] * 2, dtype="string"))
     runs[texts] = runs[texts].fillna('["text"]')
     public = PublicStudy(study, store.read_manifest(study), with_arguments=False).runs(runs)
     assert "later" not in public

@@ -10,9 +10,9 @@ import pytest
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
-from mlagents_bench.analysis.tables import rebuild
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.report import figures, section, write_report
+from mlagents_bench.report.tables import rebuild
 from support import TESTS, import_runs, portable_cli, table, write_events
 from trained_runs import SIGMOID, findings, trained
 
@@ -52,7 +52,7 @@ def test_the_reference_results_are_small_and_their_summaries_follow_from_their_r
     reference = TESTS.parent / "results" / "reference"
     kept = [path for path in reference.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in kept) < 1_250_000 * len(list(reference.iterdir()))
-    assert {path.suffix for path in kept} - {".png", ".webp", ".yaml"} == {".csv", ".html", ".json", ".parquet"}
+    assert {path.suffix for path in kept} - {".png", ".webp"} == {".csv", ".html", ".json", ".parquet"}
     for study in shutil.copytree(reference, tmp_path / "results").iterdir():
         rebuild(study)
         stored = table(reference.parent, "summary", study.name, results="reference")

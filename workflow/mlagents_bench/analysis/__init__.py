@@ -1,1 +1,4 @@
-"""The analyse stage: from the table of runs to medians, speed-ups and what can be said of them."""
+"""The analysis stage: it turns a study's collected tables into estimates and codes. `study.py` is the way in.
+
+Nothing here writes a file or builds a sentence. The `report` package does both.
+"""

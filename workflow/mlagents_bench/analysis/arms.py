@@ -1,4 +1,4 @@
-"""A configuration's finished runs, and how two configurations are compared."""
+"""The finished runs of one configuration (an arm of the experiment), and the ratios between two arms."""
 
 import json
 from dataclasses import dataclass
@@ -13,8 +13,11 @@ from mlagents_bench.analysis.stats import Estimate, Sample
 from mlagents_bench.collect.schema import LEFT_BEHIND, UNFINISHED
 
 
-def per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
-    """One row for each run. Where the goal names no behavior, their steps add up, and the slowest one decides."""
+def one_row_per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
+    """Merges the rows of a run's behaviors. `behavior` is the one that the goal names, if any.
+
+    Where none is named, the behaviors' steps add up, and the slowest behavior decides the outcome and the times.
+    """
     if behavior:
         rows = rows[rows["behavior"].eq(behavior).fillna(False) | rows["outcome"].isin(UNFINISHED)]
     warnings = rows["warnings"].dropna().groupby(rows["run"]).agg("\n".join)
@@ -35,97 +38,108 @@ def per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Arm:
+    """The finished runs of one configuration, each as a row of the table of runs."""
+
     runs: list[dict[Any, Any]]
-    sequential: bool = False  # its number of seeds was chosen by looking at the results
+    sequential: bool = False  # whether its number of seeds was chosen by looking at the results (`seeds: auto`)
 
     def numbers(self, column: str) -> npt.NDArray[np.float64]:
+        """Returns a column of the runs, with NaN for an empty cell."""
         return np.array([np.nan if run[column] is None else run[column] for run in self.runs], float)
 
     def known(self, column: str) -> npt.NDArray[np.float64]:
+        """Returns a column of the runs, without its empty cells."""
         values = self.numbers(column)
         return values[~np.isnan(values)]
 
     def to_goal(self, unit: str) -> Sample:
-        """`unit` is seconds or steps."""
+        """Returns what each run spent on the goal. `unit` is `seconds` or `steps`."""
         reached = np.array([run["outcome"] == "reached" for run in self.runs], bool)
         spent = np.where(reached, self.numbers(f"{unit}_to_goal"), self.numbers(unit))
         return Sample(spent[~np.isnan(spent)], reached[~np.isnan(spent)])
 
     def sample(self, column: str) -> Sample:
-        """Of a figure that has no misses."""
-        return Sample(values := self.known(column), np.ones(len(values), bool))
+        """Returns a column that has no misses, such as a rate."""
+        values = self.known(column)
+        return Sample(values, np.ones(len(values), bool))
 
     def to_common_reward(self) -> Sample:
+        """Returns the seconds that each run spent on the common reward."""
         seconds = self.numbers("seconds_to_common_reward")
         spent = np.where(np.isinf(seconds), self.numbers("seconds"), seconds)
         return Sample(spent[~np.isnan(spent)], np.isfinite(seconds)[~np.isnan(spent)])
 
     @property
     def misses(self) -> int:
+        """The number of runs that did not reach the goal."""
         return sum(run["outcome"] != "reached" for run in self.runs)
 
     @property
-    def blocks(self) -> dict[int, dict[Any, Any]]:
+    def by_seed(self) -> dict[int, dict[Any, Any]]:
+        """The runs that we trained, by seed. Imported runs have no batch, and are left out."""
         return {run["seed"]: run for run in self.runs if run["batch"]}
 
 
-def crosses_batches(one: Arm, other: Arm) -> bool:
-    """A machine drifts between commands, so runs of one seed make a pair only if one command trained both."""
-    ours, theirs = one.blocks, other.blocks
-    common = ours.keys() & theirs.keys()
-    return not common or any(ours[seed]["batch"] != theirs[seed]["batch"] for seed in common)
-
-
-def _as_looked_at(one: Arm, other: Arm) -> tuple[Arm, Arm, float]:
-    """With the tail of their interval. A decided comparison stays as it was while the baseline gets more seeds."""
-    if not one.sequential:
-        return one, other, stats.TAIL
-    common = one.blocks.keys() & other.blocks.keys()
-    one, other = (Arm([run for run in arm.runs if run["seed"] in common]) for arm in (one, other))
-    return one, other, stats.tail_at_look(len(common))
-
-
 def _pairs(one: Arm, other: Arm) -> list[tuple[dict[Any, Any], dict[Any, Any]]]:
-    ours, theirs = one.blocks, other.blocks
+    """Returns the two runs of each seed that both arms have."""
+    ours, theirs = one.by_seed, other.by_seed
     return [(ours[seed], theirs[seed]) for seed in sorted(ours.keys() & theirs.keys())]
 
 
+def crosses_batches(one: Arm, other: Arm) -> bool:
+    """Returns whether the arms lack pairs of runs that one command trained. A machine drifts between commands."""
+    pairs = _pairs(one, other)
+    return not pairs or any(ours["batch"] != theirs["batch"] for ours, theirs in pairs)
+
+
+def _comparable(one: Arm, other: Arm) -> tuple[Arm, Arm, float]:
+    """Returns the runs to compare, and the tail probability for their interval.
+
+    Under `seeds: auto` only shared seeds count, so a decided comparison stays as it was while the baseline gets more.
+    """
+    if not one.sequential:
+        return one, other, stats.TAIL
+    pairs = _pairs(one, other)
+    return Arm([ours for ours, _ in pairs]), Arm([theirs for _, theirs in pairs]), stats.tail_at_look(len(pairs))
+
+
 def rate_ratio(one: Arm, other: Arm) -> Estimate:
-    """Above 1 where `one` takes more steps per second."""
-    one, other, tail = _as_looked_at(one, other)
+    """Estimates the ratio of steps per second. It is above 1 where `one` is faster."""
+    one, other, tail = _comparable(one, other)
     if crosses_batches(one, other):
         return stats.ratio_of_all_pairs(one.sample("steps_per_second"), other.sample("steps_per_second"), tail)
-    ours, theirs = ([run["steps_per_second"] for run in side] for side in zip(*_pairs(one, other), strict=True))
-    return stats.ratio_in_blocks(ours, theirs, tail)
+    rates = np.array([[run["steps_per_second"] for run in pair] for pair in _pairs(one, other)])
+    return stats.ratio_in_blocks(rates[:, 0], rates[:, 1], tail)
 
 
 def paired(one: Arm, other: Arm) -> bool:
-    """Whether they learnt identically on each seed, so that only their pace differs."""
-    one, other, tail = _as_looked_at(one, other)
+    """Returns whether the two arms learnt identically on each seed, so that only their speed differs."""
+    one, other, tail = _comparable(one, other)
     pairs = _pairs(one, other)
     if crosses_batches(one, other) or not all(ours["curve"] and ours["curve"] == its["curve"] for ours, its in pairs):
         return False
-    # Unpaired runs give an interval from fewer seeds than pairs do.
+    # With four or five seeds only the unpaired test gives an interval, so pairing would lose it.
     return bool(stats.median_rank(len(pairs), tail) or not stats.ratio_rank(len(one.runs), len(other.runs), tail))
 
 
-def _to_common_step(*pair: dict[Any, Any]) -> list[float]:
-    """Each run lists the last steps of those that end no later than it does."""
+def _seconds_to_common_step(*pair: dict[Any, Any]) -> list[float]:
+    """Returns the time of each of two identical runs at the last step that both took."""
     times = [json.loads(run["curve_seconds"]) for run in pair]
     step = max(times[0].keys() & times[1].keys(), key=int)
     return [seconds[step] for seconds in times]
 
 
 def goal_ratio(one: Arm, other: Arm, unit: str = "seconds") -> Estimate:
-    """Above 1 where `one` needs less to reach the goal."""
-    alike, (one, other, tail) = paired(one, other), _as_looked_at(one, other)
-    if not alike:
+    """Estimates the ratio of `seconds` or `steps` to the goal. It is above 1 where `one` needs fewer."""
+    are_paired = paired(one, other)
+    one, other, tail = _comparable(one, other)
+    if not are_paired:
         return stats.ratio_of_all_pairs(other.to_goal(unit), one.to_goal(unit), tail)
-    spent = np.array([_to_common_step(*pair) if unit == "seconds" else [1, 1] for pair in _pairs(one, other)])
+    spent = np.array([_seconds_to_common_step(*pair) if unit == "seconds" else [1, 1] for pair in _pairs(one, other)])
     return stats.ratio_in_blocks(spent[:, 1], spent[:, 0], tail)
 
 
 def reward_ratio(one: Arm, other: Arm) -> Estimate:
-    """Above 1 where `one` needs less time for the common reward."""
-    one, other, tail = _as_looked_at(one, other)
+    """Estimates the ratio of times to the common reward. It is above 1 where `one` is faster."""
+    one, other, tail = _comparable(one, other)
     return stats.ratio_of_all_pairs(other.to_common_reward(), one.to_common_reward(), tail)

@@ -1,106 +1,114 @@
-"""In a study with no goal: each run's time to the common reward, which is the level of the weakest good run.
+"""Times each run to a common reward, in a study with no goal. That reward is the level of the weakest good run.
 
-A higher rate need not mean faster learning, so it is never the only ground for a recommendation.
+More steps per second need not mean faster learning, so a rate is never the only ground for a recommendation.
 """
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mlagents_bench import store
-from mlagents_bench.analysis import curve_shape
 from mlagents_bench.analysis.curve_shape import CurveShape
+from mlagents_bench.analysis.curves import Curves, filled_rows
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import crossing, schema
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
-from mlagents_bench.store.series import NO_SCALARS, Series
+from mlagents_bench.store.series import Series
 
-GOOD_PROGRESS = 2 / 3  # of the way from the median start to the best level
+GOOD_PROGRESS = 2 / 3  # a good run came this share of the way from the median start to the best level
 
 
-def added(manifest: store.Manifest, runs: pd.DataFrame, scalars: pd.DataFrame) -> pd.DataFrame:
-    """The table of runs with its columns of the common reward. Without scalars, those stay as they are.
+class _RewardCurve(NamedTuple):
+    index: Any  # of its row in the table of runs
+    run: str
+    configuration: str
+    behavior: str
+    points: Series
+    shape: CurveShape
 
-    A run that did not get there has the reward and no seconds.
+
+def times_to_common_reward(summary: Summary, runs: pd.DataFrame, curves: Curves) -> pd.DataFrame:
+    """Returns the columns of `schema.COMMON` for those rows of `runs` that can be compared by a common reward.
+
+    A run that missed the reward has the reward and no seconds. `summary` says which runs are ranked.
     """
-    if manifest.goal or not len(scalars):
-        return runs
-    found = pd.DataFrame(np.nan, runs.index, list(schema.COMMON))
-    curves = _curves(Summary(manifest, runs), runs, scalars)
-    if runs.loc[list(curves), "configuration"].nunique() > 1:
-        shapes = {index: curve_shape.of(curve) for index, curve in curves.items()}
-        for indices in _by_behavior(runs.loc[list(curves)]):
-            by_configuration = defaultdict(list)
-            for index in indices:
-                by_configuration[runs.loc[index, "configuration"]].append(shapes[index])
-            if not (common := _common_reward(list(by_configuration.values()))):
-                continue
-            reward, progress = common
-            for index in indices:
-                seconds = _seconds_to(reward, curves[index], shapes[index], manifest.imported)
-                if seconds is not None:
-                    found.loc[index] = [reward, seconds, progress]
-    return runs.assign(**{name: found[name] for name in schema.COMMON})
+    reward_curves = _reward_curves(summary, runs, curves)
+    if len({curve.configuration for curve in reward_curves}) < 2:
+        return pd.DataFrame()
+    values = {}
+    for group in _by_behavior(reward_curves):
+        common = _common_reward(group)
+        if not common:
+            continue
+        reward, progress = common
+        for curve in group:
+            seconds = _seconds_to(reward, curve, summary.manifest.imported)
+            if seconds is not None:
+                values[curve.index] = [reward, seconds, progress]
+    return pd.DataFrame.from_dict(values, orient="index", columns=list(schema.COMMON))
 
 
-def _seconds_to(reward: float, curve: Series, shape: CurveShape, is_imported: bool) -> float | None:
-    """NaN for a miss, and None for a run that had the reward without learning it.
+def _reward_curves(summary: Summary, runs: pd.DataFrame, curves: Curves) -> list[_RewardCurve]:
+    """Returns the timed reward curve of each behavior of each ranked run."""
+    ranked = {run["run"] for name in summary.ranked for run in summary.arms[name].runs}
+    rows = runs[runs["run"].isin(ranked) & runs["not_ranked"].isna() & runs["tag"].notna()]
+    if rows["tag"].nunique() > 1:  # an ELO or a group reward compares only with another of its kind
+        rows = rows.replace({"tag": dict.fromkeys((ELO_TAG, GROUP_TAG), REWARD_TAG)})
+    by_index = filled_rows(rows)
+    self_play = {row["run"] for row in by_index.values() if ELO_TAG in curves.scalars(row).tag}
+    found = []
+    for index, row in by_index.items():
+        if row["run"] in self_play and row["tag"] == REWARD_TAG:
+            continue  # against an opponent that improves too, mean reward says nothing of learning
+        points = crossing.real(curves.scalars(row).of(row["tag"]))
+        points = points.where((points.step >= row.get("counts_from_step", 0)) & (points.seconds >= 0))
+        if points.tag:
+            shape = curves.shape(row, row["tag"])
+            found.append(_RewardCurve(index, row["run"], row["configuration"], row.get("behavior", ""), points, shape))
+    return found
 
-    An imported run may be of another version of the game, so it must have learnt, and come to the reward from below.
+
+def _by_behavior(curves: list[_RewardCurve]) -> list[list[_RewardCurve]]:
+    """Groups by behavior, since each has rewards of its own scale. If the runs' behaviors differ, all are one group."""
+    groups = defaultdict(list)
+    for curve in curves:
+        groups[curve.behavior].append(curve)
+    run_count = len({curve.run for curve in curves})
+    return list(groups.values()) if all(len(group) == run_count for group in groups.values()) else [curves]
+
+
+def _common_reward(curves: list[_RewardCurve]) -> tuple[float, float] | None:
+    """Returns the lowest goal among the good runs, and that run's progress from the start to the best level.
+
+    A good run learnt, as did at least half of its repeats, and made GOOD_PROGRESS. So a run that was short, or learnt
+    little, cannot pull the reward down to where reaching it says nothing.
     """
-    if not (met := crossing.crossing(curve, reward)):
-        return np.nan
-    if not is_imported:
-        return met[1]
-    if not shape.goal or shape.start >= reward:
-        return None
-    from_below = crossing.crossing(curve.where(np.logical_or.accumulate(curve.value < reward)), reward)
-    return from_below[1] if from_below else np.nan
-
-
-def _common_reward(configurations: list[list[CurveShape]]) -> tuple[float, float] | None:
-    """The lowest goal among the good runs, and how far that run came on the way from the start to the best level.
-
-    A good run learnt, as did at least half of its repeats, and came most of that way. So a run that was short, or
-    learnt little, cannot pull the reward down to where reaching it says nothing.
-    """
+    by_configuration = defaultdict(list)
+    for curve in curves:
+        by_configuration[curve.configuration].append(curve.shape)
     learners = []
-    for shapes in configurations:
+    for shapes in by_configuration.values():
         risen = [shape for shape in shapes if shape.goal]
         if 2 * len(risen) >= len(shapes):
             learners += risen
     if not learners:
         return None
-    best = max(learners, key=lambda shape: shape.best)
+    best = max(shape.best for shape in learners)
     start = float(np.median([shape.start for shape in learners]))
-    progress = [(shape.goal.reward, (shape.best - start) / (best.best - start)) for shape in learners if shape.goal]
-    return min(pair for pair in progress if pair[1] >= GOOD_PROGRESS)
+    candidates = [(shape.goal.reward, (shape.best - start) / (best - start)) for shape in learners if shape.goal]
+    return min((reward, progress) for reward, progress in candidates if progress >= GOOD_PROGRESS)
 
 
-def _curves(summary: Summary, runs: pd.DataFrame, scalars: pd.DataFrame) -> dict[Any, Series]:
-    """Under each row's index: the summaries that count."""
-    ranked = {run["run"] for name in summary.ranked for run in summary.arms[name].runs}
-    rows = runs[runs["run"].isin(ranked) & runs["not_ranked"].isna() & runs["tag"].notna()]
-    if rows["tag"].nunique() > 1:  # an ELO or a group's reward is compared only with its like
-        rows = rows.replace({"tag": dict.fromkeys((ELO_TAG, GROUP_TAG), REWARD_TAG)})
-    # Against an opponent that improves too, mean reward says nothing of learning.
-    self_play = set(scalars.loc[scalars["tag"] == ELO_TAG, "run"])
-    rows = rows[~(rows["run"].isin(self_play) & (rows["tag"] == REWARD_TAG))]
-    series, curves = schema.by_behavior(scalars[scalars["tag"].isin(rows["tag"])]), dict[Any, Series]()
-    for index, row in rows.fillna({"behavior": "", "counts_from_step": 0}).to_dict("index").items():
-        curve = crossing.real(series.get((row["run"], row["behavior"]), NO_SCALARS).of(row["tag"]))
-        end = row["seconds"] if summary.manifest.imported and pd.notna(row["seconds"]) else np.inf
-        counts = (curve.step >= row["counts_from_step"]) & (curve.seconds >= 0) & (curve.seconds <= end)
-        curves |= {index: curve.where(counts)} if counts.any() else {}
-    return curves
+def _seconds_to(reward: float, curve: _RewardCurve, is_imported: bool) -> float | None:
+    """Returns the time to `reward`: NaN for a miss, and None for a run that had the reward without learning it.
 
-
-def _by_behavior(rows: pd.DataFrame) -> list[list[Any]]:
-    """Each behavior has rewards of its own scale, if all runs have the same behaviors."""
-    groups = defaultdict(list)
-    for index, behavior in rows["behavior"].fillna("").items():
-        groups[behavior].append(index)
-    same = all(len(indices) == rows["run"].nunique() for indices in groups.values())
-    return list(groups.values()) if same else [list(rows.index)]
+    An imported run may be of another version of the game, so it must have learnt, and come to the reward from below.
+    """
+    points = curve.points
+    reached = crossing.crossing(points, reward)
+    if reached and is_imported:
+        if not curve.shape.goal or curve.shape.start >= reward:
+            return None
+        reached = crossing.crossing(points.where(np.logical_or.accumulate(points.value < reward)), reward)
+    return reached[1] if reached else np.nan

@@ -1,4 +1,4 @@
-"""How many players to run, and whether that follows cores or threads."""
+"""Finds how many players to run, and whether that number follows the cores or the threads."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from scipy import optimize
 
 from mlagents_bench.analysis import arms, stats
 from mlagents_bench.analysis.arms import Arm
-from mlagents_bench.wording import count
 
-NEAR_BEST = 0.9
-AMDAHL_LEVELS, USL_LEVELS = 4, 6  # two more levels than the law has parameters, and three
-LEAST_CORES = 4  # with fewer, the trainer's own process is half of the machine
+NEAR_BEST = 0.9  # the share of the best rate that defines the knee
+AMDAHL_LEVELS = 4  # numbers of players needed to fit its two parameters
+USL_LEVELS = 6  # and to fit the three of the universal scalability law
+MIN_CORES = 4  # with fewer, the trainer's own process is half of the machine
 
 
 @dataclass(frozen=True)
@@ -25,46 +25,70 @@ class Knee:
     low: int
     high: int | None  # None: the top level, or beyond
 
-    def words(self, top: int) -> str:
-        span = f"{self.low} to {self.high or top}" if self.low != (self.high or top) else f"{self.low}"
-        return f"{count(self.players, 'player')} (range: {span}{'' if self.high else ' or beyond'})"
-
 
 @dataclass(frozen=True)
-class Law:
+class ScalingLaw:
     """Gunther's universal scalability law; Amdahl's is the case with no crosstalk."""
 
-    name: str
-    single: float
+    code: str  # `amdahl` or `usl`
+    single: float  # the rate with one player
     contention: float
     crosstalk: float = 0.0
 
     def rate(self, players: npt.NDArray[np.float64]) -> npt.NDArray[np.float64]:
+        """Returns the steps per second that the law predicts for each number of players."""
         return self.single * players / (1 + (players - 1) * (self.contention + self.crosstalk * players))
 
 
 @dataclass(frozen=True)
-class Curve:
+class ScalingCurve:
+    """The runs with each number of players, on one number of cores and threads."""
+
     cores: int
     threads: int
-    levels: dict[int, Arm]
-
-    @property
-    def label(self) -> str:
-        return f"{count(self.cores, 'core')}, {count(self.threads, 'thread')}"
+    levels: dict[int, Arm]  # by number of players
 
 
-def curves(by_name: Mapping[str, Arm]) -> list[Curve]:
-    """One for each number of cores and threads, the largest first. They are never pooled."""
+@dataclass(frozen=True)
+class CurveFit:
+    """The knee of one scaling curve, and the law that was fitted to it if it has enough levels."""
+
+    cores: int
+    threads: int
+    most_players: int
+    knee: Knee
+    law: ScalingLaw | None
+
+
+@dataclass(frozen=True)
+class ScalingResult:
+    """What a `scaling` study found."""
+
+    fits: list[CurveFit]  # that of the whole machine comes first
+    follows: str | None  # a code of `follows`, or None if there are obstacles
+    obstacles: list[str]  # codes of `host_obstacles`
+
+
+def analyse(by_name: Mapping[str, Arm], host: Mapping[str, Any]) -> ScalingResult:
+    """Analyses a `scaling` study from the runs of each configuration. `host` is the machine, as a run records it."""
+    found = curves(by_name)
+    fits = [CurveFit(one.cores, one.threads, max(one.levels), knee(one.levels), fit(one.levels)) for one in found]
+    obstacles = host_obstacles(host)
+    return ScalingResult(fits, None if obstacles else follows(found), obstacles)
+
+
+def curves(by_name: Mapping[str, Arm]) -> list[ScalingCurve]:
+    """Returns a curve for each number of cores and threads, the largest first. They are never pooled."""
     found: dict[tuple[int, int], dict[int, Arm]] = {}
     for arm in by_name.values():
         if arm.runs:
             run = arm.runs[0]
             found.setdefault((run["cpus"], len(run["cpu_set"].split())), {})[run["envs"]] = arm
-    return [Curve(*size, dict(sorted(found[size].items()))) for size in sorted(found, reverse=True)]
+    return [ScalingCurve(*size, dict(sorted(found[size].items()))) for size in sorted(found, reverse=True)]
 
 
 def knee(levels: Mapping[int, Arm]) -> Knee:
+    """Finds the knee of a curve, whose `levels` are its runs by number of players."""
     rates = {players: stats.median(arm.known("steps_per_second")).value for players, arm in levels.items()}
     point = min(players for players, rate in rates.items() if rate >= NEAR_BEST * max(rates.values()))
     against = {
@@ -78,70 +102,51 @@ def knee(levels: Mapping[int, Arm]) -> Knee:
     return Knee(point, low, clear[0] if clear and clear[0] < max(levels) else None)
 
 
-def fit(levels: Mapping[int, Arm]) -> Law | None:
+def fit(levels: Mapping[int, Arm]) -> ScalingLaw | None:
+    """Fits a scaling law by least squares on the log rates. Returns None if there are too few levels."""
     if len(levels) < AMDAHL_LEVELS:
         return None
-    name, terms = ("the universal scalability law", 3) if len(levels) >= USL_LEVELS else ("Amdahl's law", 2)
+    code, terms = ("usl", 3) if len(levels) >= USL_LEVELS else ("amdahl", 2)
     rates = np.concatenate([arm.numbers("steps_per_second") for arm in levels.values()])
     players = np.concatenate([arm.numbers("envs") for arm in levels.values()])
     start = [float(np.median(rates[players == players.min()])), 0.1, 0.001][:terms]
     best = optimize.least_squares(
-        lambda guess: np.log(Law(name, *guess).rate(players) / rates), start, bounds=(0, np.inf), x_scale=start
+        lambda guess: np.log(ScalingLaw(code, *guess).rate(players) / rates), start, bounds=(0, np.inf), x_scale=start
     )
-    return Law(name, *map(float, best.x))
+    return ScalingLaw(code, *map(float, best.x))
 
 
-def withheld(host: Mapping[str, Any]) -> list[str]:
-    """Why this host cannot tell cores from threads."""
-    reasons = {
-        "it is a virtual machine, whose cores need not be what they claim": host["virtual"],
-        "its cores are of mixed kinds": host["mixed_cores"],
-        f"it has {count(host['cores'], 'core')}, and the question needs {LEAST_CORES}": host["cores"] < LEAST_CORES,
-        "it has one thread for each core": host["threads"] == host["cores"],
+def host_obstacles(host: Mapping[str, Any]) -> list[str]:
+    """Returns a code for each reason why this host cannot tell cores from threads."""
+    applies = {
+        "virtual-machine": host["virtual"],
+        "mixed-cores": host["mixed_cores"],
+        "too-few-cores": host["cores"] < MIN_CORES,
+        "no-smt": host["threads"] == host["cores"],
     }
-    return [reason for reason, holds in reasons.items() if holds]
+    return [code for code in applies if applies[code]]
 
 
-def follows(found: list[Curve]) -> str:
-    """`cores`, `threads`, `neither` or `unclear`, from the whole machine's knee and whether it moves with the CPUs."""
-    whole, knees = found[0], {(curve.cores, curve.threads): knee(curve.levels) for curve in found}
+def follows(found: list[ScalingCurve]) -> str:
+    """Returns what the best number of players follows: `cores`, `threads`, `neither` or `unclear`.
+
+    The whole machine's knee must lie at that count, and must clearly fall when those CPUs are taken away.
+    """
+    whole = found[0]
+    knees = {(curve.cores, curve.threads): knee(curve.levels) for curve in found}
     best = knees[whole.cores, whole.threads]
     high = best.high or np.inf
     if high <= whole.cores / 2 or best.low > whole.threads:
         return "neither"
     if best.low > whole.cores and high <= whole.threads:
-        candidate, smaller = "threads", knees.get((whole.cores, whole.cores))
+        candidate = "threads"
+        smaller = knees.get((whole.cores, whole.cores))
     elif best.low > whole.cores / 2 and high <= whole.cores:
-        candidate, smaller = "cores", next((found for (cores, _), found in knees.items() if cores < whole.cores), None)
+        candidate = "cores"
+        smaller = next((other for (cores, _), other in knees.items() if cores < whole.cores), None)
     else:
         return "unclear"
     # A knee that merely lies at that count, and stays there on fewer CPUs, is the trainer's own limit.
     if smaller and smaller.low >= high:
         return "neither"
     return candidate if smaller and smaller.high and smaller.high < best.low else "unclear"
-
-
-VERDICTS = {
-    "cores": "The best number of players follows the physical cores, and not the threads.",
-    "threads": "The best number of players follows the hardware threads, and not the cores.",
-    "neither": "The best number of players follows neither the cores nor the threads.",
-    "unclear": "These runs cannot tell whether the best number of players follows cores or threads. Add seeds.",
-}
-
-
-def on_knee(curve: Curve) -> str:
-    return f"On {curve.label}, {NEAR_BEST:.0%} of the best rate takes {knee(curve.levels).words(max(curve.levels))}."
-
-
-def findings(by_name: Mapping[str, Arm], host: Mapping[str, Any]) -> list[str]:
-    found = curves(by_name)
-    sentences = [on_knee(curve) for curve in found]
-    laws = [(curve, law) for curve in found if (law := fit(curve.levels))]
-    for curve, law in laws:
-        crosstalk = f", crosstalk {law.crosstalk:.2g}" if law.crosstalk else ""
-        sentences.append(f"On {curve.label}, a fit to {law.name} gives contention {law.contention:.2g}{crosstalk}.")
-    if not laws:
-        sentences.append(f"No scaling law is fitted, since that takes {AMDAHL_LEVELS} numbers of players.")
-    if reasons := withheld(host):
-        return [*sentences, f"This host cannot say whether that follows cores or threads: {'; '.join(reasons)}."]
-    return [*sentences, VERDICTS[follows(found)]]

@@ -9,56 +9,75 @@ import numpy as np
 import numpy.typing as npt
 from scipy import special
 
-TAIL = 0.025
-SAME = 0.10  # a ratio whose interval lies this close to 1 is the same
-FIRST_LOOK = 6  # seeds
+TAIL = 0.025  # the probability that a 95% interval leaves out at each end
+SAME = 0.10  # two things count as the same if the interval of their ratio lies this close to 1
+FIRST_LOOK = 6  # `seeds: auto` first looks at the results after so many seeds
 EXACT_PAIRS = 2500  # above this, the rank sum is as good as normal
 Numbers = Sequence[float] | npt.NDArray[np.float64]
 Key = TypeVar("Key", bound=Hashable)
 
 
 class Estimate(NamedTuple):
+    """A point estimate with its 95% interval."""
+
     value: float = math.nan
     low: float = math.nan  # NaN where there are too few runs for an interval
     high: float = math.nan
 
     @property
     def verdict(self) -> str:
-        """For a ratio. An interval that touches 1 is no clear difference."""
-        return "faster" if self.low > 1 else "slower" if self.high < 1 else "unclear"
+        """`faster`, `slower` or `unclear`, for a ratio. An interval that touches 1 is `unclear`."""
+        if self.low > 1:
+            return "faster"
+        return "slower" if self.high < 1 else "unclear"
+
+    @property
+    def code(self) -> str:
+        """The verdict on a ratio, with `unclear` split into `too-few-seeds` and `no-clear-difference`."""
+        if self.verdict != "unclear":
+            return self.verdict
+        return "too-few-seeds" if math.isnan(self.low) else "no-clear-difference"
 
     @property
     def same(self) -> bool:
+        """Whether a ratio's whole interval lies within SAME of 1."""
         return bool(self.low >= 1 - SAME and self.high <= 1 + SAME)
 
     @property
     def is_open(self) -> bool:
+        """Whether a ratio's interval is unbounded at either end."""
         return bool(self.low == 0 or self.high == math.inf)
 
 
 class Sample(NamedTuple):
-    """What each run spent: up to the goal if it reached it, else until it was stopped."""
+    """The seconds or steps of some runs, right-censored: a run that missed the goal has what it spent until stopped."""
 
     spent: npt.NDArray[np.float64]
     reached: npt.NDArray[np.bool_]
 
     @property
     def to_goal(self) -> npt.NDArray[np.float64]:
+        """What each run needed to reach the goal, which is infinite for a miss."""
         return np.where(self.reached, self.spent, np.inf)
 
 
 def tail_at_look(seeds: int) -> float:
-    """What each end of an interval may miss, for a rule that looks after every block and may stop at any.
+    """Returns the tail probability of an interval at `seeds`, for a rule that looks after every block and may stop.
 
-    By n seeds it has spent TAIL * (1 - 5/n) over all looks (Lan and DeMets, 1983), so it needs no last look.
+    This is alpha spending (Lan and DeMets, 1983). By n seeds it has spent TAIL * (1 - 5/n) over all looks, so the
+    number of looks need not be fixed beforehand.
     """
     return _look(seeds)[0] if seeds >= FIRST_LOOK else 0.0
 
 
 @cache
 def _look(seeds: int) -> tuple[float, npt.NDArray[np.float64]]:
-    """The tail, and the chances of the random walks that have not yet crossed (Armitage, McPherson and Rowe, 1969)."""
-    grid, step = np.linspace(-80, 80, 8001), np.exp(-(np.linspace(-6, 6, 601) ** 2) / 2)
+    """Returns the tail probability, and the distribution of the random walks that have not yet crossed a boundary.
+
+    It is the recursive numerical integration of Armitage, McPherson and Rowe (1969).
+    """
+    grid = np.linspace(-80, 80, 8001)
+    step = np.exp(-(np.linspace(-6, 6, 601) ** 2) / 2)
     if seeds == FIRST_LOOK:
         walks = np.exp(-(grid**2) / (2 * seeds)) / np.exp(-(grid**2) / (2 * seeds)).sum()
     else:
@@ -70,13 +89,16 @@ def _look(seeds: int) -> tuple[float, npt.NDArray[np.float64]]:
 
 @cache
 def median_rank(count: int, tail: float = TAIL) -> int:
-    """The k for which the kth least and kth greatest of `count` values bound their median (the sign test); or 0."""
+    """Returns k such that the kth least and kth greatest of `count` values bound their median (the sign test).
+
+    It returns 0 if there are too few values for an interval.
+    """
     return int(np.sum(special.bdtr(np.arange(count), count, 0.5) <= tail))
 
 
 @cache
 def ratio_rank(first: int, second: int, tail: float = TAIL) -> int:
-    """The same among the ratios of all pairs of runs from two samples (the rank-sum test)."""
+    """Like `median_rank`, among the ratios of all pairs from samples of these sizes (the rank-sum test)."""
     pairs = first * second
     if pairs > EXACT_PAIRS:
         return int(max(0, pairs / 2 + special.ndtri(tail) * math.sqrt(pairs * (first + second + 1) / 12) + 0.5))
@@ -91,7 +113,7 @@ def ratio_rank(first: int, second: int, tail: float = TAIL) -> int:
 
 
 def median(values: Numbers, tail: float = TAIL) -> Estimate:
-    """A miss is infinite."""
+    """Estimates the median, with an interval from order statistics. Pass a miss as infinity."""
     ordered = np.sort(values)
     if not len(ordered):
         return Estimate()
@@ -101,32 +123,35 @@ def median(values: Numbers, tail: float = TAIL) -> Estimate:
 
 
 def _middle_ratio(ratios: npt.NDArray[np.float64]) -> float:
-    """The median on a log scale, so that swapping the two sides gives the reciprocal."""
+    """Returns the median on a log scale, so that swapping the two sides gives the reciprocal."""
     ordered = np.sort(ratios).tolist()
     return math.sqrt(ordered[(len(ordered) - 1) // 2] * ordered[len(ordered) // 2]) if ordered else math.nan
 
 
 def ratio_in_blocks(numerators: Numbers, denominators: Numbers, tail: float = TAIL) -> Estimate:
-    """The median ratio of two runs of one block."""
+    """Estimates the median ratio of paired values, such as those of two runs with the same seed."""
     ratios = np.divide(numerators, denominators)
     return median(ratios, tail)._replace(value=_middle_ratio(ratios))
 
 
 def ratio_of_all_pairs(numerator: Sample, denominator: Sample, tail: float = TAIL) -> Estimate:
-    """The median ratio over all pairs of a run from each side."""
+    """Estimates the median ratio over all pairs of one run from each side, by inverting the rank-sum test."""
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = np.divide.outer(numerator.to_goal, denominator.to_goal).ravel()
         value = _middle_ratio(ratios[~np.isnan(ratios)])
-        if not (rank := ratio_rank(len(numerator.spent), len(denominator.spent), tail)):
+        rank = ratio_rank(len(numerator.spent), len(denominator.spent), tail)
+        if not rank:
             return Estimate(value)
-        low, inverse_high = _lower_bound(numerator, denominator, rank), _lower_bound(denominator, numerator, rank)
+        low = _lower_bound(numerator, denominator, rank)
+        inverse_high = _lower_bound(denominator, numerator, rank)
         return Estimate(value, low, float(np.divide(1, inverse_high)))
 
 
 def _lower_bound(numerator: Sample, denominator: Sample, rank: int) -> float:
-    """Takes each miss as unfavourably as the data allow: above the line at its stopping time, below it as infinite.
+    """Returns the lower bound of the ratio, taking each miss as unfavourably as the data allow.
 
-    Two misses say nothing of each other, so half of such pairs go to each tail.
+    A miss counts with its stopping time in the numerator, and as infinite in the denominator. Two misses say nothing
+    of each other, so half of such pairs go to each tail.
     """
     ratios = np.divide.outer(numerator.spent, denominator.to_goal).ravel()
     both_missed = np.flatnonzero(np.logical_and.outer(~numerator.reached, ~denominator.reached))
@@ -135,12 +160,13 @@ def _lower_bound(numerator: Sample, denominator: Sample, rank: int) -> float:
 
 
 def difference_of_all_pairs(first: Numbers, second: Numbers) -> Estimate:
-    """The median difference over all pairs of a run from each side (Hodges and Lehmann)."""
+    """Estimates the median difference over all pairs of one run from each side (Hodges and Lehmann)."""
     differences = np.sort(np.subtract.outer(first, second), axis=None)
-    middle, rank = median(differences).value, ratio_rank(len(first), len(second))
+    middle = median(differences).value
+    rank = ratio_rank(len(first), len(second))
     return Estimate(middle, float(differences[rank - 1]), float(differences[-rank])) if rank else Estimate(middle)
 
 
 def not_clearly_behind(ranked: Sequence[Key], speedup: Callable[[Key, Key], Estimate]) -> list[Key]:
-    """The leader, and each that it does not clearly beat. The leader is the winner only if it stands alone here."""
+    """Returns the first of `ranked`, and each other that it does not clearly beat."""
     return [*ranked[:1], *(other for other in ranked[1:] if speedup(ranked[0], other).verdict != "faster")]

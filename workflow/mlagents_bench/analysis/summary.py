@@ -1,11 +1,12 @@
-"""summary.csv: a row for each configuration."""
+"""Summarises a study by configuration: medians, speed-ups over the baseline, and the ranking."""
 
+import json
 import math
 import os
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -14,214 +15,273 @@ from mlagents_bench.analysis import arms, stats
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.analysis.stats import Estimate
 from mlagents_bench.contract import behaviors
-from mlagents_bench.wording import count
 
-INTERVALS = ("median_seconds", "median_steps", "steps_per_second", "rate_ratio", "steps_ratio")
-MEDIANS = ("final_reward", "cpu_seconds", "peak_memory_mb")
-COLUMNS = [
-    *("study", "configuration", "runs", "reached", "median_seconds", "median_steps", "steps_per_second"),
-    *("speedup", "speedup_low", "speedup_high", "verdict", "reason", "failed", "rate_ratio", "steps_ratio"),
-    *(f"{name}_{end}" for name in INTERVALS for end in ("low", "high")),
-    *("crosses_batches", "hours_to_max_steps", *MEDIANS, "engine"),
-    *("eval_return", "eval_return_low", "eval_return_high", "eval_episode_length"),
-    *("not_ranked", "common_reward"),
-    *(
-        f"{name}{end}"
-        for name in ("seconds_to_common_reward", "common_reward_speedup")
-        for end in ("", "_low", "_high")
-    ),
-    *("paired", "same"),
-]
-# Below this share of the way from the first rewards to the best one, the common reward is too low to choose by.
-TELLING_PROGRESS = 0.5
-TOO_FEW_SEEDS = "no clear difference: too few seeds for an interval"  # summary.csv keeps these words
+# What configurations are ranked by: time to the study's goal, steps per second, or time to the common reward.
+Metric = Literal["goal", "rate", "common-reward"]
+MEDIAN_COLUMN = {"goal": "median_seconds", "rate": "steps_per_second", "common-reward": "seconds_to_common_reward"}
+RATIO = {"goal": arms.goal_ratio, "rate": arms.rate_ratio, "common-reward": arms.reward_ratio}
+# Below this share of the way from the first rewards to the best one, the common reward is too low to rank by.
+MIN_COMMON_PROGRESS = 0.5
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
 class Summary:
+    """A study's runs grouped by configuration, with their estimates. `StudyAnalysis` makes it.
+
+    Attributes:
+        runs: One row for each run, whatever its outcome.
+        counted: The finished runs that the estimates are made from.
+        failed: The runs that crashed.
+        from_other_hosts: Finished runs that do not count, because the newest batch ran on another host.
+        not_ranked: The configurations that have estimates and no rank, each with its runs' `not_ranked` cell.
+        arms: The counted runs of each configuration.
+        rows: The estimates and codes of each configuration, under the column names of summary.csv.
+    """
+
     def __init__(self, manifest: store.Manifest, rows: pd.DataFrame) -> None:
         self.manifest = manifest
-        self.runs = arms.per_run(rows, (manifest.goal or {}).get("behavior"))
-        finished = self.runs[self.runs["outcome"].isin(["reached", "budget"])]
-        # Runs from unlike hosts are never pooled: those of the newest batch's host count.
-        hosts = finished.sort_values("batch")["host"].dropna()
-        like = finished["host"].eq(hosts.iloc[-1]).fillna(False) if len(hosts) else finished["host"].isna()
-        counted, self.set_aside = finished[like], finished[~like]
-        # Runs that are unlike the others give their configuration's figures only if it has no others, and no rank.
-        flagged = counted[counted["not_ranked"].notna()]
-        self._flagged = flagged["configuration"].value_counts().to_dict()
-        alone = ~flagged["configuration"].isin(counted.drop(flagged.index)["configuration"])
-        self.counted = counted.drop(flagged[~alone].index)
-        self.not_ranked: dict[str, str] = dict(flagged.loc[alone, ["configuration", "not_ranked"]].to_numpy())
+        self.runs = arms.one_row_per_run(rows, (manifest.goal or {}).get("behavior"))
         self.failed = self.runs[self.runs["outcome"].isin(["failed"])]
-        # An imported run whose files say nothing of the goal is neither a miss nor a failure.
-        self.silent = dict(self.runs.loc[self.runs["outcome"].isna(), ["configuration", "reason"]].to_numpy())
+
+        finished = self.runs[self.runs["outcome"].isin(["reached", "budget"])]
+        hosts = finished.sort_values("batch")["host"].dropna()
+        on_host = finished["host"].eq(hosts.iloc[-1]).fillna(False) if len(hosts) else finished["host"].isna()
+        self.from_other_hosts = finished[~on_host]
+        finished = finished[on_host]
+
+        # A run that is not comparable with the others counts only if its configuration has no comparable run.
+        self._flagged = finished[finished["not_ranked"].notna()]
+        has_others = self._flagged["configuration"].isin(finished.drop(self._flagged.index)["configuration"])
+        self.counted = finished.drop(self._flagged[has_others].index)
+        alone = self._flagged[~has_others]
+        self.not_ranked: dict[str, str] = dict(zip(alone["configuration"], alone["not_ranked"], strict=True))
+
         grouped = defaultdict(list)
         for run in self.counted.to_dict("records"):
             grouped[run["configuration"]].append(run)
-        self.arms = {c.name: Arm(grouped[c.name], manifest.max_seeds is not None) for c in manifest.configurations}
-        self._failures = self.failed["configuration"].value_counts().to_dict()
-        self._rates: dict[str, dict[str, float]] = defaultdict(dict)
-        counted_rows = rows[rows["run"].isin(self.counted["run"])]
-        medians = counted_rows.groupby(["configuration", "behavior"], as_index=False)[["steps_per_second"]].median()
-        for name, behavior, rate in medians.itertuples(index=False):
-            self._rates[name][behavior] = rate
-        self.common_rewards = sorted(counted_rows["common_reward"].dropna().unique())  # one for each behavior
-        self._common_reward = self.common_rewards[0] if len(self.common_rewards) == 1 else math.nan
-        self.rows = {configuration.name: self._row(configuration) for configuration in manifest.configurations}
+        is_sequential = manifest.max_seeds is not None
+        self.arms = {one.name: Arm(grouped[one.name], is_sequential) for one in manifest.configurations}
 
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        table = pd.DataFrame(self.rows.values(), columns=COLUMNS)
-        return table.astype({"reached": "Int64", **dict.fromkeys(("crosses_batches", "paired", "same"), "boolean")})
+        self._behavior_rows = rows[rows["run"].isin(self.counted["run"])]
+        self.common_rewards = sorted(self._behavior_rows["common_reward"].dropna().unique())  # one for each behavior
+        self.rows = self._rows()
 
-    def speedup(self, name: str, over: str) -> Estimate:
-        return (arms.goal_ratio if self.manifest.goal else arms.rate_ratio)(self.arms[name], self.arms[over])
+    @property
+    def table(self) -> pd.DataFrame:  # SHIM
+        import importlib
+
+        return pd.DataFrame(importlib.import_module("mlagents_bench.report.exports").summary_table(self))
+
+    @property
+    def host(self) -> dict[str, Any] | None:
+        """The machine that the counted runs were trained on, as they recorded it."""
+        recorded = self.counted["provenance"].dropna()
+        return json.loads(recorded.iloc[0]).get("host") if len(recorded) else None
+
+    @property
+    def uses_builtin_player(self) -> bool:
+        """Whether any counted run used the built-in player, which is not Unity."""
+        return bool((self.counted["engine"] == "builtin").any())
+
+    @property
+    def compared(self) -> list[str]:
+        """The ranked configurations that have a speed-up over the baseline."""
+        return [name for name in self.ranked if "same" in self.rows[name]]
+
+    def estimate(self, name: str, column: str) -> Estimate:
+        """Returns one column of a configuration's row, with its interval. Whatever is unknown is NaN."""
+        row = self.rows.get(name, {})
+        return Estimate(*(row.get(f"{column}{end}", math.nan) for end in ("", "_low", "_high")))
+
+    def speedup(self, name: str, over: str, metric: Metric | None = None) -> Estimate:
+        """Returns how many times as fast `name` is as `over`. The default metric is the goal, or else the rate."""
+        return RATIO[metric or self.asked_metric](self.arms[name], self.arms[over])
 
     def verdict(self, name: str, over: str) -> str:
-        """Paired runs have a ratio even where both miss, but that says nothing of the goal."""
-        return "unclear" if self._mostly_missed(name, over) else self.speedup(name, over).verdict
+        """Returns `faster`, `slower` or `unclear` for `name` against `over`."""
+        return "unclear" if self._both_mostly_missed(name, over) else self.speedup(name, over).verdict
 
-    def _mostly_missed(self, *names: str) -> bool:
+    def _both_mostly_missed(self, *names: str) -> bool:
+        """Paired runs have a ratio even where both miss, but that ratio says nothing of the goal."""
         pair = [self.arms[name] for name in names]
         return bool(self.manifest.goal) and arms.paired(*pair) and all(2 * a.misses >= len(a.runs) for a in pair)
 
     def is_decided(self, name: str) -> bool:
-        """Whether its comparison with the baseline needs no more seeds."""
-        speedup, over = self.speedup(name, self.manifest.baseline), self.manifest.baseline
-        closed = speedup.same or (speedup.verdict != "unclear" and not speedup.is_open)
-        return closed and not self._mostly_missed(name, over)
+        """Returns whether a configuration's comparison with the baseline needs no more seeds."""
+        speedup = self.speedup(name, self.manifest.baseline)
+        is_clear = speedup.same or (speedup.verdict != "unclear" and not speedup.is_open)
+        return is_clear and not self._both_mostly_missed(name, self.manifest.baseline)
+
+    @property
+    def asked_metric(self) -> Metric:
+        """The metric that the study asks for: its goal, or with no goal the rate."""
+        return "goal" if self.manifest.goal else "rate"
+
+    @cached_property
+    def metric(self) -> Metric:
+        """The metric that the study is judged by.
+
+        With no goal, an import is judged by the common reward wherever there is one. A study file with no goal asks
+        for rates, so there the common reward takes over only if it clearly disagrees with them.
+        """
+        if not self.ranked_by_reward:
+            return self.asked_metric
+        disagrees = self.speedup(self.ranked_by_reward[0], self.ranked[0], "common-reward").verdict == "faster"
+        return "common-reward" if self.manifest.imported or disagrees else "rate"
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The configurations that have a figure, the fastest first."""
-        figure = "median_seconds" if self.manifest.goal else "steps_per_second"
+        """The configurations that have a median of the metric asked for, the fastest first."""
+        column = MEDIAN_COLUMN[self.asked_metric]
         rows = [row for name, row in self.rows.items() if name not in self.not_ranked]
-        rows = [row for row in rows if not math.isnan(row.get(figure, math.nan))]
+        rows = [row for row in rows if not math.isnan(row.get(column, math.nan))]
         if self.manifest.goal:
-            rows.sort(key=lambda row: (row[figure], -row["reached"] / row["runs"]))
+            rows.sort(key=lambda row: (row[column], -row["reached"] / row["runs"]))
         else:
-            rows.sort(key=lambda row: -row[figure])
+            rows.sort(key=lambda row: -row[column])
         return [row["configuration"] for row in rows]
 
     @cached_property
-    def leaders(self) -> list[str]:
-        return stats.not_clearly_behind(self.ranked, self.speedup)
-
-    def reward_speedup(self, name: str, over: str) -> Estimate:
-        return arms.reward_ratio(self.arms[name], self.arms[over])
-
-    @cached_property
-    def by_reward(self) -> list[str]:
-        """With no goal: those that are compared by the common reward, the fastest first, and misses last."""
-        times = {name: self.rows[name].get("seconds_to_common_reward", math.nan) for name in self.ranked}
+    def ranked_by_reward(self) -> list[str]:
+        """The configurations by time to the common reward, with misses last. Empty if that reward says too little."""
+        times = {name: self.estimate(name, "seconds_to_common_reward").value for name in self.ranked}
         order = sorted((name for name in times if not math.isnan(times[name])), key=lambda name: times[name])
-        tells = (
-            order
-            and math.isfinite(times[order[0]])
-            and self.counted["common_reward_progress"].min() >= TELLING_PROGRESS
-        )
-        return order if tells else []
-
-    @cached_property
-    def reward_leads(self) -> bool:
-        """A study file with no goal asks for rates, so there the reward leads only where it clearly disagrees."""
-        if self.manifest.imported:
-            return bool(self.by_reward)
-        return bool(self.by_reward) and self.reward_speedup(self.by_reward[0], self.ranked[0]).verdict == "faster"
+        if not order or math.isinf(times[order[0]]):
+            return []
+        return order if self.counted["common_reward_progress"].min() >= MIN_COMMON_PROGRESS else []
 
     @property
     def order(self) -> list[str]:
-        """The fastest first, by what the study is judged on."""
-        return self.by_reward if self.reward_leads else self.ranked
+        """The ranking by the metric that the study is judged by."""
+        return self.ranked_by_reward if self.metric == "common-reward" else self.ranked
 
-    def gain(self, name: str, over: str) -> Estimate:
-        return (self.reward_speedup if self.reward_leads else self.speedup)(name, over)
+    @cached_property
+    def leaders(self) -> list[str]:
+        """The first of `ranked`, and each configuration that it does not clearly beat."""
+        return stats.not_clearly_behind(self.ranked, self.speedup)
 
     @cached_property
     def recommended(self) -> str | None:
+        """The configuration to use, if any. Imported runs that have rewards are never chosen by their rate alone."""
         if not self.ranked or math.isinf(self.rows[self.ranked[0]].get("median_seconds", 0)):
             return None
-        if self.reward_leads:
-            return self.by_reward[0]
-        on_rate = self.manifest.imported and not self.manifest.goal and len(self.ranked) > 1
-        return None if on_rate and self.counted["best_reward"].notna().any() else self.ranked[0]
+        is_chosen_by_rate = self.metric == "rate" and len(self.ranked) > 1
+        if self.manifest.imported and is_chosen_by_rate and self.counted["best_reward"].notna().any():
+            return None
+        return self.order[0]
 
     def with_models(self, name: str | None, results: Path) -> list[dict[Any, Any]]:
-        """That configuration's runs whose model is there: first the one that played best, or else ended best."""
+        """Returns a configuration's runs whose model file exists, sorted by evaluation return and final reward."""
         runs = self.counted[self.counted["configuration"].isin([name])].dropna(subset="model")
         runs = runs.sort_values(["eval_return", "final_reward"], ascending=False, kind="stable")
         return [run for run in runs.to_dict("records") if os.path.exists(results / run["model"])]  # noqa: PTH110 (never raises)
 
-    def _row(self, configuration: store.Configuration) -> dict[str, Any]:
-        arm, failed = self.arms[configuration.name], self._failures.get(configuration.name, 0)
-        row: dict[str, Any] = {"study": self.manifest.name, "configuration": configuration.name}
-        row |= {"runs": len(arm.runs), "failed": failed, "engine": configuration.engine}
-        row["not_ranked"] = flagged = self._flagged.get(configuration.name, 0)
-        if self.manifest.goal:
-            row["reached"] = sum(run["outcome"] == "reached" for run in arm.runs)
-        if not arm.runs and configuration.name in self.silent:
-            return row | {"verdict": "unclear", "reason": self.silent[configuration.name]}
-        if not arm.runs and not failed:
-            return row | {"verdict": "not run", "reason": configuration.not_run or "not trained on this host yet"}
+    def _rows(self) -> dict[str, dict[str, Any]]:
+        failed = self.failed["configuration"].value_counts().to_dict()
+        flagged = self._flagged["configuration"].value_counts().to_dict()
+        # An imported run whose files say nothing of the goal is neither a miss nor a failure.
+        without_outcome = set(self.runs.loc[self.runs["outcome"].isna(), "configuration"])
+        rows = {}
+        for configuration in self.manifest.configurations:
+            name = configuration.name
+            runs = self.arms[name].runs
+            row: dict[str, Any] = {"study": self.manifest.name, "configuration": name, "engine": configuration.engine}
+            row |= {"runs": len(runs), "failed": failed.get(name, 0), "not_ranked": flagged.get(name, 0)}
+            if self.manifest.goal:
+                row["reached"] = len(runs) - self.arms[name].misses
+            if not runs and name in without_outcome:
+                row |= {"verdict": "unclear", "reason_code": "no-outcome"}
+            elif not runs and not row["failed"]:
+                row |= {"verdict": "not run", "reason_code": "cannot-run" if configuration.not_run else "not-trained"}
+            else:
+                row |= self._medians(configuration) | self._against_baseline(name)
+            rows[name] = row
+        return rows
 
-        row |= _columns("steps_per_second", stats.median(arm.known("steps_per_second")))
-        row |= {name: stats.median(arm.known(name)).value for name in (*MEDIANS, "eval_episode_length")}
-        row |= _columns("eval_return", stats.median(arm.known("eval_return")))
+    def _medians(self, configuration: store.Configuration) -> dict[str, float]:
+        arm = self.arms[configuration.name]
+        row: dict[str, float] = {}
+        for column in ("steps_per_second", "eval_return", "seconds_to_common_reward"):
+            row |= _columns(column, stats.median(arm.known(column)))
+        for column in ("final_reward", "cpu_seconds", "peak_memory_mb", "eval_episode_length"):
+            row[column] = stats.median(arm.known(column)).value
         if self.manifest.goal:
             for unit in ("seconds", "steps"):
                 row |= _columns(f"median_{unit}", stats.median(arm.to_goal(unit).to_goal))
-        else:
-            row["hours_to_max_steps"] = self._hours_to_max_steps(configuration)
-            row["common_reward"] = self._common_reward if len(arm.known("common_reward")) else math.nan
-            row |= _columns("seconds_to_common_reward", stats.median(arm.known("seconds_to_common_reward")))
-        row, reasons = row | self._against_baseline(configuration.name), []
-        reasons += [row["reason"]] if row.get("reason") else []
-        reasons += ["compared across batches"] if row.get("crosses_batches") else []
-        reasons += [f"{count(failed, 'run')} failed"] if failed else []
-        reasons += (
-            [f"{count(flagged, 'run')} not ranked"] if flagged and configuration.name not in self.not_ranked else []
-        )
-        return row | {"reason": "; ".join(reasons) or None}
+            return row
+        row["hours_to_max_steps"] = self._hours_to_max_steps(configuration)
+        if len(self.common_rewards) == 1 and len(arm.known("common_reward")):
+            row["common_reward"] = self.common_rewards[0]
+        return row
+
+    @cached_property
+    def _behavior_rates(self) -> dict[str, dict[str, float]]:
+        """The median steps per second of each behavior, by configuration."""
+        medians = self._behavior_rows.groupby(["configuration", "behavior"], as_index=False)[["steps_per_second"]]
+        rates: dict[str, dict[str, float]] = defaultdict(dict)
+        for name, behavior, rate in medians.median().itertuples(index=False):
+            rates[name][behavior] = rate
+        return rates
 
     def _hours_to_max_steps(self, configuration: store.Configuration) -> float:
-        """Training goes on until the last behavior has come to its own max_steps."""
-        hours = [
-            settings["max_steps"] / rate / 3600
-            for behavior, rate in self._rates.get(configuration.name, {}).items()
-            for settings in behaviors(configuration.trainer, behavior)
-            if rate > 0 and isinstance(settings.get("max_steps"), int | float)
-        ]
+        """Projects the length of a whole run. Training goes on until the last behavior has reached its max_steps."""
+        hours = []
+        for behavior, rate in self._behavior_rates[configuration.name].items():
+            for settings in behaviors(configuration.trainer, behavior):
+                if rate > 0 and isinstance(settings.get("max_steps"), int | float):
+                    hours.append(settings["max_steps"] / rate / 3600)
         return float(max(hours, default=math.nan))
 
     def _against_baseline(self, name: str) -> dict[str, Any]:
-        arm, baseline = self.arms[name], self.arms[self.manifest.baseline]
+        baseline_name = self.manifest.baseline
+        arm = self.arms[name]
+        baseline = self.arms[baseline_name]
         if name in self.not_ranked:
-            verdict = "baseline" if name == self.manifest.baseline else "unclear"
-            return {"verdict": verdict, "reason": f"not ranked: {self.not_ranked[name]}"}
-        if name == self.manifest.baseline:
-            ones = _columns("speedup", Estimate(1, 1, 1)) if arm.runs else {}
-            reward = Estimate(1, 1, 1) if len(arm.known("seconds_to_common_reward")) else Estimate()
-            return {"verdict": "baseline"} | ones | _columns("common_reward_speedup", reward)
-        if not arm.runs or not baseline.runs or self.manifest.baseline in self.not_ranked:
-            return {"verdict": "unclear", "reason": "the baseline has no finished run" if arm.runs else None}
-        speedup = self.speedup(name, self.manifest.baseline)
-        row: dict[str, Any] = {"verdict": self.verdict(name, self.manifest.baseline), **_columns("speedup", speedup)}
-        row["same"] = speedup.same
-        row["paired"] = arms.paired(arm, baseline) if self.manifest.goal else not arms.crosses_batches(arm, baseline)
-        row |= _columns("rate_ratio", arms.rate_ratio(arm, baseline))
-        row["crosses_batches"] = bool(arm.blocks) and arms.crosses_batches(arm, baseline)
+            return {"verdict": "baseline" if name == baseline_name else "unclear", "reason_code": "not-ranked"}
+        row: dict[str, Any] = {}
+        if name == baseline_name:
+            if arm.runs:
+                row |= _columns("speedup", Estimate(1, 1, 1))
+            if len(arm.known("seconds_to_common_reward")):
+                row |= _columns("common_reward_speedup", Estimate(1, 1, 1))
+            return row | {"verdict": "baseline"}
+        if not arm.runs:
+            return {"verdict": "unclear"}
+        if not baseline.runs or baseline_name in self.not_ranked:
+            return {"verdict": "unclear", "reason_code": "no-baseline"}
+
+        speedup = self.speedup(name, baseline_name)
+        crosses_batches = arms.crosses_batches(arm, baseline)
+        row |= _columns("speedup", speedup) | _columns("rate_ratio", arms.rate_ratio(arm, baseline))
+        row |= {"verdict": self.verdict(name, baseline_name), "same": speedup.same}
+        row["crosses_batches"] = bool(arm.by_seed) and crosses_batches
         if self.manifest.goal:
+            row["paired"] = arms.paired(arm, baseline)
             row |= _columns("steps_ratio", arms.goal_ratio(arm, baseline, "steps"))
         else:
-            row |= _columns("common_reward_speedup", self.reward_speedup(name, self.manifest.baseline))
-        if math.isnan(speedup.value) and self.manifest.imported and math.isnan(speedup.low):
-            row["reason"] = "there is no time to compare"
-        elif self._mostly_missed(name, self.manifest.baseline):
-            row["reason"] = "no clear difference: too few seeds reached the goal"
+            row["paired"] = not crosses_batches
+            row |= _columns("common_reward_speedup", arms.reward_ratio(arm, baseline))
+        if self.manifest.imported and math.isnan(speedup.value) and math.isnan(speedup.low):
+            row["reason_code"] = "no-times"
+        elif self._both_mostly_missed(name, baseline_name):
+            row["reason_code"] = "mostly-missed"
         elif speedup.verdict == "unclear":
-            row["reason"] = TOO_FEW_SEEDS if math.isnan(speedup.low) else "no clear difference"
+            row["reason_code"] = speedup.code
         return row
+
+    def reward_verdict(self, name: str) -> str:
+        """Returns a code for how a ranked configuration compares with the baseline in time to the common reward."""
+        baseline = self.manifest.baseline
+        if name not in self.ranked_by_reward:
+            return "reward-not-comparable"
+        if math.isinf(self.rows[name]["seconds_to_common_reward"]):
+            return "reward-missed"
+        if baseline not in self.ranked_by_reward:
+            return "baseline-not-comparable"
+        speedup = self.speedup(name, baseline, "common-reward")
+        if math.isinf(self.rows[baseline]["seconds_to_common_reward"]) and speedup.verdict == "unclear":
+            return "baseline-missed"
+        return speedup.code

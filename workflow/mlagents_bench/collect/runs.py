@@ -1,4 +1,4 @@
-"""Collects the runs that we trained."""
+"""Collects the tables of runs and scalars from the folders of the runs that we trained."""
 
 import json
 from dataclasses import dataclass, field
@@ -9,44 +9,59 @@ import pandas as pd
 
 from mlagents_bench import store
 from mlagents_bench.collect import attempt as fresh
-from mlagents_bench.collect import crossing, evaluation, losses, schema
+from mlagents_bench.collect import crossing, evaluation, losses, migrations, schema
 from mlagents_bench.collect.kept import Kept, Row
 from mlagents_bench.contract import REWARD_TAG, Evaluation
 from mlagents_bench.store.series import Series
 
+# These are measured when a run ends, so they do not hold for a run that is cut out of a longer one.
 AT_THE_END = {"model", "steps", "episodes", "final_reward", "best_reward", "cpu_seconds", "peak_memory_mb"}
 AT_THE_END |= {*schema.USAGE, *schema.FROM_TIMERS, "steps_to_goal", "seconds_to_goal", "episodes_to_goal"}
 
 
 @dataclass
 class Tables:
+    """What the collect stage gives for one study, whether it was trained or imported."""
+
     manifest: store.Manifest
     runs: pd.DataFrame
     scalars: pd.DataFrame
-    losses: list[str] = field(default_factory=list)  # each is `the file's state; what follows`
+    losses: list[str] = field(default_factory=list)  # a line for each lost or damaged file: its state, and what follows
 
 
 def factor_columns(factors: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: (json.dumps(value, ensure_ascii=False) if value else None) if isinstance(value, list | dict) else value
-        for name, value in factors.items()
-    }
+    """Returns factors as cells of a table. A list or a mapping becomes JSON."""
+    columns = dict(factors)
+    for name, value in factors.items():
+        if isinstance(value, list | dict):
+            columns[name] = json.dumps(value, ensure_ascii=False) if value else None
+    return columns
 
 
 def collect(study: Path, manifest: store.Manifest, matched: list[store.Attempt | None], kept: Kept) -> Tables:
+    """Builds a study's tables.
+
+    `matched` has the attempt, if any, for each run of the manifest. `kept` holds the earlier tables, which stand in
+    for files that have been lost since.
+    """
     position = {configuration.name: index for index, configuration in enumerate(manifest.configurations)}
-    rows, series, lost = [], [], list[str]()
+    rows = []
+    series = []
+    lost = []
     for slot, attempt in sorted(zip(manifest.runs, matched, strict=True), key=lambda p: position[p[0].configuration]):
-        run = _Run(study, manifest, slot, kept, manifest.configurations[position[slot.configuration]])
+        run = _RunCollector(study, manifest, slot, kept, manifest.configurations[position[slot.configuration]])
         for row, scalars in run.collect(attempt):
             rows.append(row)
             series.append(scalars)
         lost += run.lost
-    return Tables(manifest, schema.runs_table(rows), schema.scalars_table(rows, series), list(dict.fromkeys(lost)))
+    runs = migrations.upgrade_runs(schema.runs_table(rows))  # an earlier release may have written the runs' records
+    return Tables(manifest, runs, schema.scalars_table(rows, series), list(dict.fromkeys(lost)))
 
 
 @dataclass
-class _Run:
+class _RunCollector:
+    """Collects the rows of one run, and notes in `lost` which of its files are gone or damaged."""
+
     study: Path
     manifest: store.Manifest
     slot: store.Slot
@@ -61,11 +76,13 @@ class _Run:
     def collect(self, attempt: store.Attempt | None) -> losses.Collected:
         if folder := self._only_in_tables(attempt):
             self.lost.append(f"{losses.cause(folder)}; {losses.STANDS}")
-            attempt, found = None, losses.from_tables(folder, self.kept)
+            attempt = None
+            found = losses.from_tables(folder, self.kept)
         elif attempt and not attempt.damage:
-            folder, (found, self.lost) = attempt.folder, losses.completed(attempt, self.name, self.kept)
+            folder = attempt.folder
+            found, self.lost = losses.completed(attempt, self.name, self.kept)
         else:
-            self._name_what_is_unreadable(attempt)
+            self._note_unreadable_attempt(attempt)
             return []
         path = folder.relative_to(self.study.parent).as_posix()
         label = {"study": self.manifest.name, "configuration": self.slot.configuration, "seed": self.slot.seed}
@@ -82,8 +99,9 @@ class _Run:
         return [(label | row, scalars) for row, scalars in found]
 
     def _as_reused(self, row: Row, scalars: Series) -> tuple[Row, Series]:
-        """What a run that went on further has measured at its end is not this run's."""
-        if not (cut := self.slot.cut):
+        """Cuts a stored run that went on further down to this study's goal or budget, if the slot says so."""
+        cut = self.slot.cut
+        if not cut:
             return row | {"reused": self.slot.reuses and "whole"}, scalars
         goal = self.manifest.goal or {}
         followed = goal.get("behavior", row.get("behavior")) == row.get("behavior")
@@ -94,24 +112,25 @@ class _Run:
         return row | {"reused": "curve", "reason": reason}, scalars
 
     def _only_in_tables(self, attempt: store.Attempt | None) -> Path | None:
-        """The folder of the run's latest attempt, if the tables know it and its own files no longer do."""
+        """Returns the folder of the run's latest attempt, if only the earlier tables still hold its results."""
         own = self.kept.folder_of(self.slot, self.manifest.since)
-        for folder in (folder for folder in (own, attempt and attempt.folder) if folder and folder in self.kept.rows):
-            if (row := self.kept.rows[folder][0]).get("reused") == "curve" and not (folder == own and self.slot.cut):
-                continue  # that row answered another question
+        for folder in (own, attempt.folder if attempt else None):
+            if not folder or folder not in self.kept.rows:
+                continue
+            row = self.kept.rows[folder][0]
+            if row.get("reused") == "curve" and not (folder == own and self.slot.cut):
+                continue  # that row was cut to another goal or budget
+            had_finished = row["outcome"] not in schema.UNFINISHED
             if attempt and attempt.folder == folder:
-                return (
-                    folder
-                    if attempt.damage or (row["outcome"] not in schema.UNFINISHED and not attempt.finished)
-                    else None
-                )
+                return folder if attempt.damage or (had_finished and not attempt.finished) else None
             if (not attempt or attempt.spec.batch < row["batch"]) and losses.cause(folder):
-                return folder if row["outcome"] not in schema.UNFINISHED or not (folder / store.SPEC).exists() else None
+                return folder if had_finished or not (folder / store.SPEC).exists() else None
         return None
 
-    def _name_what_is_unreadable(self, attempt: store.Attempt | None) -> None:
+    def _note_unreadable_attempt(self, attempt: store.Attempt | None) -> None:
         own = self.study / "runs" / store.slug(self.slot.configuration)
-        for folder in [attempt.folder] if attempt else sorted(own.glob(f"seed{self.slot.seed}-*"))[-1:]:
+        latest = [attempt.folder] if attempt else sorted(own.glob(f"seed{self.slot.seed}-*"))[-1:]
+        for folder in latest:
             if (folder / store.RECORD).exists() and (cause := losses.cause(folder)):
                 self.lost.append(f"{cause}; the run is left out until it is restored or trained again")
 

@@ -1,4 +1,4 @@
-"""The columns of the two collected tables. Programs rely on these: add to them, and rename none."""
+"""The columns of the two collected tables: runs and scalars. Programs rely on them, so add to them and rename none."""
 
 from enum import StrEnum
 from typing import Any
@@ -22,7 +22,8 @@ USAGE = (
 COMMON = ("common_reward", "seconds_to_common_reward", "common_reward_progress")
 CURVE = ("curve", "curve_seconds")
 FACTORS = {name: {bool: FLAG, int: WHOLE, float: REAL, str: TEXT}[kind] for name, kind in KINDS.items()}
-RUNS = {
+# The columns of runs.csv, in order. It lacks `provenance`, and runs.parquet lacks those of FROM_ANALYSIS.
+ALL_COLUMNS = {
     **{"study": TEXT, "configuration": TEXT, "seed": WHOLE, "behavior": TEXT, "outcome": TEXT, "reason": TEXT},
     **{"steps_to_goal": WHOLE, "seconds_to_goal": REAL, "steps": WHOLE},
     **dict.fromkeys(("seconds", "startup_seconds", "steps_per_second", "final_reward", "best_reward"), REAL),
@@ -47,12 +48,12 @@ RUNS = {
     **{"mlagents_version": TEXT, "torch_version": TEXT, "timed_steps": WHOLE},
     **{"pause_seconds": REAL, "pause_step": WHOLE, "idle_end_seconds": REAL, "record_flags": TEXT},
 }
-FIRST_COLUMNS = list(RUNS).index("provenance") + 1  # every stored table has these
+FROM_ANALYSIS = {name: ALL_COLUMNS[name] for name in (*COMMON, *CURVE)}
+RUNS = {name: kind for name, kind in ALL_COLUMNS.items() if name not in FROM_ANALYSIS}
 SCALARS = ["configuration", "seed", "behavior", "tag", "step", "seconds", "value", "engine", "run"]
 ENTROPY_TAG = "Policy/Entropy"  # every summary of ML-Agents has it
 UNFINISHED = ("failed", "running", "interrupted")  # outcomes of runs that count in no figure
-NOT_IN_CSV = ["provenance"]
-LEFT_BEHIND = "an earlier attempt left this behavior behind"  # in not_ranked: of that row alone, and not of its run
+LEFT_BEHIND = "an earlier attempt left this behavior behind"  # in not_ranked. It excludes that row, not its run.
 
 
 class RecordFlag(StrEnum):
@@ -65,16 +66,18 @@ class RecordFlag(StrEnum):
 
 
 def typed_runs(table: pd.DataFrame) -> pd.DataFrame:
-    """Every known column, in order and with its type, so that a table stored before a column existed still opens."""
-    return table.reindex(columns=[*RUNS, *(column for column in table if column not in RUNS)]).astype(RUNS)
+    """Returns the table with exactly the columns of RUNS, typed and in order, followed by any of a later release's."""
+    unknown = [column for column in table if column not in ALL_COLUMNS]
+    return table.reindex(columns=[*RUNS, *unknown]).astype(RUNS)
 
 
 def runs_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """Builds the table of runs from a dictionary for each behavior of each run."""
     return typed_runs(pd.DataFrame(rows))
 
 
 def scalars_table(rows: list[dict[str, Any]], series: list[Series]) -> pd.DataFrame:
-    """`series` holds each row's scalars."""
+    """Builds the table of scalars. `series` holds the scalars of each of `rows`."""
     repeats = np.repeat(np.arange(len(rows)), [len(part.tag) for part in series])
     labels = pd.DataFrame(rows, columns=["configuration", "seed", "behavior", "engine", "run"])
     labels = labels.astype({name: RUNS[str(name)] for name in labels}).take(repeats).reset_index(drop=True)
@@ -86,7 +89,7 @@ def scalars_table(rows: list[dict[str, Any]], series: list[Series]) -> pd.DataFr
 
 
 def by_behavior(scalars: pd.DataFrame) -> dict[tuple[str, str], Series]:
-    """The series under each run's and behavior's names. A behavior with no name has the empty one."""
+    """Splits the table of scalars by run and behavior. A behavior with no name is under the empty string."""
     tags, *numbers = (scalars[column].to_numpy() for column in ("tag", "step", "seconds", "value"))
     groups: dict[Any, Any] = scalars.groupby([scalars["run"], scalars["behavior"].fillna("")]).indices
     return {key: Series(tags[rows].tolist(), *(column[rows] for column in numbers)) for key, rows in groups.items()}

@@ -1,72 +1,113 @@
-"""The tables on disk. Every later stage starts from these."""
+"""Reads and writes the collected tables. Every later stage starts from these."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow
 
-from mlagents_bench.collect import schema
+from mlagents_bench import store
+from mlagents_bench.collect import migrations, schema
+from mlagents_bench.collect.runs import Tables
 from mlagents_bench.store import Damaged, together
 from mlagents_bench.store.layout import RUNS, RUNS_CSV, SCALARS
 
 FIX = "restore it, or run or import the study again."
-FORMULA = r"\s*[=+\-@]|[\t\r]"
+FORMULA = r"\s*[=+\-@]|[\t\r]"  # text that starts like this is a formula to a spreadsheet
+LOSSES = "lost_files"  # the key of `Tables.losses` in the metadata of runs.parquet
+
+
+@contextmanager
+def damage_guard(study: Path) -> Iterator[None]:
+    """Turns an error in the use of a study's settings into `Damaged`, which names its study.json.
+
+    The settings are too free in form to be checked key by key, so damage there shows only when they are used.
+    """
+    try:
+        yield
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        cause = f"is damaged, or does not fit its tables ({type(error).__name__}: {str(error)[:80]})"
+        raise Damaged(study / store.MANIFEST, cause, FIX) from error
 
 
 def parquet(table: pd.DataFrame) -> bytes:
+    """Encodes a table as Parquet, with checksums so that damage shows."""
     return table.to_parquet(None, index=False, compression="zstd", write_page_checksum=True)
 
 
+def runs_parquet(tables: Tables) -> bytes:
+    """Encodes runs.parquet. Its metadata lists the files that were found lost while the runs were collected."""
+    runs = tables.runs.copy(deep=False)
+    runs.attrs = {LOSSES: tables.losses}
+    return parquet(runs)
+
+
 def csv(table: pd.DataFrame) -> bytes:
-    """A spreadsheet would run text that starts like a formula, so that gets a leading apostrophe."""
+    """Encodes a table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = table.copy()
     for column in safe.select_dtypes(["string", "object"]):
         safe[column] = safe[column].astype("string").str.replace(f"^({FORMULA})", r"'\1", regex=True)
     return safe.to_csv(index=False, lineterminator="\n").encode()
 
 
-def _read(path: Path, **options: Any) -> pd.DataFrame:
+@contextmanager
+def _reading(path: Path) -> Iterator[pd.DataFrame]:
+    """Yields a Parquet table. An error in reading or checking it is raised as `Damaged`."""
     if not path.exists():
         raise Damaged(path, "is missing", FIX)
     try:
-        return pd.read_parquet(path, page_checksum_verification=True, **options)
+        yield pd.read_parquet(path, page_checksum_verification=True)
     except (pyarrow.ArrowException, OSError, ValueError, TypeError, KeyError) as error:
         raise Damaged(path, "is damaged", FIX) from error
 
 
-def _typed_runs(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Columns are only ever added, so a sound table of any release starts as ours does, and has more or fewer."""
-    ours, first = list(schema.RUNS), schema.FIRST_COLUMNS
+def _checked_runs(table: pd.DataFrame) -> pd.DataFrame:
+    if not migrations.has_columns_of_a_release(table):
+        raise ValueError("these are not the columns of a table of runs")
+    return migrations.upgrade_runs(table)
+
+
+def _read_runs_and_losses(study: Path) -> tuple[pd.DataFrame, list[str]]:
+    with _reading(together.path(study, RUNS)) as table:
+        losses = [str(line) for line in table.attrs.pop(LOSSES, [])]
+        return _checked_runs(table), losses
+
+
+def read_collected_runs(study: Path) -> pd.DataFrame:
+    """Reads a study's runs.parquet, of any release. Raises `Damaged` if it is missing or damaged."""
+    return _read_runs_and_losses(study)[0]
+
+
+def read_scalars(study: Path) -> pd.DataFrame:
+    """Reads a study's scalars.parquet. Raises `Damaged` if it is missing or damaged."""
+    with _reading(together.path(study, SCALARS)) as table:
+        if not set(schema.SCALARS) <= set(table):
+            raise ValueError("these are not the columns of a table of scalars")
+        return table
+
+
+def read_tables(study: Path) -> Tables:
+    """Reads a study's manifest and tables. Scalars that cannot be read are empty, since they cost only the curves."""
+    manifest = store.read_manifest(study)
+    runs, losses = _read_runs_and_losses(study)
+    scalars = schema.scalars_table([], [])
+    with suppress(Damaged):
+        scalars = read_scalars(study)
+    return Tables(manifest, runs, scalars, losses)
+
+
+def read_runs_csv(study: Path) -> pd.DataFrame | None:
+    """Reads runs.csv back, with the analysis's columns and an empty `provenance`.
+
+    Returns None unless the file is exactly as it was written, since a spreadsheet would have rounded it.
+    """
     try:
-        if list(table)[:first] != ours[:first] or not (set(table) <= set(ours) or set(table) >= set(ours)):
-            raise ValueError("other columns")
-        return schema.typed_runs(table)
-    except (ValueError, TypeError) as error:
-        raise Damaged(path, "is damaged", FIX) from error
-
-
-def read_runs(study: Path) -> pd.DataFrame:
-    path = together.path(study, RUNS)
-    return _typed_runs(_read(path), path)
-
-
-def read_scalars(study: Path, tags: list[str] | None = None) -> pd.DataFrame:
-    path = together.path(study, SCALARS)
-    table = _read(path, filters=[("tag", "in", tags)] if tags else None)
-    if not set(schema.SCALARS) <= set(table):
-        raise Damaged(path, "is damaged", FIX)
-    return table
-
-
-def runs_from_csv(study: Path) -> pd.DataFrame | None:
-    """All but the provenance. None unless the file is as it was written: a spreadsheet would have rounded it."""
-    path = together.path(study, RUNS_CSV)
-    try:
-        content = path.read_bytes().replace(b"\r\n", b"\n")
-        reals = [name for name, kind in schema.RUNS.items() if kind == schema.REAL]  # read_csv would round them
-        kinds: dict[Any, Any] = schema.RUNS | dict.fromkeys(reals, object)
+        content = together.path(study, RUNS_CSV).read_bytes().replace(b"\r\n", b"\n")
+        reals = [name for name, kind in schema.ALL_COLUMNS.items() if kind == schema.REAL]  # read_csv would round them
+        kinds: dict[Any, Any] = schema.ALL_COLUMNS | dict.fromkeys(reals, object)
         table = pd.read_csv(io.BytesIO(content), dtype=kinds, keep_default_na=False, na_values=[""])
         table = table.astype({name: float for name in reals if name in table})
         for column in map(str, table.select_dtypes("string")):
@@ -74,6 +115,13 @@ def runs_from_csv(study: Path) -> pd.DataFrame | None:
         if csv(table) != content:
             return None
         table.insert(list(schema.RUNS).index("provenance"), "provenance", None)
-        return _typed_runs(table, path)
-    except (OSError, ValueError, TypeError, IndexError, OverflowError, Damaged):
+        return _checked_runs(table).join(table.reindex(columns=list(schema.FROM_ANALYSIS)))
+    except (OSError, ValueError, TypeError, IndexError, OverflowError):
         return None
+
+
+def read_runs(study: Path) -> pd.DataFrame:  # SHIM
+    import importlib
+
+    runs: pd.DataFrame = importlib.import_module("mlagents_bench.analysis.study").StudyAnalysis.load(study).runs
+    return runs

@@ -1,4 +1,4 @@
-"""`init --from-run`: a study that starts from a run which the user trained, for `tune`."""
+"""`init --from-run`: drafts a study for `tune`, from a run that the user has trained."""
 
 import json
 from contextlib import suppress
@@ -7,22 +7,23 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from mlagents_bench import importing
-from mlagents_bench.analysis import diagnosis
-from mlagents_bench.analysis.diagnosis import findings, words
+from mlagents_bench.analysis.diagnosis import findings
 from mlagents_bench.analysis.diagnosis.findings import RunDiagnosis
 from mlagents_bench.analysis.diagnosis.speed_rules import DEFAULT_TIME_SCALE
+from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.commands import own_study
 from mlagents_bench.commands.own_study import Draft, Game
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.players import existing
+from mlagents_bench.report import finding_text
 from mlagents_bench.store import events
 from mlagents_bench.study import named_files, trainer_file, yamlfile
 from mlagents_bench.wording import duration, time_option
 
-BUDGET = 3  # times the steps that the run needed: they vary severalfold between seeds
+BUDGET_FACTOR = 3  # the budget over the steps that the run needed, which vary severalfold between seeds
 RUNS_IN_A_SEARCH = 25  # of the baseline's length. Six of them, and six of the winner, confirm a gain.
-LEAST_SEARCH_SECONDS = 1800
+MIN_SEARCH_SECONDS = 1800
 NIGHT_SECONDS = 12 * 3600
 GOAL = """
 # A little under the {level}. It came there at step {step:,}.
@@ -41,51 +42,61 @@ configurations:
 """
 
 
-class Goal(NamedTuple):
+class GoalSection(NamedTuple):
+    """The goal and the budget of the drafted study."""
+
     text: str  # its lines in the study file
     seconds: float | None  # that the run took to come there
 
 
 def of_run(config: Path, run: Path, build: Path | None, trainer: Path | None = None) -> Draft:
-    """`trainer` is the user's trainer file, for a run that has not written its settings."""
+    """Drafts a study and its trainer file in the folder `config`, with the settings and the goal of `run`.
+
+    `build` is the game, if the run does not tell. `trainer` is the user's trainer file, for a run that has not written
+    its configuration.yaml.
+    """
     run = (run.parent if run.name == "configuration.yaml" else run).resolve()
     source = _settings_file(run, trainer)
-    read, name, working = trainer_file.read(source), own_study.file_name(run.name), run.parent.parent
-    game = own_study.given_game(build) if build else _its_game(run, read.document.data, working)
-    study, copy = config / "studies" / f"{name}.yaml", config / "trainers" / f"{name}.yaml"
-    diagnosed = _diagnose(run)
-    goal = _goal(diagnosed, read.settings) if diagnosed else None
+    read = trainer_file.read(source)
+    name = own_study.file_name(run.name)
+    working = run.parent.parent
+    game = own_study.given_game(build) if build else _game_of_run(run, read.document.data, working)
+    study = config / "studies" / f"{name}.yaml"
+    copy = config / "trainers" / f"{name}.yaml"
+    diagnosis = _diagnose(run)
+    goal = _goal_section(diagnosis, read.settings) if diagnosis else None
     steps_for_a_rate = own_study.steps_for_a_rate(read.settings)
 
     stated = working if named_files.names_any(read.settings) else None
     text = own_study.head(study, f"How fast can {run.name} train?", game, copy, stated)
     text += goal.text if goal else own_study.NO_GOAL.format(steps_for_a_rate)
-    text += own_study.defaults(read.settings, has_cameras=bool(diagnosed and diagnosed.row.get("has_cameras")))
+    text += own_study.defaults(read.settings, has_cameras=bool(diagnosis and diagnosis.row.get("has_cameras")))
     time_scale = (read.settings.get("engine_settings") or {}).get("time_scale", DEFAULT_TIME_SCALE)
     if time_scale < DEFAULT_TIME_SCALE:
         text += TIME_SCALES.format(now=time_scale, levels=[time_scale, DEFAULT_TIME_SCALE])
     text += REST
     own_study.check(study, text, game, source)
 
-    notes = [_on_learning(diagnosed)] if diagnosed and diagnosed.learning else []
+    notes = [_learning_note(diagnosis)] if diagnosis and diagnosis.learning else []
     if not goal:
         notes.append("The study has no goal, so `tune` looks only for the most steps per second.")
-    options, on_time = _time_for_the_search(diagnosed, goal, steps_for_a_rate)
+    options, on_time = _time_for_the_search(diagnosis, goal, steps_for_a_rate)
     contents = {study: text, copy: yamlfile.dump(_without_seeds(read.settings))}
     return Draft(study, contents, game.has_local_editor, options, (*notes, *on_time))
 
 
 def _settings_file(run: Path, trainer: Path | None) -> Path:
-    if (written := run / "configuration.yaml").is_file():
+    written = run / "configuration.yaml"
+    if written.is_file():
         if trainer:
             raise bad_input("--trainer", "", "is not needed: the run has its settings", "give only one of the two.")
         return written
     if any(run.glob(f"*/{events.PATTERN}")):
         if trainer:
             return trainer
-        diagnosed = _diagnose(run)
-        shown = f" {_on_learning(diagnosed)}" if diagnosed and diagnosed.learning else ""
-        cause = f"{run} has no configuration.yaml. {words.WRITTEN_AT_THE_END}{shown}".rstrip(".")
+        diagnosis = _diagnose(run)
+        shown = f" {_learning_note(diagnosis)}" if diagnosis and diagnosis.learning else ""
+        cause = f"{run} has no configuration.yaml. {finding_text.WRITTEN_AT_THE_END}{shown}".rstrip(".")
         raise bad_input("--from-run", "", cause, "add --trainer with the trainer file that you gave mlagents-learn.")
     inside = sorted(path.parents[1] for path in run.glob(f"*/*/{events.PATTERN}"))
     inside = sorted(path.parent for path in run.glob("*/configuration.yaml")) or inside
@@ -96,23 +107,23 @@ def _settings_file(run: Path, trainer: Path | None) -> Path:
 def _diagnose(run: Path) -> RunDiagnosis | None:
     with suppress(BadInput), TemporaryDirectory() as nowhere:  # it may have left no curve
         tables = importing.read([run], importing.Options(name="run"), Path(nowhere))
-        found = diagnosis.diagnose(tables.manifest, tables.runs, tables.scalars)
+        found = StudyAnalysis(tables).diagnoses
         return max(found, key=lambda one: one.row.get("steps", 0), default=None)
     return None
 
 
-def _on_learning(diagnosed: RunDiagnosis) -> str:
-    said = [one for one in diagnosed.learning if not isinstance(one, findings.Plateau)]
-    return f"{words.IS_IT_LEARNING} {words.on_learning_of_all(said)}"
+def _learning_note(diagnosis: RunDiagnosis) -> str:
+    said = [one for one in diagnosis.learning if not isinstance(one, findings.Plateau)]
+    return f"{finding_text.IS_IT_LEARNING} {finding_text.on_learning(said)}"
 
 
-def _its_game(run: Path, settings: dict[str, Any], working: Path) -> Game:
-    """The build that it was trained in, or else the Unity project that it lies in."""
-    built, cause = (
-        (settings.get("env_settings") or {}).get("env_path"),
-        "was trained in the Editor, in no project above it",
-    )
-    for place in [*([working / str(built)] if built else []), *filter(existing.is_project, run.parents)]:
+def _game_of_run(run: Path, settings: dict[str, Any], working: Path) -> Game:
+    """Returns the build that the run was trained in, or else the Unity project that it lies in."""
+    places = list(filter(existing.is_project, run.parents))
+    if built := (settings.get("env_settings") or {}).get("env_path"):
+        places.insert(0, working / str(built))
+    cause = "was trained in the Editor, in no project above it"
+    for place in places:
         try:
             return Game.at(place)
         except existing.Unusable as problem:
@@ -123,57 +134,60 @@ def _its_game(run: Path, settings: dict[str, Any], working: Path) -> Game:
 
 
 def _without_seeds(settings: Any) -> Any:
-    """The trainer wrote down those that it drew for its samplers, which each run must draw anew."""
+    """Removes the seeds that the trainer drew for its samplers, since each run must draw its own."""
     if isinstance(settings, dict):
         drawn = {"seed"} if settings.keys() & {"min_value", "mean", "intervals", "value"} else set()
         return {key: _without_seeds(value) for key, value in settings.items() if key not in drawn}
     return list(map(_without_seeds, settings)) if isinstance(settings, list) else settings
 
 
-def _goal(diagnosed: RunDiagnosis, settings: dict[str, Any]) -> Goal | None:
-    """Of the behavior that took the most steps among those that learnt, if the study can repeat that."""
-    is_unfinished = any(isinstance(one, findings.EarlyLesson) for one in diagnosed.learning)
-    risen = [one for one in diagnosed.learning if isinstance(one, findings.Learnt | findings.Collapsed)]
-    if is_unfinished or not risen or (best := risen[0]).goal is None or not best.step:
+def _goal_section(diagnosis: RunDiagnosis, settings: dict[str, Any]) -> GoalSection | None:
+    """Takes the goal from the behavior with the most steps among those that learnt, if a study can repeat that."""
+    is_unfinished = any(isinstance(one, findings.EarlyLesson) for one in diagnosis.learning)
+    risen = [one for one in diagnosis.learning if isinstance(one, findings.Learnt | findings.Collapsed)]
+    best = risen[0] if risen else None
+    if is_unfinished or not best or best.goal is None or not best.step:
         return None
     goal: dict[str, Any] = {"reward": best.goal}
     if best.tag != REWARD_TAG:
         goal["tag"] = best.tag
     is_named = best.behavior in settings["behaviors"] or "default_settings" in settings
-    if is_named and len({one.behavior for one in diagnosed.learning}) > 1:
+    if is_named and len({one.behavior for one in diagnosis.learning}) > 1:
         goal["behavior"] = best.behavior
     listed = ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in goal.items())
     level = "level that the run ended at"
     if isinstance(best, findings.Collapsed):
         level = f"run's peak, from which it later fell to {best.level:.3g}"
     seconds = best.seconds
-    if seconds is None and (rate := diagnosed.row.get("steps_per_second")):
+    if seconds is None and (rate := diagnosis.row.get("steps_per_second")):
         seconds = best.step / rate
-    return Goal(GOAL.format(level=level, step=best.step, goal=f"{{{listed}}}", budget=BUDGET * best.step), seconds)
+    return GoalSection(
+        GOAL.format(level=level, step=best.step, goal=f"{{{listed}}}", budget=BUDGET_FACTOR * best.step), seconds
+    )
 
 
 def _time_for_the_search(
-    diagnosed: RunDiagnosis | None, goal: Goal | None, steps_for_a_rate: int
+    diagnosis: RunDiagnosis | None, goal: GoalSection | None, steps_for_a_rate: int
 ) -> tuple[tuple[str, ...], list[str]]:
-    """The `--time` that holds a search and its confirmation, and what that time can settle."""
-    rate = diagnosed.row.get("steps_per_second") if diagnosed else None
+    """Returns the `--time` option that holds a search and its confirmation, and notes on what it can settle."""
+    rate = diagnosis.row.get("steps_per_second") if diagnosis else None
     if not rate:
         return (), []
 
-    def option(one_run: float) -> str:
-        return time_option(max(LEAST_SEARCH_SECONDS, RUNS_IN_A_SEARCH * one_run))
+    def time_for(one_run: float) -> str:
+        return time_option(max(MIN_SEARCH_SECONDS, RUNS_IN_A_SEARCH * one_run))
 
     for_a_rate = steps_for_a_rate / rate
     if not (goal and goal.seconds):
-        note = f"At the run's rate, {option(for_a_rate)} settles the players, areas and threads, and mlagents-fast."
-        return tuple(option(for_a_rate).split()), [note]
+        note = f"At the run's rate, {time_for(for_a_rate)} settles the players, areas and threads, and mlagents-fast."
+        return tuple(time_for(for_a_rate).split()), [note]
     notes = [
-        f"The run needed {duration(goal.seconds)} for the goal. {option(goal.seconds)} holds {RUNS_IN_A_SEARCH} such "
+        f"The run needed {duration(goal.seconds)} for the goal. {time_for(goal.seconds)} holds {RUNS_IN_A_SEARCH} such "
         "runs, which is enough to search the hyperparameters and to confirm a gain on six new seeds."
     ]
     if RUNS_IN_A_SEARCH * goal.seconds > max(NIGHT_SECONDS, 2 * RUNS_IN_A_SEARCH * for_a_rate):
         notes.append(
             f"For a quicker answer, remove the study's goal and set its budget to {steps_for_a_rate} steps. Then "
-            f"{option(for_a_rate)} settles the steps per second alone: players, areas, threads and mlagents-fast."
+            f"{time_for(for_a_rate)} settles the steps per second alone: players, areas, threads and mlagents-fast."
         )
-    return tuple(option(goal.seconds).split()), notes
+    return tuple(time_for(goal.seconds).split()), notes

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from mlagents_bench import files, runtimes, store
-from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.collect import stored
+from mlagents_bench import files, runtimes
+from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.contract import ANIMATION_SPEC, DRAWING, NO_ANIMATION, as_json
 from mlagents_bench.errors import Stop
 from mlagents_bench.execution import launcher
@@ -16,39 +15,46 @@ from mlagents_bench.execution.evaluate import LOAD_SECONDS
 from mlagents_bench.planning import schedule
 from mlagents_bench.planning.setup import EVALUATION_SEED, Setup
 from mlagents_bench.players import existing, gym
-from mlagents_bench.store.animation import ACCOUNT, FOLDER, Animation, clips, mark, read_animation
+from mlagents_bench.store.animation import FOLDER, RECORD, Animation, clips, read_animation, run_digest
 from mlagents_bench.store.attempt import Attempt, open_attempt
 from mlagents_bench.study.model import Evaluation
 from mlagents_bench.system import host
 
 
 def film_leader(results: Path, name: str, setups: Iterable[Setup], leader: str | None = None) -> None:
-    """From the study's tables. The caller keeps timed runs off the cores."""
-    study, folder = results / name, results / name / FOLDER
-    summary = Summary(store.read_manifest(study), stored.read_runs(study))
+    """Films the best model of a study, unless it is filmed already. The caller must keep timed runs off the cores.
+
+    `leader` is the configuration to film, by default the one that the stored tables recommend. `setups` say how to
+    start each configuration's player.
+    """
+    study = results / name
+    folder = study / FOLDER
+    summary = StudyAnalysis.load(study).summary
     leader = leader or summary.recommended
     setup = next((setup for setup in setups if setup.configuration == leader), None)
-    runs, before = summary.with_models(leader, results), read_animation(study)
+    runs = summary.with_models(leader, results)
+    before = read_animation(study)
     if not (setup and setup.player.is_built and runs and _is_ours(folder)):
         return
-    if before and not before.reason and before.run == mark(runs[0]):
+    if before and not before.reason and before.run == run_digest(runs[0]):
         return
-    if not isinstance(attempt := open_attempt(results / runs[0]["path"]), Attempt):
+    attempt = open_attempt(results / runs[0]["path"])
+    if not isinstance(attempt, Attempt):
         return
     shutil.rmtree(folder, ignore_errors=True)
     files.write_json(folder / ANIMATION_SPEC, {})  # marks the folder as ours
     try:
-        reason = _obstacle(setup) or _film(setup, attempt, folder.resolve(), results.resolve())
+        reason = _why_not_filmable(setup) or _film(setup, attempt, folder.resolve(), results.resolve())
     except Stop as stop:
         reason = str(stop).splitlines()[0].rstrip(".")
-    files.write_json(folder / ACCOUNT, Animation(run=mark(runs[0]), reason=reason).model_dump())
+    files.write_json(folder / RECORD, Animation(run=run_digest(runs[0]), reason=reason).model_dump())
 
 
 def _is_ours(folder: Path) -> bool:
     return not os.path.lexists(folder) or (folder / ANIMATION_SPEC).exists()
 
 
-def _obstacle(setup: Setup) -> str | None:
+def _why_not_filmable(setup: Setup) -> str | None:
     player = setup.player
     if player.gym:
         return None
@@ -60,7 +66,7 @@ def _obstacle(setup: Setup) -> str | None:
 
 
 def _film(setup: Setup, attempt: Attempt, folder: Path, results: Path) -> str | None:
-    """Returns why it could not."""
+    """Runs the filming job. Returns None on success, and otherwise the reason."""
     print(f"Filming the best model of {setup.configuration}.", flush=True)
     models = attempt.models
     asked = schedule.evaluation(Evaluation(episodes=1), setup.identity.trainer, time_scale=1)

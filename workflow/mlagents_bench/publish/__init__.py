@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mlagents_bench import files, store
 from mlagents_bench.errors import BadInput, bad_input
-from mlagents_bench.publish import pages, site
+from mlagents_bench.publish import git_branch, site
 
 
 def publish(
@@ -20,7 +20,15 @@ def publish(
     with_arguments: bool = False,
     with_footage: bool = False,
 ) -> list[str]:
-    """Returns what to tell the user."""
+    """Publishes a results folder, and returns the lines to print.
+
+    Args:
+        to: The folder to write the site into. Give either this or `remote`.
+        remote: The git remote, on whose `branch` the site is committed. It is pushed only with `push`.
+        authors: The names for CITATION.cff.
+        with_arguments: Whether to publish the arguments of players and environments, which may hold secrets.
+        with_footage: Whether to publish the animation of a user's own game.
+    """
     if (to is None) == (remote is None) or (push and not remote):
         raise bad_input(
             "publish", "", "needs one destination", "give --to DIR, or --remote NAME with or without --push."
@@ -29,16 +37,16 @@ def publish(
         files.check_folder(to, "--to")
     if to and to.resolve() == results.resolve():
         raise bad_input(to, "--to", "is the results folder itself", "name another folder.")
-    url = pages.address(remote, branch) if remote else ""
+    url = git_branch.remote_url(remote, branch) if remote else ""
     with tempfile.TemporaryDirectory() as scratch:
         built = Path(scratch, "site")
-        notices, unread = site.build(results, built, list(authors), site.Included(with_arguments, with_footage))
+        notices, unreadable = site.build(results, built, list(authors), site.PrivateParts(with_arguments, with_footage))
         if to:
-            site.install(built, to, unread)
+            site.install(built, to, unreadable)
             done = f"Site: {to / store.REPORT.name}"
         else:
-            done = pages.commit(built, results / store.WORK / "pages.git", url, branch, push, unread)
-    if unread:
+            done = git_branch.commit(built, results / store.WORK / "pages.git", url, branch, push, unreadable)
+    if unreadable:
         rest = "The other studies were published, and what the site already held of this stays."
-        raise BadInput("\n".join([*map(str, unread.values()), rest, *notices, done]))
+        raise BadInput("\n".join([*map(str, unreadable.values()), rest, *notices, done]))
     return [*notices, done]

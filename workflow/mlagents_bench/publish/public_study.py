@@ -25,7 +25,7 @@ from mlagents_bench.system import host
 # The columns of text that are published as they are: our own words, measurements, and the game's names for things.
 PLAIN_COLUMNS = {
     *("study", "behavior", "tag", "outcome", "runtime", "engine", "framework", "host", "gpu", "batch", "cpu_set"),
-    *("mode", "device", "stack", "eval_actions", "not_ranked", "curve", "curve_seconds", "reused"),
+    *("mode", "device", "stack", "eval_actions", "not_ranked", "reused"),
     *("mlagents_version", "torch_version", "record_flags"),
 }
 JSON_FACTORS = ("player_args", "environment_parameters", "trainer")
@@ -39,6 +39,8 @@ EVENT_FILE_HOST = r"(?<=\.tfevents\.)(\d+)\.[^\s,]+"
 
 
 class PublicStudy:
+    """Makes the public copy of each part of one study. `manifest` is the public manifest."""
+
     def __init__(self, folder: Path, original: store.Manifest, with_arguments: bool) -> None:
         self._original, self.settings = original, PublicSettings(with_arguments)
         self._names = {one.name: self._name(one.name) for one in original.configurations}
@@ -49,7 +51,7 @@ class PublicStudy:
 
     @property
     def shows_only_public_scenes(self) -> bool:
-        """An example scene or one of Gymnasium's own environments, with nothing withheld that it might draw."""
+        """Whether its game is an example or one of Gymnasium's own, with no withheld argument that it might draw."""
         return bool(self.manifest.source) and not (self.settings.has_own_game or self.settings.withheld_arguments)
 
     def _name(self, name: str) -> str:
@@ -61,19 +63,19 @@ class PublicStudy:
         )
 
     def _run_name(self, name: str) -> str:
-        """A run that we trained is called after its configuration."""
+        """Returns the public name of a run. One that we trained is named after its configuration."""
         configuration, seed = re.subn(r", seed \d+$", "", name)
         return self._name(configuration) + name.removeprefix(configuration) if seed else self._name(name)
 
     def _sentence(self, text: str) -> str:
-        """One of our own, which may name configurations and an imported run's files."""
+        """Returns the public form of one of our own sentences, which may name configurations and imported files."""
         renamed = sorted((name for name, public in self._names.items() if public != name), key=len, reverse=True)
         if renamed:
             text = re.sub("|".join(map(re.escape, renamed)), lambda found: self._names[found[0]], text)
         return self._label(re.sub(EVENT_FILE_HOST, r"\1", text))
 
     def _hash(self, digest: str) -> str:
-        """Of something that holds the arguments. A short one could be found from it by trying them all."""
+        """Withholds a hash that covers withheld arguments, since brute force could find a short secret from it."""
         return self.settings.stand_in(digest, "withheld-hash") if self.settings.withheld_arguments else digest
 
     def _manifest(self) -> store.Manifest:
@@ -130,7 +132,7 @@ class PublicStudy:
         }
 
     def _study_key(self, key: str, value: Any) -> Any:
-        """None leaves the key out of the published study file."""
+        """Returns the public value of a key of the study file, or None to leave the key out."""
         match key:
             case "title":
                 return _without_user_and_host(value)
@@ -156,6 +158,7 @@ class PublicStudy:
         return value if key in PLAIN_STUDY_KEYS else None
 
     def runs(self, stored: pd.DataFrame) -> pd.DataFrame:
+        """Returns the public table of runs."""
         nodes = {name: f"node {number}" for number, name in enumerate(stored["node"].dropna().unique(), 1)}
         rows = [self._row(row, nodes) for row in stored.astype(object).where(stored.notna(), None).to_dict("records")]
         texts = pd.DataFrame(rows, index=stored.index)
@@ -164,7 +167,7 @@ class PublicStudy:
         return schema.typed_runs(pd.concat([numbers, plain, texts], axis="columns"))
 
     def _row(self, row: dict[Any, Any], nodes: dict[str, str]) -> dict[str, Any]:
-        """The text that is published in another form than it is stored in."""
+        """Returns those cells of a row that are published in another form than they are stored in."""
         public: dict[str, Any] = {
             "configuration": self._name(row["configuration"]),
             "run": self._run_name(row["run"]),
@@ -201,10 +204,11 @@ class PublicStudy:
         return json.dumps(public)
 
     def _player_hash(self, digest: str, engine: str | None) -> str:
-        """The built-in player's covers a Gymnasium environment's keyword arguments."""
+        """Withholds the built-in player's hash, which covers a Gymnasium environment's keyword arguments."""
         return self._hash(digest) if engine == "builtin" else digest
 
     def scalars(self, stored: pd.DataFrame) -> pd.DataFrame:
+        """Returns the public table of scalars."""
         table = stored[schema.SCALARS].copy()
         for column, public in (("configuration", self._name), ("run", self._run_name)):
             names = {name: public(name) for name in table[column].dropna().unique()}
@@ -212,6 +216,7 @@ class PublicStudy:
         return table
 
     def spec(self, spec: Spec) -> Spec:
+        """Returns a run's public spec.json."""
         evaluation = spec.evaluation and replace(spec.evaluation, settings=self.settings.of(spec.evaluation.settings))
         return Spec(
             study=self._original.name,
@@ -237,7 +242,7 @@ class PublicStudy:
         )
 
     def search(self, account: search.Account) -> dict[str, Any]:
-        """Without its commands, which hold the user's paths and arguments."""
+        """Returns the public search.json. It has no commands, since those hold the user's paths and arguments."""
         return _without_text(account) | {
             **account.model_dump(include={"verdict", "fast_verdict"}),
             "runs": search.digest(self.manifest),
@@ -260,7 +265,7 @@ def _has_text(value: Any) -> bool:
 
 
 def _without_user_and_host(label: str) -> str:
-    """People call their runs after themselves and their machines."""
+    """Masks the names of the user and the host, after which people often name their runs."""
     names = {Path.home().name, host.name(), host.name().split(".")[0]}
     names |= {os.environ.get(variable, "") for variable in ("USER", "LOGNAME", "USERNAME")}
     for name in sorted(filter(None, names), key=len, reverse=True):

@@ -30,7 +30,10 @@ FACTOR_KEY = rf"(?:{'|'.join(Factors.model_fields)})(?:\.[^=]*)?="
 
 
 class PublicSettings:
-    """One for each study. What it has met so far decides `withheld_arguments` and `has_own_game`."""
+    """Replaces the private values in one study's settings.
+
+    `withheld_arguments` and `has_own_game` say what it has met so far.
+    """
 
     def __init__(self, with_arguments: bool) -> None:
         self._with_arguments = with_arguments
@@ -39,11 +42,12 @@ class PublicSettings:
         self.has_own_game = False
 
     def stand_in(self, value: Any, kind: str = "withheld") -> str:
+        """Returns a numbered placeholder, such as `withheld-1`. Equal values get the same one."""
         numbers = self._numbers.setdefault(kind, {})
         return f"{kind}-{numbers.setdefault(level_text(value), len(numbers) + 1)}"
 
     def of(self, value: Any, keys: Keys = ()) -> Any:
-        """For factors, a trainer file, or the part of either that lies under `keys`. A key may be dotted."""
+        """Returns the public form of factors or a trainer file, or of their part under `keys`. A key may be dotted."""
         if value is None:
             return None
         if ARGUMENT_LISTS.intersection(keys):
@@ -57,24 +61,25 @@ class PublicSettings:
         return self._text(value, keys) if isinstance(value, str) else value
 
     def levels(self, matrix: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        """Returns the public form of a mapping from each dotted key to its levels."""
         return {key: [self.of(level, tuple(key.split("."))) for level in levels] for key, levels in matrix.items()}
 
     def resolved_factors(self, factors: dict[str, Any], engine: str | None) -> dict[str, Any]:
-        """In these, the environment is a label."""
+        """Returns the public form of a manifest's factors, in which the environment is a label."""
         return {
             name: self.environment_label(value, engine) if name == "environment" else self.of(value, (name,))
             for name, value in factors.items()
         }
 
     def environment_label(self, label: str, engine: str | None) -> str:
-        """A Gymnasium environment's has its keyword arguments in parentheses."""
+        """Withholds the keyword arguments that a Gymnasium environment's label has in parentheses."""
         name, _, arguments = label.partition("(")
         if engine != "builtin" or not arguments or re.fullmatch(r"max_episode_steps=\d+\)", arguments):
             return label
         return f"{name}({self.argument(arguments.removesuffix(')'))})"
 
     def configuration_name(self, name: str) -> str:
-        """One that a matrix made is made again, from the published levels."""
+        """Returns the public name. One that a matrix made is made again from the public levels."""
         if not re.match(FACTOR_KEY, name):
             return name
         parts = []
@@ -89,6 +94,7 @@ class PublicSettings:
         return ", ".join(parts)
 
     def argument(self, value: Any) -> Any:
+        """Returns a placeholder for one of the user's arguments, unless they are to be published."""
         if self._with_arguments:
             return value
         self.withheld_arguments = True
@@ -106,7 +112,7 @@ class PublicSettings:
         return self.stand_in(text)
 
     def _gymnasium(self, source: str) -> str:
-        """A registered id, or FILE.py:CLASS. The file's name and the class label its runs, and its folder does not."""
+        """Withholds the folder of a FILE.py:CLASS. The file's name and the class stay, as does a registered id."""
         self.has_own_game |= ":" in source
         own_file = re.fullmatch(r"(.*)[\\/]([^\\/]+\.py:[^\\/]*)", source, re.DOTALL)
         return f"{self.stand_in(own_file[1], 'path')}/{own_file[2]}" if own_file else source
@@ -117,7 +123,7 @@ class PublicSettings:
 
 
 def _is_number_or_switch(text: str, keys: Keys) -> bool:
-    """A study may write one as text, as in `threaded: yes`."""
+    """Returns whether text stands for a number or a switch, as in `threaded: yes`."""
     try:
         factors = Factors.model_validate(nest({".".join(keys): text}))
     except ValidationError:

@@ -12,18 +12,17 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from mlagents_bench import assets, files, store
-from mlagents_bench.analysis.tables import fitting, rebuild, replace
 from mlagents_bench.collect import stored
 from mlagents_bench.collect.runs import Tables
 from mlagents_bench.contract import Spec
 from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.publish.public_study import PublicStudy
-from mlagents_bench.report import write_report
+from mlagents_bench.report import tables, write_report
 from mlagents_bench.runtimes import stack
 from mlagents_bench.store import animation, layout, ownership, search, together
 from mlagents_bench.study import trainers, yamlfile
 
-CONTENTS = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
+FILE_LIST = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
 README = """\
 # Results of mlagents-bench
 
@@ -40,7 +39,7 @@ The specs hold their hashes. Where a study says `withheld-1`, an argument was no
 
 
 @dataclass(frozen=True)
-class Included:
+class PrivateParts:
     """What is published only when the user asks."""
 
     arguments: bool = False
@@ -48,63 +47,76 @@ class Included:
 
 
 def build(
-    results: Path, site: Path, authors: list[str], included: Included
+    results: Path, site: Path, authors: list[str], included: PrivateParts
 ) -> tuple[list[str], dict[str, store.Damaged]]:
-    """Writes the site into an empty folder. Returns notices, and why each study that it lacks could not be read."""
-    tabled = [s for s in store.studies(results) if any(together.path(s, name).exists() for name in layout.TABLES)]
+    """Writes the site into an empty folder. Returns the notices to print, and the studies that could not be read."""
+    tabled = [s for s in store.studies(results) if tables.has_any_table(s)]
     if not tabled:
         raise bad_input(results, "", "holds no study", "name a results folder with --results, or run a study first.")
-    notices, manifests, unread = [], [], {}
+    notices = []
+    manifests = []
+    unreadable = {}
     for study in tabled:
         try:
-            rebuilt = rebuild(study)
-            notices += rebuilt.lines if not rebuilt.lost else []
-            with fitting(study):
+            rebuilt = tables.rebuild(study)
+            if not rebuilt.lost:
+                notices += rebuilt.lines
+            with stored.damage_guard(study):
                 public = _copy_study(study, site, included)
         except store.Damaged as damage:
             shutil.rmtree(site / study.name, ignore_errors=True)
-            unread[study.name] = damage
+            unreadable[study.name] = damage
             continue
         notices += [f"Note: {notice}" for notice in store.windows_notices(study.name)]
         manifests.append(public.manifest)
         if public.settings.withheld_arguments:
             notices.append(f"{study.name}: its arguments are withheld. To publish them, add --with-arguments.")
-        if (filmed := animation.read_animation(study)) and not filmed.reason:  # a reason may quote an error
+        filmed = animation.read_animation(study)
+        if filmed and not filmed.reason:  # a reason may quote an error
             if included.footage or public.shows_only_public_scenes:
                 _copy_animation(study, site / study.name, filmed)
             else:
                 notices.append(f"{study.name}: its animation is withheld. To publish it, add --with-footage.")
     if not manifests:
-        raise BadInput("\n".join(map(str, unread.values())))
+        raise BadInput("\n".join(map(str, unreadable.values())))
     write_report(site, site, page_for_each=True)
-    (site / ownership.FIGURE_LIST).unlink()  # CONTENTS lists them
+    (site / ownership.FIGURE_LIST).unlink()  # FILE_LIST lists them
     trained = [manifest for manifest in manifests if manifest.source]
     if trained:
         _write_yaml(site / "config" / "config.yaml", {"studies": [f"config/studies/{m.name}.yaml" for m in trained]})
-        (site / "pins").mkdir()
-        stacks = {trainers.named(c.framework).stack for manifest in trained for c in manifest.configurations} - {""}
-        if any(c.factors.get("stack") == stack.CUDA for manifest in trained for c in manifest.configurations):
-            stacks.add(stack.CUDA)
-        recipe = [assets.DOCKERFILE, *assets.DOCKERFILE.parent.glob("install-*")]
-        for path in (*(path for name in stacks for path in stack.pins_of_every_system(name)), *recipe):
-            shutil.copyfile(path, site / "pins" / path.name)
+        _copy_pins([one for manifest in trained for one in manifest.configurations], site / "pins")
     files.write_text(site / "README.md", _readme(trained))
     _write_yaml(site / "CITATION.cff", _citation(manifests, authors))
     (site / ".nojekyll").touch()
-    files.write_json(site / CONTENTS, [name for name, _ in files.walk(site)])
-    return notices, unread
+    files.write_json(site / FILE_LIST, [name for name, _ in files.walk(site)])
+    return notices, unreadable
 
 
-def _copy_study(study: Path, site: Path, included: Included) -> PublicStudy:
-    original, target = store.read_manifest(study), site / study.name
+def _copy_pins(configurations: list[store.Configuration], folder: Path) -> None:
+    """Copies the pins of each stack that the configurations trained on, and the files that build its image."""
+    stacks = {trainers.named(one.framework).stack for one in configurations} - {""}
+    if any(one.factors.get("stack") == stack.CUDA for one in configurations):
+        stacks.add(stack.CUDA)
+    pins = [path for name in stacks for path in stack.pins_of_every_system(name)]
+    folder.mkdir()
+    for path in (*pins, assets.DOCKERFILE, *assets.DOCKERFILE.parent.glob("install-*")):
+        shutil.copyfile(path, folder / path.name)
+
+
+def _copy_study(study: Path, site: Path, included: PrivateParts) -> PublicStudy:
+    original = store.read_manifest(study)
+    target = site / study.name
     public = PublicStudy(study, original, included.arguments)
-    runs, scalars = public.runs(stored.read_runs(study)), public.scalars(stored.read_scalars(study))
-    replace(target, Tables(public.manifest, runs, scalars))
+    runs = public.runs(stored.read_collected_runs(study))
+    scalars = public.scalars(stored.read_scalars(study))
+    tables.replace(target, Tables(public.manifest, runs, scalars))
     if account := search.read_account(study, original):
         files.write_json(target / search.ACCOUNT, public.search(account))
     matched = store.match(original.runs, store.attempts(study), original.since)
-    published = (store.read(path, Spec) for path in sorted(study.glob("specs/*.json")))  # a site has no runs
-    for spec in map(public.spec, [attempt.spec for attempt in matched if attempt] or published):
+    specs = [attempt.spec for attempt in matched if attempt]
+    if not specs:  # a site that is published again has no run folders
+        specs = [store.read(path, Spec) for path in sorted(study.glob("specs/*.json"))]
+    for spec in map(public.spec, specs):
         store.write(target / "specs" / f"{spec.key}.json", spec)
     if source := public.manifest.source:
         _write_yaml(site / "config" / "trainers" / f"{study.name}.yaml", source["trainer"])
@@ -113,7 +125,7 @@ def _copy_study(study: Path, site: Path, included: Included) -> PublicStudy:
 
 
 def _copy_animation(study: Path, target: Path, filmed: animation.Animation) -> None:
-    files.write_json(target / animation.FOLDER / animation.ACCOUNT, filmed.model_dump())
+    files.write_json(target / animation.FOLDER / animation.RECORD, filmed.model_dump())
     for clip in animation.clips(study):
         shutil.copyfile(clip, target / animation.FOLDER / clip.name)
 
@@ -127,7 +139,7 @@ def _readme(trained: list[store.Manifest]) -> str:
     for manifest in trained:
         options = ["--runtime", manifest.source["runtime"], "--engine", manifest.source["engine"]]
         commands += f"    {shlex.join(['mlagents-bench', 'run', f'config/studies/{manifest.name}.yaml', *options])}\n"
-    return README + TO_TRAIN.format(version("mlagents-bench"), commands) * bool(trained)
+    return README + TO_TRAIN.format(version("mlagents-bench"), commands) if trained else README
 
 
 def _citation(manifests: list[store.Manifest], authors: list[str]) -> dict[str, Any]:
@@ -145,38 +157,41 @@ def _citation(manifests: list[store.Manifest], authors: list[str]) -> dict[str, 
     }
 
 
-def replaced(site: Path, earlier: list[str], unread: Iterable[str]) -> list[str]:
-    """The files of an earlier publication that this one takes over. A study that could not be read keeps its own."""
-    homes = [home for name in unread for home in (f"{name}/", f"figures/{store.slug(name)}/")]
-    own = {f"config/{kind}/{name}.yaml" for name in unread for kind in ("studies", "trainers")}
+def files_to_replace(site: Path, earlier: list[str], unreadable: Iterable[str]) -> list[str]:
+    """Returns those of an earlier publication's files that this one takes over.
+
+    The studies named in `unreadable` keep their earlier files, which are added to the new site's FILE_LIST.
+    """
+    homes = [home for name in unreadable for home in (f"{name}/", f"figures/{store.slug(name)}/")]
+    own = {f"config/{kind}/{name}.yaml" for name in unreadable for kind in ("studies", "trainers")}
     kept = {name for name in earlier if name.startswith(tuple(homes)) or name in own}
-    files.write_json(site / CONTENTS, sorted({*files.read_json(site / CONTENTS), *kept}))
+    files.write_json(site / FILE_LIST, sorted({*files.read_json(site / FILE_LIST), *kept}))
     return [name for name in earlier if name not in kept]
 
 
-def listed(content: bytes | str, where: Path | str) -> list[str]:
-    """An earlier publication's list of its files."""
+def parse_file_list(content: bytes | str, where: Path | str) -> list[str]:
+    """Parses an earlier publication's FILE_LIST. `where` names its folder or branch in the error."""
     try:
         return TypeAdapter(list[str]).validate_json(content)
     except ValidationError as error:
-        cause = f"{CONTENTS} is damaged, so nothing tells the earlier publication's files from yours"
+        cause = f"{FILE_LIST} is damaged, so nothing tells the earlier publication's files from yours"
         raise bad_input(where, "", cause, "restore that file, or publish to another place.") from error
 
 
-def install(site: Path, target: Path, unread: Iterable[str]) -> None:
+def install(site: Path, target: Path, unreadable: Iterable[str]) -> None:
     """Replaces an earlier publication in the folder, and leaves the user's own files there, such as a CNAME."""
-    new = files.read_json(site / CONTENTS)
-    earlier = listed((target / CONTENTS).read_bytes(), target) if (target / CONTENTS).exists() else []
+    new = files.read_json(site / FILE_LIST)
+    earlier = parse_file_list((target / FILE_LIST).read_bytes(), target) if (target / FILE_LIST).exists() else []
     old = [name for name in earlier if (target / name).resolve().is_relative_to(target.resolve())]
     if taken := [name for name in set(new) - set(old) - {".nojekyll"} if (target / name).exists()]:
         raise bad_input(
             target, "--to", f"already holds {min(taken)}, which is not ours to replace", "name another folder."
         )
-    files.write_json(target / CONTENTS, sorted({*old, *new}))  # first, so that an interrupted copy can be repeated
-    for name in set(replaced(site, old, unread)) - set(new):
+    files.write_json(target / FILE_LIST, sorted({*old, *new}))  # first, so that an interrupted copy can be repeated
+    for name in set(files_to_replace(site, old, unreadable)) - set(new):
         (target / name).unlink(missing_ok=True)
     for study in store.studies(site):
         together.write(target / study.name, {name: (study / name).read_bytes() for name in layout.STUDY_FILES})
-    for name in (*new, CONTENTS):
+    for name in (*new, FILE_LIST):
         with files.whole(target / name) as part:
             shutil.copyfile(site / name, part)

@@ -1,4 +1,7 @@
-"""The report stage: one HTML file, a Markdown summary, and each figure as PNG and SVG, from the stored tables alone."""
+"""All wording and drawing. It exports the values of the analysis to the terminal, HTML, Markdown, CSV and JSON.
+
+`pipeline` has the steps that commands call. `text` words a study, and `section` adds the figures for the templates.
+"""
 
 import base64
 import hashlib
@@ -10,9 +13,9 @@ from pathlib import Path
 import jinja2
 
 from mlagents_bench import files, store
-from mlagents_bench.analysis import tables
+from mlagents_bench.collect import stored
 from mlagents_bench.report import trainer_files
-from mlagents_bench.report.paths import Paths
+from mlagents_bench.report.paths import PagePaths
 from mlagents_bench.report.section import Section
 from mlagents_bench.store import ownership
 
@@ -20,40 +23,45 @@ SCRIPTS = ("tables.js", "chart.js")
 
 
 def _markdown_text(text: object) -> str:
-    """Users' names stay text: nothing in them may start a link, a tag, emphasis or a table cell."""
+    """Escapes a user's text, so that nothing in it starts a link, a tag, emphasis or a table cell."""
     return re.sub(r"([\\`*_\[\]<>|#~&$!]|(?<=\w):(?=//)|(?<=www)\.)", r"\\\1", " ".join(str(text).split()))
 
 
 def write_report(results: Path, folder: Path | None = None, page_for_each: bool = False) -> dict[str, store.Damaged]:
-    """Returns why each study that it leaves out could not be read. If that is all of them, it writes nothing."""
+    """Writes index.html, summary.md and the figures for all studies of a results folder, from their stored tables.
+
+    `folder` is where they go, by default `report` in the results folder. With `page_for_each`, each study also gets a
+    page of its own. Returns the studies that could not be read. If that is all of them, nothing is written.
+    """
     folder = folder or results / store.REPORT.parent
-    sections, left_out = [], {}
+    sections = []
+    left_out = {}
     for study in store.studies(results):
         try:
-            with tables.fitting(study):
+            with stored.damage_guard(study):
                 section = Section(study)
-                _page(
-                    Paths(results, folder / store.REPORT.name, False), [section], []
-                )  # a fault in one study must not stop the page of all
+                # A trial rendering, so that a fault in one study cannot stop the page of all.
+                _render(PagePaths(results, folder / store.REPORT.name, is_site=False), [section], [])
             sections.append(section)
         except store.Damaged as damage:
             left_out[study.name] = damage
     if left_out and not sections:
         return left_out
-    _write_figures(results, folder, sections, kept=[store.slug(name) for name in left_out])
+    _write_figures(results, folder, sections, untouched=[store.slug(name) for name in left_out])
     lines = [f"The study {name} is left out: {damage.words(results)}." for name, damage in left_out.items()]
     pages = {folder / "summary.md": sections, folder / store.REPORT.name: sections}
-    pages |= {folder / section.manifest.name / store.REPORT.name: [section] for section in sections if page_for_each}
     for section in sections:
-        trainer_files.write(
-            results / section.manifest.name, section.manifest, section.findings.diagnosed.trainer_variants
-        )
+        name = section.manifest.name
+        trainer_files.write(results / name, section.manifest, section.text.trainer_variants)
+        if page_for_each:
+            pages[folder / name / store.REPORT.name] = [section]
     for path, shown in pages.items():
-        files.write_text(path, _page(Paths(results, path, is_site=folder == results), shown, lines))
+        files.write_text(path, _render(PagePaths(results, path, is_site=folder == results), shown, lines))
     return left_out
 
 
-def _write_figures(results: Path, folder: Path, sections: list[Section], kept: list[str]) -> None:
+def _write_figures(results: Path, folder: Path, sections: list[Section], untouched: list[str]) -> None:
+    """Writes the figures and removes stale ones, except those of the studies whose anchors are in `untouched`."""
     drawn = {
         f"figures/{section.anchor}/{figure.name}.{suffix}": content
         for section in sections
@@ -62,7 +70,7 @@ def _write_figures(results: Path, folder: Path, sections: list[Section], kept: l
     }
     ownership.check_report_room(results, folder, set(drawn))
     earlier = {name for name in ownership.our_figures(results, folder) if (folder / name).exists()}
-    stale = {name for name in earlier - set(drawn) if name.split("/")[1] not in kept}
+    stale = {name for name in earlier - set(drawn) if name.split("/")[1] not in untouched}
     files.write_json(folder / ownership.FIGURE_LIST, sorted({*earlier, *drawn}))  # first, in case we are killed
     for name, content in drawn.items():
         with files.whole(folder / name) as part:
@@ -72,9 +80,10 @@ def _write_figures(results: Path, folder: Path, sections: list[Section], kept: l
     files.write_json(folder / ownership.FIGURE_LIST, sorted({*earlier, *drawn} - stale))
 
 
-def _page(paths: Paths, sections: list[Section], left_out: list[str]) -> str:
+def _render(paths: PagePaths, sections: list[Section], left_out: list[str]) -> str:
     script = "\n".join(_templates().get_template(name).render() for name in SCRIPTS)
-    allowed = "sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()  # and no other script
+    # The page's Content-Security-Policy allows this script and no other.
+    allowed = "sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = _templates().get_template(paths.page.name)
     given = {"paths": paths, "script": script, "script_hash": allowed, "version": version("mlagents-bench")}
     return page.render(sections=sections, left_out=left_out, **given)

@@ -8,12 +8,13 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from mlagents_bench.report.canvas import Picture, picture, wrap
-from mlagents_bench.report.data import Data
+from mlagents_bench.report.data import FigureData
 
-MOST_ROWS, MOST_COLUMNS = 6, 4
+MAX_ROWS = 6
+MAX_COLUMNS = 4
 
 
-def _pooled(data: Data, name: str) -> dict[tuple[str, int], Any]:
+def _pooled(data: FigureData, name: str) -> dict[tuple[str, int], Any]:
     """The counts of each discrete branch and each continuous dimension, over a configuration's runs."""
     pooled: dict[tuple[str, int], Any] = {}
     for run in data.summary.arms[name].runs:
@@ -23,11 +24,13 @@ def _pooled(data: Data, name: str) -> dict[tuple[str, int], Any]:
     return pooled
 
 
-def actions(data: Data) -> Picture | None:
-    rows = {name: pooled for name in data.best(MOST_ROWS) if (pooled := _pooled(data, name))}
-    if not (every := list(dict.fromkeys(key for pooled in rows.values() for key in pooled))):
+def actions(data: FigureData) -> Picture | None:
+    """Draws a histogram of each action, for the fastest configurations."""
+    rows = {name: pooled for name in data.best(MAX_ROWS) if (pooled := _pooled(data, name))}
+    every = list(dict.fromkeys(key for pooled in rows.values() for key in pooled))
+    if not every:
         return None
-    columns = every[:MOST_COLUMNS]
+    columns = every[:MAX_COLUMNS]
 
     def draw(figure: Figure) -> None:
         panels = figure.subplots(len(rows), len(columns), sharex="col", sharey=True, squeeze=False)

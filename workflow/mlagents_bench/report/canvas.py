@@ -1,4 +1,4 @@
-"""The look that all figures share, and their way into files."""
+"""The style that all figures share, and how they are saved."""
 
 import base64
 import io
@@ -27,6 +27,8 @@ BASELINE = (0.4, 0.4, 0.4)
 
 @dataclass(frozen=True)
 class Picture:
+    """A finished figure. `files` has its content as `png` and as `svg`."""
+
     name: str
     title: str
     caption: str
@@ -34,11 +36,12 @@ class Picture:
 
     @property
     def uri(self) -> str:
+        """The SVG as a data URI, for a page that needs no other file."""
         return "data:image/svg+xml;base64," + base64.b64encode(self.files["svg"]).decode()
 
 
-class Plain(ticker.Formatter):
-    """Thousands become `k` on an axis that goes far enough, and then at each of its ticks."""
+class ThousandsFormatter(ticker.Formatter):
+    """Writes thousands as `k` at every tick of an axis that reaches 10,000."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         far = self.axis is not None and max(self.axis.get_view_interval()) >= 10_000
@@ -46,12 +49,14 @@ class Plain(ticker.Formatter):
 
 
 def time_unit(longest: float) -> tuple[str, int]:
-    """With its seconds."""
-    return ("hours", 3600) if longest > 7200 else ("minutes", 60) if longest > 1200 else ("seconds", 1)
+    """Returns the unit for an axis that reaches `longest` seconds, and the seconds in that unit."""
+    if longest > 7200:
+        return "hours", 3600
+    return ("minutes", 60) if longest > 1200 else ("seconds", 1)
 
 
 def log_ticks(axis: Axis, unit: str = "", most: int = 7) -> None:
-    """For an axis with a log scale, whose limits are set."""
+    """Puts about `most` round ticks on a logarithmic axis, whose limits must be set already."""
     low, high = axis.get_view_interval()
     marks = next((marks for marks in LOG_MARKS if len(marks) * math.log10(high / low) <= most), (1,))
     axis.set(major_locator=ticker.LogLocator(subs=marks, numticks=99), minor_locator=ticker.NullLocator())
@@ -76,8 +81,9 @@ def _set_style() -> None:
 
 
 def wrap(text: str, columns: int, lines: int = 3) -> str:
-    """Breaks at a space or a hyphen where it can. Japanese characters take two columns."""
-    wrapped, line = [], ""
+    """Wraps text to `columns` and at most `lines`, at a space or a hyphen if it can. A wide character counts twice."""
+    wrapped = []
+    line = ""
     for character in text:
         if sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in line + character) > columns:
             cut = max(line.rfind(" "), line.rfind("-"), line.rfind("."), line.rfind("/")) + 1 or len(line)
@@ -93,7 +99,10 @@ def wrap(text: str, columns: int, lines: int = 3) -> str:
 def picture(
     name: str, title: str, caption: str, labels: list[str], height: float, draw: Callable[[Figure], None]
 ) -> Picture:
-    """`labels` say what limits the figure's meaning. They are drawn into it, so they stay when it is copied."""
+    """Draws and saves a figure of `height` inches. `draw` fills it.
+
+    `labels` are footnotes that limit its meaning. They are drawn into it, so they stay with it when it is copied.
+    """
     _set_style()
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
     heading = wrap(title, 58)

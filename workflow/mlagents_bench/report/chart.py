@@ -1,4 +1,4 @@
-"""The learning curves that the page's script draws, to be toggled and read by hovering."""
+"""The data of the interactive learning curves, which templates/chart.js draws."""
 
 import json
 from typing import Any
@@ -6,19 +6,21 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_hex
 
-from mlagents_bench.report.data import Data, thinned
+from mlagents_bench.report.data import FigureData, thinned
 from mlagents_bench.wording import tag_words
 
-MOST_CONFIGURATIONS, SHOWN_AT_FIRST = 24, 4
+MAX_CONFIGURATIONS = 24
+SHOWN_AT_FIRST = 4
 POINTS = 4000  # in all, though a run keeps from 20 to 300
 
 
-def curves(data: Data) -> str | None:
-    """As JSON."""
+def curves_json(data: FigureData) -> str | None:
+    """Returns the thinned curve of each run as JSON, or None if there is no curve."""
     curve = data.curve[np.isfinite(data.curve["value"])]
     having = set(curve["configuration"])
-    names = [name for name in dict.fromkeys([*data.best(MOST_CONFIGURATIONS), *data.order]) if name in having]
-    if not (names := names[:MOST_CONFIGURATIONS]):
+    names = [name for name in dict.fromkeys([*data.best(MAX_CONFIGURATIONS), *data.order]) if name in having]
+    names = names[:MAX_CONFIGURATIONS]
+    if not names:
         return None
     ranked = data.only([name for name in data.order if name in data.summary.ranked and name in names])
     at_first = ranked.best(SHOWN_AT_FIRST) or names[:1]

@@ -9,8 +9,8 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
-from mlagents_bench.report.canvas import PALETTE, Picture, Plain, picture, wrap
-from mlagents_bench.report.data import NAME_COLUMNS, Data, thinned
+from mlagents_bench.report.canvas import PALETTE, Picture, ThousandsFormatter, picture, wrap
+from mlagents_bench.report.data import NAME_COLUMNS, FigureData, thinned
 from mlagents_bench.wording import listing
 
 PARTS = {"the game": "#30475e", "choosing actions": "#d55e00", "updating": "#8fb4d4", "preparing experience": "#d5dde5"}
@@ -33,17 +33,20 @@ HOW_TO_READ = {
     "Value loss": "A value loss near zero means that every episode earns the same.",
     "(Curiosity|RND|GAIL) reward": "An intrinsic reward far above the game's own drowns it out.",
 }
-MOST_RUNS, MOST_POINTS = 4, 200
+MAX_RUNS = 4
+MAX_POINTS = 200
 
 
-def time_split(data: Data) -> Picture | None:
-    shares = data.diagnosed.time_shares
+def time_split(data: FigureData) -> Picture | None:
+    """Draws how each configuration's training time splits among the game and the trainer's parts."""
+    shares = data.time_shares
     shown = data.only([name for name in data.order if name in shares])
     if not shown.order:
         return None
 
     def draw(figure: Figure) -> None:
-        axes, left = figure.subplots(), np.zeros(len(shown.names))
+        axes = figure.subplots()
+        left = np.zeros(len(shown.names))
         columns = 100 * np.array([shares[name] for name in shown.names]).T
         for (label, shade), widths in zip(PARTS.items(), columns, strict=True):
             axes.barh(range(len(widths)), widths, 0.7, left, color=shade, label=label)
@@ -53,15 +56,24 @@ def time_split(data: Data) -> Picture | None:
         axes.grid(False, axis="y")
         axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
 
-    caption = "By the trainer's own timers, without standstills. Among repeats, it is the run with the median reward."
+    caption = (
+        "By the trainer's own timers, without standstills. Among repeats, it is the run with the median final reward."
+    )
     if data.runs["threaded"].any():
         caption += " A trainer thread's updates count only where they held the game up."
     return picture("time", "Where the time went", caption, shown.labels(), shown.height + 0.5, draw)
 
 
-def signals(data: Data) -> Picture | None:
-    """A panel for each signal, with a line for each of the longest runs that did not learn, or collapsed."""
-    scalars = data.signals[np.isfinite(data.signals["value"])]
+def signals(data: FigureData) -> Picture | None:
+    """Draws a panel for each of SIGNALS, with a line for each of the longest runs that did not learn, or collapsed."""
+    to_fix = sorted((one for one in data.diagnoses if one.needs_fixing), key=lambda one: -one.row.get("steps", 0))
+    judged = pd.DataFrame(
+        [(one.run, finding.behavior) for one in to_fix[:MAX_RUNS] for finding in one.learning],
+        columns=["run", "behavior"],
+        dtype="string",
+    ).drop_duplicates()
+    scalars = data.scalars[data.scalars["run"].isin(judged["run"])].merge(judged)
+    scalars = scalars[scalars["tag"].isin(SIGNALS) & np.isfinite(scalars["value"])]
     scalars = scalars.assign(signal=scalars["tag"].map(SIGNALS), behavior=scalars["behavior"].fillna(""))
     present = set(scalars["signal"])
     names = [name for name in dict.fromkeys(SIGNALS.values()) if name in present]
@@ -78,8 +90,9 @@ def signals(data: Data) -> Picture | None:
         lines = {}
         for index, (label, of_line) in enumerate(by_line):
             for name, axes in zip(names, panels, strict=False):
-                if len(points := of_line[of_line["signal"] == name]):
-                    points = thinned(points, MOST_POINTS)
+                points = of_line[of_line["signal"] == name]
+                if len(points):
+                    points = thinned(points, MAX_POINTS)
                     pen = {"color": PALETTE[index % len(PALETTE)], "marker": "." if len(points) < 5 else ""}
                     (lines[label],) = axes.plot(points["step"], points["value"], linewidth=1, **pen)
         for index, (name, axes) in enumerate(zip(names, panels, strict=False)):
@@ -87,7 +100,7 @@ def signals(data: Data) -> Picture | None:
             axes.set(
                 xlim=(0, 1.02 * scalars["step"].max() + 1), xlabel="steps" if index + columns >= len(names) else ""
             )
-            axes.xaxis.set(major_locator=ticker.MaxNLocator(3), major_formatter=Plain())
+            axes.xaxis.set(major_locator=ticker.MaxNLocator(3), major_formatter=ThousandsFormatter())
             axes.ticklabel_format(axis="y", useOffset=False)
         for unused in panels[len(names) :]:
             unused.set_visible(False)
@@ -97,8 +110,8 @@ def signals(data: Data) -> Picture | None:
 
     hints = [hint for pattern, hint in HOW_TO_READ.items() if any(re.fullmatch(pattern, name) for name in names)]
     caption = " ".join([f"Of the runs that did not learn, or collapsed: {listing(names, len(names))}.", *hints])
-    if (more := len(data.diagnosed.to_fix) - MOST_RUNS) > 0:
-        caption += f" It shows the {MOST_RUNS} longest, and leaves out {more:,}."
+    if len(to_fix) > MAX_RUNS:
+        caption += f" It shows the {MAX_RUNS} longest, and leaves out {len(to_fix) - MAX_RUNS:,}."
     return picture("signals", "What to look at next", caption, data.labels(len(data.order)), 1.5 + 1.5 * rows, draw)
 
 

@@ -2,19 +2,20 @@
 
 from matplotlib.figure import Figure
 
-from mlagents_bench.analysis import acceleration
 from mlagents_bench.report.canvas import INK, MUTED, PALETTE, Picture, picture, wrap
-from mlagents_bench.report.data import MOST_ROWS, NAME_COLUMNS, Data
+from mlagents_bench.report.data import MAX_ROWS, NAME_COLUMNS, FigureData
 
 
-def gains(data: Data) -> Picture | None:
-    if not acceleration.is_all_pairs(data.summary):
+def gains(data: FigureData) -> Picture | None:
+    """Draws each workload's gain and ceiling, in a study that compares the two trainers."""
+    if not data.conclusions.compares_trainers:
         return None
-    pairs = acceleration.pairs(data.summary)[:MOST_ROWS]
+    pairs = data.conclusions.trainer_pairs[:MAX_ROWS]
     ceilings = [pair.ceiling / pair.stock_rate for pair in pairs]
 
     def draw(figure: Figure) -> None:
-        axes, rows = figure.subplots(), range(len(pairs))
+        axes = figure.subplots()
+        rows = range(len(pairs))
         axes.barh(rows, [pair.gain.value for pair in pairs], 0.55, color=PALETTE[0], label="mlagents-fast")
         axes.hlines(rows, [pair.gain.low for pair in pairs], [pair.gain.high for pair in pairs], color=INK)
         if any(ceiling > 0 for ceiling in ceilings):

@@ -1,4 +1,4 @@
-"""The end of a command: each study's ranking, and the report's path. It reads the stored analysis, without pandas."""
+"""Prints the end of a command: each study's ranking and diagnosis, and the path of the report."""
 
 from pathlib import Path
 
@@ -8,16 +8,19 @@ from rich.table import Table
 
 from mlagents_bench import store
 from mlagents_bench.errors import Stop
-from mlagents_bench.store.analysis import Analysis, Diagnosis, spelt
-from mlagents_bench.wording import count
+from mlagents_bench.report.diagnosis import Paragraph
+from mlagents_bench.report.text import StudyText
+from mlagents_bench.wording import at_most, command_line, count
 
-LOG_WIDTH = 160
-MOST_ROWS = 60
-MOST_IMPORTED_ROWS, MOST_IMPORTED_WARNINGS = 8, 4
+LOG_WIDTH = 160  # columns, where the output is no terminal
+MAX_ROWS = 60
+# An import of many runs keeps to about one screen.
+MAX_IMPORTED_ROWS = 8
+MAX_IMPORTED_WARNINGS = 4
 
 
 def console() -> Console:
-    """Users' names are text, never markup."""
+    """Returns a console that prints users' names as text and never as markup."""
     made = Console(highlight=False, markup=False, emoji=False)
     if not made.is_terminal:
         made.width = LOG_WIDTH
@@ -25,6 +28,7 @@ def console() -> Console:
 
 
 def table(header: list[str], rows: list[list[str]]) -> Table:
+    """Returns a table in the style that all commands share."""
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for title in header:
         made.add_column(title, overflow="fold")
@@ -33,68 +37,67 @@ def table(header: list[str], rows: list[list[str]]) -> Table:
     return made
 
 
-def _show_diagnosis(out: Console, diagnosis: Diagnosis, title: str, results: Path) -> None:
-    out.print()
-    if diagnosis.subject != title:
-        out.print(diagnosis.subject, style="underline", soft_wrap=True)
-    for answer in diagnosis.answers:
-        out.print(answer.question, style="bold")
-        for paragraph in answer.paragraphs:
-            out.print(f"  {paragraph.text}", soft_wrap=True)
-            if paragraph.command:
-                out.print(f"      {spelt(paragraph.command, results)}", soft_wrap=True)
-
-
-def _at_most(lines: list[str], most: int) -> list[str]:
-    if len(lines) <= most:
-        return lines
-    return [*lines[: most - 1], f"The report has {len(lines) - most + 1:,} more of these."]
-
-
-def _show_study(out: Console, analysis: Analysis, results: Path) -> None:
-    """An import leads with its diagnosis, and one of many runs keeps to about a screen."""
-    overview = analysis.diagnosed.overview
-    diagnoses = [overview] if overview else analysis.diagnosed.each
-    out.print(f"\n{analysis.title}", style="bold", soft_wrap=True)
-    if analysis.imported:
-        for diagnosis in diagnoses:
-            _show_diagnosis(out, diagnosis, analysis.title, results)
-        out.print()
-    header, *rows = analysis.ranking
-    most_rows = MOST_IMPORTED_ROWS if overview else MOST_ROWS
-    out.print(table(header, rows[:most_rows]))
-    if len(rows) > most_rows:
-        out.print(f"and {len(rows) - most_rows:,} more in the report")
-    out.print(f"\n{analysis.answer}", style="bold", soft_wrap=True)
-    if analysis.confirming and len(rows) <= most_rows:
-        out.print(analysis.confirming.words, soft_wrap=True)
-        for command in analysis.confirming.commands:
-            out.print(f"  {spelt(command, results)}", soft_wrap=True)
-    if not analysis.imported:
-        for diagnosis in diagnoses:
-            _show_diagnosis(out, diagnosis, analysis.title, results)
-        out.print()
-    warnings = [f"Warning: {warning}" for warning in analysis.warnings]
-    for line in (*analysis.notes, *(_at_most(warnings, MOST_IMPORTED_WARNINGS) if overview else warnings)):
-        out.print(line, soft_wrap=True)
-
-
 def show(results: Path, names: list[str]) -> int:
-    """Returns the number of failed runs."""
-    out, failed = console(), 0
-    for name in names:
-        analysis = store.read_analysis(results / name)
-        _show_study(out, analysis, results)
-        failed += analysis.failed
-    out.print(f"\nReport: {results / store.REPORT}", soft_wrap=True)
-    return failed
+    """Prints the named studies of a results folder, and returns how many of their runs failed."""
+    return sum(study.failed for study in _print_studies(results, names))
 
 
 def conclude(results: Path, names: list[str]) -> None:
-    lines = [line for name in names for line in store.read_analysis(results / name).shortfalls]
-    if failed := show(results, names):
+    """Prints the named studies. Raises `Stop` if a run or an evaluation failed, or a requirement was missed."""
+    studies = _print_studies(results, names)
+    lines = [line for study in studies for line in study.shortfalls]
+    if failed := sum(study.failed for study in studies):
         lines.append(
             f"{count(failed, 'run')} failed; the report has the reasons. The same command tries only those again."
         )
     if lines:
         raise Stop("\n".join(lines))
+
+
+def _print_studies(results: Path, names: list[str]) -> list[StudyText]:
+    out = console()
+    studies = [StudyText.load(results / name) for name in names]
+    for study in studies:
+        out.print(f"\n{study.title}", style="bold", soft_wrap=True)
+        if study.imported:
+            _print_diagnoses(out, study, results)
+            _print_ranking(out, study, results)
+        else:
+            _print_ranking(out, study, results)
+            _print_diagnoses(out, study, results)
+        warnings = [f"Warning: {warning}" for warning in study.warnings]
+        if study.overview:
+            warnings = at_most(warnings, MAX_IMPORTED_WARNINGS, "The report")
+        for line in (*study.notes, *warnings):
+            out.print(line, soft_wrap=True)
+    out.print(f"\nReport: {results / store.REPORT}", soft_wrap=True)
+    return studies
+
+
+def _print_ranking(out: Console, study: StudyText, results: Path) -> None:
+    header, *rows = study.ranking
+    max_rows = MAX_IMPORTED_ROWS if study.overview else MAX_ROWS
+    out.print(table(header, rows[:max_rows]))
+    if len(rows) > max_rows:
+        out.print(f"and {len(rows) - max_rows:,} more in the report")
+    out.print(f"\n{study.answer}", style="bold", soft_wrap=True)
+    if study.how_to_confirm and len(rows) <= max_rows:
+        _print_paragraph(out, study.how_to_confirm, results, indent="")
+
+
+def _print_diagnoses(out: Console, study: StudyText, results: Path) -> None:
+    for diagnosis in [study.overview] if study.overview else study.diagnoses:
+        out.print()
+        if diagnosis.subject != study.title:
+            out.print(diagnosis.subject, style="underline", soft_wrap=True)
+        for question, paragraphs in diagnosis.answers.items():
+            out.print(question, style="bold")
+            for paragraph in paragraphs:
+                _print_paragraph(out, paragraph, results, indent="  ")
+    out.print()
+
+
+def _print_paragraph(out: Console, paragraph: Paragraph, results: Path, indent: str) -> None:
+    out.print(indent + paragraph.text, soft_wrap=True)
+    for command in paragraph.commands:
+        out.print(f"{indent}    {command_line(command, results)}", soft_wrap=True)

@@ -1,31 +1,39 @@
-"""The trainer files that the report's commands name, in their study's folder."""
+"""Writes the trainer files that the report's commands name, into their study's folder."""
 
 import copy
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlagents_bench import files, store
-from mlagents_bench.analysis import recipe
 from mlagents_bench.contract import behaviors
+from mlagents_bench.report.train_command import trainer_yaml
 from mlagents_bench.store import named_files
-from mlagents_bench.store.analysis import TrainerVariant
 from mlagents_bench.store.layout import TRAINERS
 from mlagents_bench.study import trainers
 
 MARK = "# Each report of mlagents-bench writes this file again. To keep changes of your own, remove this line.\n"
 
 
-def _ours(path: Path) -> str | None:
+class TrainerVariant(NamedTuple):
+    """A configuration's trainer file with one setting changed, in each behavior that has the value `was`."""
+
+    configuration: str
+    setting: str
+    was: float | None
+    value: float
+
+
+def _is_ours(path: Path) -> bool:
     with suppress(OSError, ValueError):
-        return text if (text := path.read_text("utf-8")).startswith(MARK) else None
-    return None
+        return path.read_text("utf-8").startswith(MARK)
+    return False
 
 
 def _changed(trainer: dict[str, Any], variant: TrainerVariant) -> dict[str, Any]:
     trainer = copy.deepcopy(trainer)
-    value = int(variant.value) if variant.value.is_integer() else variant.value
+    value = int(variant.value) if float(variant.value).is_integer() else variant.value
     for settings in behaviors(trainer):
         if variant.setting == "max_steps":
             if settings.get("max_steps") == variant.was:
@@ -36,17 +44,18 @@ def _changed(trainer: dict[str, Any], variant: TrainerVariant) -> dict[str, Any]
     return trainer
 
 
-def write(study: Path, manifest: store.Manifest, variants: list[TrainerVariant]) -> None:
-    if os.path.lexists(folder := study / TRAINERS) and not folder.is_dir():
+def write(study: Path, manifest: store.Manifest, variants: dict[str, TrainerVariant]) -> None:
+    """Writes each configuration's trainer file, and `variants` by their paths. A file without MARK is left alone."""
+    folder = study / TRAINERS
+    if os.path.lexists(folder) and not folder.is_dir():
         return
     known = {one.name: one.trainer for one in manifest.configurations if behaviors(one.trainer)}
     wanted = {study / store.trainer_file(name): trainer for name, trainer in known.items()}
-    wanted |= {study / one.file: _changed(known[one.configuration], one) for one in variants}
+    wanted |= {study / file: _changed(known[one.configuration], one) for file, one in variants.items()}
     for path in folder.glob("*.yaml"):
-        if path not in wanted and _ours(path):
+        if path not in wanted and _is_ours(path):
             path.unlink()
     for path, trainer in wanted.items():
-        text = MARK + recipe.trainer_file(named_files.located(trainer, study, shown_as=study.resolve()))
-        before = _ours(path)
-        if text != before and (before or not os.path.lexists(path)):
+        text = MARK + trainer_yaml(named_files.located(trainer, study, shown_as=study.resolve()))
+        if not os.path.lexists(path) or (_is_ours(path) and path.read_text("utf-8") != text):
             files.write_text(path, text)

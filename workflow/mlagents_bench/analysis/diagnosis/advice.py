@@ -1,4 +1,4 @@
-"""The third question: what should change first? It puts the advice on learning and on speed in order."""
+"""Answers the diagnosis's third question: what should change first?"""
 
 from typing import Any
 
@@ -6,11 +6,11 @@ from mlagents_bench.analysis.diagnosis import findings
 from mlagents_bench.analysis.diagnosis.findings import Advice, Change, Learning, TimeUse
 from mlagents_bench.analysis.diagnosis.learning import flags
 from mlagents_bench.analysis.diagnosis.speed_rules import (
-    LEAST_EXPECTED_GAIN,
+    MIN_EXPECTED_GAIN,
     RULES,
-    Situation,
+    RunFacts,
     buffer_size,
-    obeys_areas,
+    reads_num_areas,
     settings_of,
 )
 from mlagents_bench.collect.schema import RecordFlag
@@ -18,9 +18,9 @@ from mlagents_bench.contract import Settings, behaviors
 from mlagents_bench.store import Configuration
 from mlagents_bench.study import trainers
 
-LEAST_BOUND = 1.25  # of a change with no expected gain
+MIN_BOUND = 1.25  # a change with no expected gain is advised only if it could gain this much
 STOP_MARGIN = 1.5  # the learning rate decays over max_steps, so a shorter run needs some steps to spare
-LEAST_BUFFERS = 20  # in a run that is long enough to judge
+MIN_BUFFERS = 20  # a run must fill its buffer so often to be long enough to judge
 
 
 def _max_steps(settings: Settings) -> float | None:
@@ -29,14 +29,15 @@ def _max_steps(settings: Settings) -> float | None:
 
 
 def _stop_earlier(configuration: Configuration, row: dict[str, Any], learning: list[Learning]) -> Advice | None:
-    """Training goes on until the last behavior ends, so all of them must have levelled off."""
+    """Advises a lower max_steps if every behavior levelled off. Training goes on until the last behavior ends."""
     plateaus = [one for one in learning if isinstance(one, findings.Plateau) and one.steps]
     is_unfinished = any(isinstance(one, findings.EarlyLesson) for one in learning)
     if is_unfinished or not plateaus or len(plateaus) < len({one.behavior for one in learning}):
         return None
     if RecordFlag.INCOMPLETE in flags(row) or len({_max_steps(one) for one in behaviors(configuration.trainer)}) > 1:
         return None
-    needed_share, steps = max(one.step / one.steps for one in plateaus), row["steps"]
+    needed_share = max(one.step / one.steps for one in plateaus)
+    steps = row["steps"]
     if needed_share <= 0:
         return None
     advised = int(float(f"{STOP_MARGIN * needed_share * steps:.2g}"))
@@ -52,11 +53,12 @@ def _stop_earlier(configuration: Configuration, row: dict[str, Any], learning: l
 
 
 def _on_learning(configuration: Configuration, row: dict[str, Any], learning: list[Learning]) -> Advice | None:
-    """Where behaviors compete, one's reward stays down while the other learns, and that is no fault."""
+    """Advises on a run that did not learn. Where behaviors compete, it is no fault if only one of them learns."""
     kinds = {type(one) for one in learning}
     if kinds == {findings.NoUpdate}:
         settings = settings_of(configuration, row)
-        now, enough = _max_steps(settings), LEAST_BUFFERS * buffer_size(settings)
+        now = _max_steps(settings)
+        enough = MIN_BUFFERS * buffer_size(settings)
         if now is None or now >= enough or not trainers.is_on_policy(settings):
             return Advice(code=Change.TRAIN_LONGER)
         return Advice(code=Change.TRAIN_LONGER, setting="max_steps", now=now, advised=enough, edits_trainer_file=True)
@@ -67,12 +69,12 @@ def _on_learning(configuration: Configuration, row: dict[str, Any], learning: li
 
 def _is_worth_it(advice: Advice) -> bool:
     if advice.gain_expected is None:
-        return (advice.gain_at_most or 0) >= LEAST_BOUND
-    return advice.gain_expected >= LEAST_EXPECTED_GAIN
+        return (advice.gain_at_most or 0) >= MIN_BOUND
+    return advice.gain_expected >= MIN_EXPECTED_GAIN
 
 
 def _was_measured(advice: Advice, configuration: Configuration, others: list[Configuration]) -> bool:
-    """Whether another configuration of the study has moved the same way."""
+    """Returns whether another configuration of the study has already changed the same setting in the same direction."""
     if advice.code != Change.BUILD and advice.setting and advice.now is not None and advice.advised is not None:
         levels = [other.factors.get(advice.setting) for other in others]
         if advice.code == Change.SMALLER_UPDATES:
@@ -82,14 +84,14 @@ def _was_measured(advice: Advice, configuration: Configuration, others: list[Con
     return any((other.usual | other.factors).get(factor) == level for other in others if other is not configuration)
 
 
-def ranked(
+def ranked_advice(
     configuration: Configuration,
     row: dict[str, Any],
     learning: list[Learning],
     use: TimeUse | None,
     trained: list[Configuration],
 ) -> list[Advice]:
-    """Advice on learning, then on speed by its expected gain, and last the changes that have only a bound.
+    """Returns the advice for a run: first on learning, then on speed by expected gain, then changes with only a bound.
 
     `trained` are the configurations that the same study has trained. What they have measured is not advised.
     """
@@ -98,8 +100,8 @@ def ranked(
         return [first]
     possible = [_stop_earlier(configuration, row, learning) if not trained else None]
     if use:
-        situation = Situation(configuration, row, use, obeys_areas(configuration, trained))
-        possible += [rule(situation) for rule in RULES]
+        facts = RunFacts(configuration, row, use, reads_num_areas(configuration, trained))
+        possible += [rule(facts) for rule in RULES]
     worthwhile = [one for one in possible if one and _is_worth_it(one)]
     untried = [one for one in worthwhile if not _was_measured(one, configuration, trained)] if trained else worthwhile
     untried.sort(key=lambda one: (-(one.gain_expected or 0), -(one.gain_at_most or 0)))

@@ -1,4 +1,4 @@
-"""What the diagnosis can find. Each finding is a code with its numbers; `words.py` alone turns them into sentences."""
+"""The findings that the diagnosis can make. Each is a code with its numbers."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +9,8 @@ from typing import Any, ClassVar
 
 @dataclass(frozen=True, kw_only=True)
 class Learning:
+    """A finding on whether one behavior is learning. `tag` names the curve that was judged."""
+
     code: ClassVar[str]
     behavior: str | None
     tag: str | None = None
@@ -29,11 +31,15 @@ class Learnt(Learning):
 
 @dataclass(frozen=True, kw_only=True)
 class StillLearning(Learning):
+    """The curve was still rising at its end."""
+
     code = "still-learning"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plateau(Learning):
+    """The curve reached `goal` at `step`, and stayed there."""
+
     code = "plateau"
     goal: float
     step: int
@@ -42,6 +48,8 @@ class Plateau(Learning):
 
 @dataclass(frozen=True, kw_only=True)
 class Collapsed(Learning):
+    """The curve rose to `peak`, and then fell to `level`."""
+
     code = "collapsed"
     start: float
     peak: float
@@ -53,6 +61,8 @@ class Collapsed(Learning):
 
 @dataclass(frozen=True, kw_only=True)
 class NotLearning(Learning):
+    """The curve shows no clear rise."""
+
     code = "not-learning"
     start: float
     level: float
@@ -69,16 +79,22 @@ class NoFurtherGain(Learning):
 
 @dataclass(frozen=True, kw_only=True)
 class NoUpdate(Learning):
+    """The run ended before its first update."""
+
     code = "no-update"
 
 
 @dataclass(frozen=True, kw_only=True)
 class NoEpisode(Learning):
+    """No episode ended, so there is no reward."""
+
     code = "no-episode"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TooShort(Learning):
+    """There are too few summaries or updates to judge."""
+
     code = "too-short"
 
 
@@ -91,6 +107,8 @@ class EarlyLesson(Learning):
 
 @dataclass(frozen=True, kw_only=True)
 class Inference(Learning):
+    """The run only played a trained model."""
+
     code = "inference"
 
 
@@ -114,6 +132,8 @@ class TimeUse:
 
 
 class NoTimersCause(StrEnum):
+    """Why a run has no usable timers."""
+
     NOT_WRITTEN = "not-written"  # ML-Agents writes timers.json only when it ends in good order
     NOT_OF_TRAINING = "not-of-training"  # the process that last wrote it trained too little, or not at all
     EARLIER_RELEASE = "earlier-release"  # the stored totals include a standstill, or waiting for a thread
@@ -121,6 +141,8 @@ class NoTimersCause(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class NoTimers:
+    """The run's time cannot be split, since it has no usable timers."""
+
     code: ClassVar[str] = "no-timers"
     cause: NoTimersCause
     steps_per_second: float | None
@@ -128,6 +150,8 @@ class NoTimers:
 
 @dataclass(frozen=True, kw_only=True)
 class Standstill:
+    """Training stood still for so many seconds: a pause, or an idle end."""
+
     code: ClassVar[str] = "standstill"
     seconds: float
     step: int | None  # just after the longest pause. None for an idle end.
@@ -135,6 +159,8 @@ class Standstill:
 
 @dataclass(frozen=True, kw_only=True)
 class Slowing:
+    """The rate fell by half or more during the run."""
+
     code: ClassVar[str] = "slowing"
     first_steps_per_second: float
     last_steps_per_second: float
@@ -147,6 +173,8 @@ Timing = TimeUse | NoTimers | Standstill | Slowing
 
 
 class Change(StrEnum):
+    """The changes that can be advised."""
+
     FIX_LEARNING = "fix-learning"
     TRAIN_LONGER = "train-longer"
     TIME_SCALE = "time-scale"
@@ -177,6 +205,8 @@ class Advice:
 
 @dataclass(frozen=True, kw_only=True)
 class RunDiagnosis:
+    """All findings and advice for one run."""
+
     configuration: str
     run: str
     row: dict[str, Any]  # of the table of runs: that of the behavior which took the most steps, without empty cells
@@ -186,10 +216,12 @@ class RunDiagnosis:
 
     @property
     def time_use(self) -> TimeUse | None:
+        """The split of the run's time, if it has usable timers."""
         return next((one for one in self.timing if isinstance(one, TimeUse)), None)
 
     @property
     def has_learnt(self) -> bool:
+        """Whether any behavior learnt."""
         return any(isinstance(one, Learnt) for one in self.learning)
 
     @property

@@ -5,11 +5,10 @@ docs/diagnosis.md gives the source of each constant.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from mlagents_bench.analysis.acceleration import is_covered
 from mlagents_bench.analysis.diagnosis.findings import Advice, Change, TimeUse
 from mlagents_bench.collect.timers import TRANSPORT_SECONDS
 from mlagents_bench.contract import MLAGENTS, Settings, behaviors
@@ -17,7 +16,7 @@ from mlagents_bench.store import Configuration
 from mlagents_bench.study import trainers
 from mlagents_bench.study.environment import Example
 
-LEAST_EXPECTED_GAIN = 1.1
+MIN_EXPECTED_GAIN = 1.1  # a smaller gain is not worth advising
 
 DEFAULT_TIME_SCALE = 20
 TIME_SCALE_EXPONENT = 0.77  # 20 times the time scale has given about a tenth of the time for each exchange
@@ -28,6 +27,7 @@ BUILD_OVER_EDITOR = 8.5 / 6.1  # the median milliseconds for each exchange
 CPU_OVER_GPU = 2.6 / 1.3  # the median milliseconds to choose actions
 ACCELERATION = 2.2  # the least that mlagents-fast has gained on a light game
 FAST_VERSION = "1.1.0"  # of ML-Agents, which mlagents-fast needs
+FALLS_BACK = ("self_play", "behavioral_cloning", "network_settings.memory", "reward_signals.")  # in mlagents-fast
 SMALL_BATCH = 512  # below this, an update is mostly the cost of starting each operation
 MINIBATCH_OVERHEAD = 100  # starting a minibatch costs about as much as so many more steps in it
 SMALL_NETWORK = 256**2 * 3  # hidden units squared, times layers
@@ -35,24 +35,27 @@ UPDATES_DOMINATE = 1 / 3  # below this share, a change to the updates is not wor
 
 
 @dataclass(frozen=True)
-class Situation:
+class RunFacts:
     """What the rules know of a run."""
 
     configuration: Configuration
     row: dict[str, Any]  # without its empty cells
     use: TimeUse
-    obeys_areas: bool  # whether its player is known to read --num-areas
+    reads_num_areas: bool  # whether its player is known to read --num-areas
 
     @property
     def settings(self) -> Settings:
+        """The trainer settings of the run's main behavior."""
         return settings_of(self.configuration, self.row)
 
     @property
     def players(self) -> int:
+        """The number of players that the run had."""
         return max(1, int(self.row.get("envs", 1)))
 
     @property
     def may_add_players(self) -> bool:
+        """Whether the trainer and the CPUs allow another player."""
         cpus = len(self.row["cpu_set"].split()) if "cpu_set" in self.row else math.inf
         return self.players < cpus and "several players" not in trainers.named(self.configuration.framework).lacks
 
@@ -63,7 +66,7 @@ class Situation:
 
     @property
     def on_gpu(self) -> bool | None:
-        """ML-Agents takes a GPU unasked if its PyTorch was built for one. None where the files do not say."""
+        """Whether it trained on a GPU, or None if unknown. ML-Agents takes one unasked if its PyTorch has CUDA."""
         if "device" in self.row:
             return bool(self.row["device"] != "cpu")
         build = self.row.get("torch_version", "").partition("+")[2]
@@ -71,22 +74,26 @@ class Situation:
 
     @property
     def has_small_network(self) -> bool:
+        """Whether the network is too small to gain from a GPU."""
         size = trainers.amount(self.settings, "hidden_units") ** 2 * trainers.amount(self.settings, "num_layers")
         return size <= SMALL_NETWORK and not self.row.get("has_cameras")
 
     def gain(self, saved_share: float) -> float:
-        """If that share of the loop went away. A trainer thread's updates would go on taking their time."""
-        return _gain(min(saved_share, 1 - (self.use.thread_share or 0)))
+        """Returns the speed-up if `saved_share` of the loop went away. A trainer thread's updates would remain."""
+        return _amdahl_gain(min(saved_share, 1 - (self.use.thread_share or 0)))
 
 
 def settings_of(configuration: Configuration, row: dict[str, Any]) -> Settings:
-    """The trainer settings of the row's behavior. They are empty if the run's trainer file is unknown."""
+    """Returns the trainer settings of the row's behavior. They are empty if the run's trainer file is unknown."""
     every = behaviors(configuration.trainer, row.get("behavior")) or behaviors(configuration.trainer)
     return every[0] if every else {}
 
 
-def obeys_areas(configuration: Configuration, trained: list[Configuration]) -> bool:
-    """Our own scenes do. A user's does if a run has had several areas in it, which the probe would else refuse."""
+def reads_num_areas(configuration: Configuration, trained: list[Configuration]) -> bool:
+    """Returns whether the player is known to read --num-areas.
+
+    Our own scenes do. A user's scene does if a run has had several areas in it, since the probe would else refuse.
+    """
     environment = configuration.factors.get("environment")
     if configuration.engine == "builtin" or (configuration.engine and environment in get_args(Example)):
         return True
@@ -94,12 +101,13 @@ def obeys_areas(configuration: Configuration, trained: list[Configuration]) -> b
     return any(one.factors.get("areas", 1) > 1 for one in same_game)
 
 
-def _gain(saved_share: float) -> float:
+def _amdahl_gain(saved_share: float) -> float:
+    """Returns the speed-up from removing a share of the time (Amdahl's law)."""
     return 1 / (1 - saved_share) if saved_share < 1 - 1e-6 else math.inf
 
 
-def _time_scale(run: Situation) -> Advice | None:
-    """A game that answers quickly even at a low time scale is unlike those that were measured, and gets a bound."""
+def _time_scale(run: RunFacts) -> Advice | None:
+    """Advises the default time scale. A game that answers quickly even at a low one gets only a bound."""
     now = run.row.get("time_scale", DEFAULT_TIME_SCALE)
     if not 0 < now < DEFAULT_TIME_SCALE or run.configuration.engine == "builtin":
         return None
@@ -111,7 +119,7 @@ def _time_scale(run: Situation) -> Advice | None:
     return Advice(
         code=Change.TIME_SCALE,
         gain_at_most=run.gain(run.use.game_share * (1 - 1 / ratio)),
-        gain_expected=expected if expected >= LEAST_EXPECTED_GAIN else None,
+        gain_expected=expected if expected >= MIN_EXPECTED_GAIN else None,
         setting="time_scale",
         now=now,
         advised=DEFAULT_TIME_SCALE,
@@ -119,8 +127,8 @@ def _time_scale(run: Situation) -> Advice | None:
     )
 
 
-def _more_areas(run: Situation) -> Advice | None:
-    """All agents of a player share each exchange and each choice of actions. Each camera is still drawn by itself."""
+def _more_areas(run: RunFacts) -> Advice | None:
+    """Advises more training areas, whose agents share each exchange and each forward pass, though not a camera."""
     agents = run.use.steps_per_exchange or run.row.get("agents", 0) / run.players
     if not agents:
         return None
@@ -136,12 +144,12 @@ def _more_areas(run: Situation) -> Advice | None:
         setting="areas",
         now=areas,
         advised=areas * times,
-        factors={"areas": areas * times} if run.obeys_areas else {},
+        factors={"areas": areas * times} if run.reads_num_areas else {},
     )
 
 
-def _build(run: Situation) -> Advice | None:
-    """A build is a little quicker than the Editor, and can run twice at once, which the Editor cannot."""
+def _build(run: RunFacts) -> Advice | None:
+    """Advises a build, which is a little quicker than the Editor and can run twice at once."""
     if run.row.get("mode") == "player" or run.players > 1:
         return None
     players = 2 if run.may_add_players else 1
@@ -156,14 +164,14 @@ def _build(run: Situation) -> Advice | None:
     )
 
 
-def _no_graphics(run: Situation) -> Advice | None:
-    """The Editor draws whatever the flag says."""
+def _no_graphics(run: RunFacts) -> Advice | None:
+    """Advises --no-graphics for a build. The Editor draws whatever the flag says."""
     if run.row.get("mode") != "player" or not run.row.get("graphics") or run.row.get("has_cameras"):
         return None
     return Advice(code=Change.NO_GRAPHICS, gain_at_most=run.gain(run.use.game_share), factors={"graphics": False})
 
 
-def _more_players(run: Situation) -> Advice | None:
+def _more_players(run: RunFacts) -> Advice | None:
     if run.row.get("mode") != "player" or not run.may_add_players:
         return None
     players = 2 * run.players
@@ -180,25 +188,29 @@ def _more_players(run: Situation) -> Advice | None:
     )
 
 
-def _smaller_updates(run: Situation) -> Advice | None:
-    """Larger batches keep all passes over the experience, so they come before fewer epochs."""
+def _smaller_updates(run: RunFacts) -> Advice | None:
+    """Advises cheaper updates. A larger batch keeps all passes over the experience, so it comes before fewer epochs."""
     if run.use.update_share < UPDATES_DOMINATE or not run.settings:
         return None
     batch = trainers.amount(run.settings, "batch_size")
     larger_batch = min(SMALL_BATCH, buffer_size(run.settings) // 4)
     if not trainers.is_on_policy(run.settings):
-        setting, now = "steps_per_update", trainers.amount(run.settings, "steps_per_update")
-        advised, at_most, expected = 2 * now, 2.0, 2.0
+        setting = "steps_per_update"
+        now = trainers.amount(run.settings, setting)
+        advised = 2 * now
+        at_most = expected = 2.0
     elif larger_batch >= 2 * batch:
         setting, now, advised = "batch_size", batch, larger_batch
-        at_most, expected = advised / now, (1 + MINIBATCH_OVERHEAD / now) / (1 + MINIBATCH_OVERHEAD / advised)
+        at_most = advised / now
+        expected = (1 + MINIBATCH_OVERHEAD / now) / (1 + MINIBATCH_OVERHEAD / advised)
     else:
-        setting, now, advised = "num_epoch", trainers.amount(run.settings, "num_epoch"), 1
+        setting, advised = "num_epoch", 1
+        now = trainers.amount(run.settings, setting)
         at_most = expected = now
 
     def gain(times_quicker: float) -> float:
         updating = run.use.thread_share or run.use.update_share
-        return _gain(min(run.use.update_share, updating * (1 - 1 / times_quicker)))
+        return _amdahl_gain(min(run.use.update_share, updating * (1 - 1 / times_quicker)))
 
     return Advice(
         code=Change.SMALLER_UPDATES,
@@ -211,34 +223,50 @@ def _smaller_updates(run: Situation) -> Advice | None:
     )
 
 
-def _cpu(run: Situation) -> Advice | None:
-    """What it does to the updates depends on the machine, so no gain is expected where those are the larger part."""
+def _cpu(run: RunFacts) -> Advice | None:
+    """Advises the CPU for a small network. Its effect on updates varies, so where they dominate it has only a bound."""
     if not (run.on_gpu and run.has_small_network):
         return None
     choosing, updating = run.use.choosing_share, run.use.update_share
     expected = run.gain(choosing * (1 - 1 / CPU_OVER_GPU))
     return Advice(
         code=Change.CPU,
-        gain_at_most=_gain(choosing + updating + run.use.experience_share),
-        gain_expected=expected if choosing > updating or expected >= LEAST_EXPECTED_GAIN else None,
+        gain_at_most=_amdahl_gain(choosing + updating + run.use.experience_share),
+        gain_expected=expected if choosing > updating or expected >= MIN_EXPECTED_GAIN else None,
         factors={"device": "cpu"},
     )
 
 
-def _gpu(run: Situation) -> Advice | None:
-    """On a GPU, the trainer thread of ML-Agents 1.1 dies, and the run hangs."""
+def _gpu(run: RunFacts) -> Advice | None:
+    """Advises a GPU for a large network, unless it is threaded: on a GPU the trainer thread of ML-Agents 1.1 dies."""
     if run.row.get("threaded"):
         return None
     if run.on_gpu is not False or run.has_small_network or run.use.update_share < UPDATES_DOMINATE:
         return None
-    return Advice(code=Change.GPU, gain_at_most=_gain(run.use.update_share), factors={"device": "cuda"})
+    return Advice(code=Change.GPU, gain_at_most=_amdahl_gain(run.use.update_share), factors={"device": "cuda"})
 
 
-def _accelerate(run: Situation) -> Advice | None:
+def _set_keys(settings: Settings, prefix: str = "") -> Iterator[str]:
+    """Yields the dotted key of all that is set. An empty mapping counts: it turns a part on, with its defaults."""
+    for key, value in settings.items():
+        if value is not None:
+            yield prefix + key
+        if isinstance(value, dict):
+            yield from _set_keys(value, f"{prefix}{key}.")
+
+
+def takes_fast_path(settings: Settings) -> bool:
+    """Returns whether mlagents-fast trains a behavior itself. A test holds this to the accelerator's own rule."""
+    keys = [key for key in _set_keys(settings) if not key.startswith("reward_signals.extrinsic")]
+    falls_back = any(key.startswith(FALLS_BACK) for key in keys)
+    return settings.get("trainer_type", "ppo") in ("ppo", "sac") and not falls_back
+
+
+def _accelerate(run: RunFacts) -> Advice | None:
     every = behaviors(run.configuration.trainer)
     if run.configuration.framework != MLAGENTS or run.row.get("accelerate") or not every:
         return None
-    if not all(map(is_covered, every)) or run.row.get("mlagents_version", FAST_VERSION) != FAST_VERSION:
+    if not all(map(takes_fast_path, every)) or run.row.get("mlagents_version", FAST_VERSION) != FAST_VERSION:
         return None
     playing = run.use.game_share
     if run.use.exchange_share and run.use.exchange_ms:
@@ -246,18 +274,26 @@ def _accelerate(run: Situation) -> Advice | None:
     is_as_measured = not (run.on_gpu or run.use.thread_share or run.row.get("has_cameras"))
     return Advice(
         code=Change.ACCELERATE,
-        gain_at_most=_gain(1 - playing),
-        gain_expected=_gain((1 - playing) * (1 - 1 / ACCELERATION)) if is_as_measured else None,
+        gain_at_most=_amdahl_gain(1 - playing),
+        gain_expected=_amdahl_gain((1 - playing) * (1 - 1 / ACCELERATION)) if is_as_measured else None,
         factors={"accelerate": True},
     )
 
 
-RULES: tuple[Callable[[Situation], Advice | None], ...] = (
-    *(_time_scale, _more_areas, _build, _no_graphics, _more_players),
-    *(_smaller_updates, _cpu, _gpu, _accelerate),
+RULES: tuple[Callable[[RunFacts], Advice | None], ...] = (
+    _time_scale,
+    _more_areas,
+    _build,
+    _no_graphics,
+    _more_players,
+    _smaller_updates,
+    _cpu,
+    _gpu,
+    _accelerate,
 )
 
 
 def buffer_size(settings: Settings) -> int:
+    """Returns a behavior's buffer_size, or ML-Agents' default."""
     given = (settings.get("hyperparameters") or {}).get("buffer_size")
     return given if isinstance(given, int) and given > 0 else trainers.DEFAULT_BUFFER

@@ -1,4 +1,4 @@
-"""The second question: where does the time go?"""
+"""Answers the diagnosis's second question: where does the time go?"""
 
 import math
 from collections.abc import Iterator
@@ -6,23 +6,26 @@ from typing import Any
 
 import numpy as np
 
+from mlagents_bench.analysis.curves import Row
 from mlagents_bench.analysis.diagnosis import learning
 from mlagents_bench.analysis.diagnosis.findings import NoTimers, NoTimersCause, Slowing, Standstill, TimeUse, Timing
-from mlagents_bench.collect import pauses
+from mlagents_bench.collect import migrations, pauses
 from mlagents_bench.collect.schema import ENTROPY_TAG, SPLIT
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.store.series import Series
 from mlagents_bench.study.trainers import LEAST_CYCLES
 
-Row = dict[str, Any]
-ROUNDING = 1.01
-LEAST_LOOP_SECONDS = 10  # an imported run that was stopped sooner has timed little but its start
-WORTH_NAMING = 0.02  # a standstill's length against the run's
+ROUNDING = 1.01  # timers that should be equal may differ by this factor
+MIN_LOOP_SECONDS = 10  # an imported run that was stopped sooner has timed little but its start
+MIN_STANDSTILL_SHARE = 0.02  # of the run's length. A shorter standstill is not reported.
 SLOWING = 2  # how many times the rate must fall
 
 
-def of_run(rows: list[Row], scalars: Series, is_imported: bool) -> list[Timing]:
-    """`rows` are its behaviors' without their empty cells. The first, whose `scalars` these are, has the most steps."""
+def diagnose_time(rows: list[Row], scalars: Series, is_imported: bool) -> list[Timing]:
+    """Returns the findings on a run's time.
+
+    `rows` has a row for each of its behaviors, with the one of the most steps first. `scalars` are that behavior's.
+    """
     row = rows[0]
     is_mlagents = bool({ENTROPY_TAG, REWARD_TAG} & set(scalars.tag))
     found: list[Timing] = []
@@ -32,7 +35,7 @@ def of_run(rows: list[Row], scalars: Series, is_imported: bool) -> list[Timing]:
     else:
         found.append(_time_use(rows))
     found += _standstills(row)
-    if is_mlagents and learning.has_true_clock(row):
+    if is_mlagents and learning.has_reliable_clock(row):
         found += _slowing(scalars, row.get("heatup_steps", 0))
     return found
 
@@ -41,16 +44,12 @@ def _why_timers_are_unusable(row: Row, scalars: Series, is_imported: bool) -> No
     if not sum(row.get(part, 0) for part in SPLIT) > 0:
         return NoTimersCause.NOT_OF_TRAINING if "mlagents_version" in row else NoTimersCause.NOT_WRITTEN
     loop = row.get("loop_seconds", math.inf)
-    is_other_start = not learning.timers_cover_all(row) or row.get("timed_steps") == 0
+    is_other_start = not learning.timers_cover_whole_run(row) or row.get("timed_steps") == 0
     never_updated = "timed_steps" in row and not row.get("updates")
-    if is_imported and (loop < LEAST_LOOP_SECONDS or (scalars.tag and is_other_start and never_updated)):
+    if is_imported and (loop < MIN_LOOP_SECONDS or (scalars.tag and is_other_start and never_updated)):
         return NoTimersCause.NOT_OF_TRAINING
-    if "updates" not in row and sum(row[part] for part in SPLIT) > ROUNDING * loop:
+    if migrations.timers_include_idle_time(row, scalars, is_imported):
         return NoTimersCause.EARLIER_RELEASE
-    if is_imported and "pause_seconds" not in row:
-        idled = math.inf > loop > 1.2 * row.get("seconds", math.inf) + pauses.LEAST_SECONDS
-        if idled or (scalars.tag and pauses.find(scalars)):
-            return NoTimersCause.EARLIER_RELEASE
     return None
 
 
@@ -78,7 +77,7 @@ def _time_use(rows: list[Row]) -> TimeUse:
 
 
 def _standstills(row: Row) -> Iterator[Standstill]:
-    least = max(pauses.LEAST_SECONDS, WORTH_NAMING * row.get("seconds", 0))
+    least = max(pauses.LEAST_SECONDS, MIN_STANDSTILL_SHARE * row.get("seconds", 0))
     if row.get("pause_seconds", 0) > least:
         yield Standstill(seconds=row["pause_seconds"], step=int(row["pause_step"]))
     if row.get("idle_end_seconds", 0) > least:
@@ -97,6 +96,8 @@ def _slowing(scalars: Series, heatup_steps: int) -> Iterator[Slowing]:
         spent = seconds[last] - seconds[first]
         return float((steps[last] - steps[first]) / spent) if spent > 0 else math.nan
 
-    first, last, middle = rate(0, width), rate(-1 - width, -1), len(steps) // 2
+    first = rate(0, width)
+    last = rate(-1 - width, -1)
+    middle = len(steps) // 2
     if first > SLOWING * last and rate(0, middle) > math.sqrt(SLOWING) * rate(middle, -1):
         yield Slowing(first_steps_per_second=first, last_steps_per_second=last)

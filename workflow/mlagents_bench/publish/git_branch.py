@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from mlagents_bench import files
 from mlagents_bench.errors import Stop, bad_input
-from mlagents_bench.publish.site import CONTENTS, listed, replaced
+from mlagents_bench.publish.site import FILE_LIST, files_to_replace, parse_file_list
 from mlagents_bench.wording import listing
 
 URL_PASSWORD = r"(?<=://)[^/@\s]+@"  # git's errors quote the remote's address
@@ -37,8 +37,8 @@ def _git(*arguments: str | Path, stdin: str = "", **environment: str) -> str:
     return done.stdout.rstrip("\n")
 
 
-def address(remote: str, branch: str) -> str:
-    """A remote's name in the current repository, a URL or a path."""
+def remote_url(remote: str, branch: str) -> str:
+    """Checks the branch's name and that the remote answers, and returns its URL. `remote` is a name, URL or path."""
     try:
         _git("check-ref-format", f"refs/heads/{branch}")
     except Stop as error:
@@ -53,43 +53,44 @@ def address(remote: str, branch: str) -> str:
 
 
 def _check_free(theirs: set[str], new: set[str], branch: str) -> None:
-    """git would also replace a file by a folder of its name, and a folder by a file."""
+    """Refuses if the site would replace one of the user's files. git would even replace a file by a folder."""
 
     def folders(names: set[str]) -> set[str]:
         return {folder.as_posix() for name in names for folder in PurePosixPath(name).parents}
 
-    if taken := (theirs & new) - {".nojekyll"} | (theirs & folders(new)) | (folders(theirs) & new):
+    taken = ((theirs & new) - {".nojekyll"}) | (theirs & folders(new)) | (folders(theirs) & new)
+    if taken:
         verb = "are" if len(taken) > 1 else "is"
         cause = f"already holds {listing(sorted(taken))}, which {verb} not ours to replace"
         raise bad_input(branch, "--branch", cause, "name another branch, or move that away on this one.")
 
 
-def commit(site: Path, repository: Path, url: str, branch: str, push: bool, unread: Iterable[str] = ()) -> str:
-    """Returns what was done."""
-    reference, index = f"refs/heads/{branch}", site.with_name("index")
+def commit(site: Path, repository: Path, url: str, branch: str, push: bool, unreadable: Iterable[str] = ()) -> str:
+    """Commits the folder `site` on top of the branch at `url`, and returns a line that says what was done.
+
+    `repository` is our own bare repository. The studies named in `unreadable` keep what the branch has of them.
+    """
+    reference = f"refs/heads/{branch}"
+    index = site.with_name("index")
     _git("init", "--quiet", "--bare", "--", repository)
 
     def git(*arguments: str, stdin: str = "") -> str:
         place = ("-C", site, "--git-dir", repository.resolve(), "--work-tree", site, "-c", "core.autocrlf=false")
         return _git(*place, *arguments, stdin=stdin, GIT_INDEX_FILE=str(index), **IDENTITY)
 
-    parents, new = [], {name for name, _ in files.walk(site)}
+    parents = []
+    new = {name for name, _ in files.walk(site)}
     if git("ls-remote", "--", url, reference):
         git("fetch", "--quiet", "--", url, f"+{reference}:{reference}")
         parents = ["-p", git("rev-parse", reference)]
         git("read-tree", reference)
         there = set(git("ls-files", "-z").split("\0")) - {""}
-        earlier = listed(git("show", f"{reference}:{CONTENTS}"), branch) if CONTENTS in there else []
-        theirs = there - {*earlier, CONTENTS}
+        earlier = parse_file_list(git("show", f"{reference}:{FILE_LIST}"), branch) if FILE_LIST in there else []
+        theirs = there - {*earlier, FILE_LIST}
         _check_free(theirs, new, branch)
         new -= theirs
-        git(
-            "update-index",
-            "--force-remove",
-            "-z",
-            "--stdin",
-            stdin="\0".join(there & {*replaced(site, earlier, unread)}),
-        )
+        stale = there.intersection(files_to_replace(site, earlier, unreadable))
+        git("update-index", "--force-remove", "-z", "--stdin", stdin="\0".join(stale))
     git("update-index", "--add", "-z", "--stdin", stdin="\0".join(sorted(new)))
     tree = git("write-tree")
     if parents and tree == git("rev-parse", f"{reference}^{{tree}}"):

@@ -1,4 +1,4 @@
-"""The one place where findings become sentences."""
+"""The sentence for each finding and each piece of advice of the diagnosis."""
 
 import math
 import shlex
@@ -8,21 +8,19 @@ from mlagents_bench.analysis.diagnosis.findings import Advice, Change, Learning,
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.wording import duration, listing, number, tag_words
 
-IS_IT_LEARNING, WHERE_TIME_GOES, WHAT_TO_CHANGE = (
-    "Is it learning?",
-    "Where does the time go?",
-    "What should change first?",
-)
+IS_IT_LEARNING = "Is it learning?"
+WHERE_TIME_GOES = "Where does the time go?"
+WHAT_TO_CHANGE = "What should change first?"
 NOTHING_TO_CHANGE = "No single change stands out. To search the settings, use mlagents-bench tune."
 WRITTEN_AT_THE_END = (
     "ML-Agents writes configuration.yaml and run_logs/timers.json only when training ends in good order, "
     "so a run that is still going or was killed has neither."
 )
-WORTH_NAMING = 0.05  # of the time
-NO_LIMIT = 50  # a bound beyond this says nothing
+MIN_SHARE = 0.05  # a smaller share of the time is not mentioned
+MAX_GAIN = 50  # a gain beyond this says nothing, and is not shown
 
-# What a run of each kind did, as it is counted in a folder of many.
-COUNTED = {
+# What the runs with each finding did, in the order in which the overview of a folder lists them.
+OUTCOMES = {
     findings.NotLearning: "did not learn",
     findings.Collapsed: "learnt and then collapsed",
     findings.NoEpisode: "never ended an episode",
@@ -49,7 +47,7 @@ TITLES = {
 
 
 def _reward(value: float) -> str:
-    """With enough digits to show a small change, such as from -0.945 to -0.93."""
+    """Formats a reward with enough digits to show a small change, such as from -0.945 to -0.93."""
     return number(value) if abs(value) >= 100 or not math.isfinite(value) else f"{value:.3g}"
 
 
@@ -57,15 +55,16 @@ def _at(step: int, seconds: float | None) -> str:
     return f"step {step:,}" if seconds is None else f"step {step:,} (after {duration(seconds)})"
 
 
-def on_learning_of_all(learning: list[Learning]) -> str:
-    """Of all of a run's behaviors, which are named if there are several."""
+def on_learning(learning: list[Learning]) -> str:
+    """Words the findings on a run's learning. Its behaviors are named if there are several."""
     names_behavior = len({one.behavior for one in learning}) > 1
     return " ".join(_on_learning(one, names_behavior) for one in learning)
 
 
 def _on_learning(finding: Learning, names_behavior: bool) -> str:
     of_behavior = f" of {finding.behavior}" if names_behavior and finding.behavior else ""
-    curve, steps = f"the {tag_words(finding.tag or REWARD_TAG)}{of_behavior}", f"{finding.steps:,} steps"
+    curve = f"the {tag_words(finding.tag or REWARD_TAG)}{of_behavior}"
+    steps = f"{finding.steps:,} steps"
     match finding:
         case findings.Learnt(start=start, level=level) if math.isnan(start):
             return "Yes: it reached the goal."
@@ -92,13 +91,13 @@ def _on_learning(finding: Learning, names_behavior: bool) -> str:
             )
         case findings.NoFurtherGain(start=start, level=level):
             return (
-                f"No further: {curve} went from {_reward(start)} to about {_reward(level)}. "
+                f"No further gain: {curve} went from {_reward(start)} to about {_reward(level)}. "
                 "That stretch follows earlier training or lessons, which may have taught it all that it can learn."
             )
         case findings.NoUpdate():
             return f"No: the model{of_behavior} was never updated, because the run ended before its buffer was full."
         case findings.NoEpisode():
-            return f"It cannot be told: no episode{of_behavior} ended in {steps}, so there is no reward to judge by."
+            return f"Unknown: no episode{of_behavior} ended in {steps}, so there is no reward to judge by."
         case findings.TooShort():
             return f"The record{of_behavior} is too short to say. Train for longer, or lower summary_freq."
         case findings.EarlyLesson():
@@ -109,7 +108,7 @@ def _on_learning(finding: Learning, names_behavior: bool) -> str:
 
 
 def shares(use: TimeUse, whose: str = "its") -> str:
-    """Such as `60% of its time waiting for the game and 20% updating the model`, with the largest first."""
+    """Returns a phrase such as `60% of its time waiting for the game and 20% updating the model`, largest first."""
     parts = {
         "waiting for the game": use.game_share,
         "choosing actions": use.choosing_share,
@@ -118,20 +117,21 @@ def shares(use: TimeUse, whose: str = "its") -> str:
     }
     ordered = sorted(parts.items(), key=lambda part: -part[1])
     (first, largest), *others = ordered
-    rest = [f"{share:.0%} {doing}" for doing, share in others if share >= WORTH_NAMING]
+    rest = [f"{share:.0%} {doing}" for doing, share in others if share >= MIN_SHARE]
     return listing([f"{largest:.0%} of {whose} time {first}", *rest])
 
 
 def on_time(finding: Timing, covers_all: bool = True) -> str:
-    """`covers_all` is false where the timers cover only the last stretch of a resumed run."""
+    """Words a finding on a run's time. `covers_all` is false if the timers cover only the end of a resumed run."""
     match finding:
         case findings.TimeUse():
             stretch = "its" if covers_all else "its last"
             text = f"In {stretch} {duration(finding.seconds)} of training, it spent {shares(finding)}."
-            if finding.thread_share and finding.thread_share - finding.update_share >= WORTH_NAMING:
+            if finding.thread_share and finding.thread_share - finding.update_share >= MIN_SHARE:
                 text += f" That thread was updating for {finding.thread_share:.0%} of the time."
             if finding.exchange_ms and finding.steps_per_exchange:
-                steps, milliseconds = f"{finding.steps_per_exchange:.1f}", number(finding.exchange_ms)
+                steps = f"{finding.steps_per_exchange:.1f}"
+                milliseconds = number(finding.exchange_ms)
                 text += f" Each exchange with the game took {milliseconds} ms, and gave {steps} steps."
             return text
         case findings.NoTimers(cause=cause, steps_per_second=rate):
@@ -142,11 +142,11 @@ def on_time(finding: Timing, covers_all: bool = True) -> str:
             }
             return why[cause] + (f" It took {number(rate)} steps a second." if rate else "")
         case findings.Standstill(seconds=seconds, step=None):
-            return f"It then sat idle for {duration(seconds)}, as when Play is stopped. No figure here counts that."
+            return f"It then sat idle for {duration(seconds)}, as when Play is stopped. That time is left out."
         case findings.Standstill(seconds=seconds, step=step):
             return (
                 f"It stood still for {duration(seconds)}, most of it just before step {step:,}: likely a pause, "
-                "or the machine slept. No figure here counts that."
+                "or the machine slept. That time is left out."
             )
         case findings.Slowing(first_steps_per_second=first, last_steps_per_second=last):
             return (
@@ -155,11 +155,14 @@ def on_time(finding: Timing, covers_all: bool = True) -> str:
             )
 
 
-def gains(expected: float | None, at_most: float | None) -> str:
+def gains(advice: Advice) -> str:
+    """Returns what a change may gain, such as `about 2.7x, at most 3.5x`."""
+    expected = advice.gain_expected
+    at_most = advice.gain_at_most
     parts = []
-    if expected is not None and expected < NO_LIMIT and f"{expected:.1f}" != f"{at_most or 0:.1f}":
+    if expected is not None and expected < MAX_GAIN and f"{expected:.1f}" != f"{at_most or 0:.1f}":
         parts.append(f"about {expected:.1f}×")
-    if at_most is not None and at_most < NO_LIMIT:
+    if at_most is not None and at_most < MAX_GAIN:
         parts.append(f"at most {at_most:.1f}×")
     return ", ".join(parts)
 
@@ -180,7 +183,7 @@ def _what_to_check(learning: list[Learning]) -> str:
 
 
 def on_advice(advice: Advice, learning: list[Learning]) -> str:
-    """What to do, and what to beware of. It follows the advice's title."""
+    """Returns what to do and what to beware of, which follows the advice's title. `learning` are the run's findings."""
     setting = f"{advice.setting} from {advice.now or 0:,.10g} to {advice.advised or 0:,.10g}"
     match advice.code:
         case Change.FIX_LEARNING:
@@ -194,7 +197,7 @@ def on_advice(advice: Advice, learning: list[Learning]) -> str:
                 "FixedUpdate, so watch the model play at normal speed afterwards."
             )
         case Change.MORE_AREAS:
-            why = "The agents of one player share each exchange and each choice of actions."
+            why = "All agents of one player share each exchange and each forward pass."
             if advice.factors:
                 return f"Raise {setting}. {why}"
             times = (advice.advised or 0) / (advice.now or 1)
@@ -217,4 +220,4 @@ def on_advice(advice: Advice, learning: list[Learning]) -> str:
         case Change.ACCELERATE:
             return "It learns the same, with less of the trainer's own overhead."
         case Change.STOP_EARLIER:
-            return f"Set max_steps to {advice.advised:,.0f}: the steps that it needed, and half as many again."
+            return f"Set max_steps to {advice.advised:,.0f}: 1.5 times the steps that it needed."

@@ -1,0 +1,98 @@
+"""The table and the sentences that `compare` prints."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from mlagents_bench.analysis.comparison import MAX_COMPARED, SIGNIFICANCE, RankingAgreement, StudyComparison
+from mlagents_bench.analysis.summary import MEDIAN_COLUMN, Summary
+from mlagents_bench.report import caveats, verdicts
+from mlagents_bench.report.ranking import CODE_WORDS, Table, cell
+from mlagents_bench.wording import count, estimate, listing
+
+REACH_CHANGES = {
+    "stopped-reaching": "stopped reaching the goal",
+    "started-reaching": "started reaching the goal",
+    "reaches-less-often": "reaches the goal less often",
+    "reaches-more-often": "reaches the goal more often",
+}
+STEPS_CHANGES = {
+    "identical": "are identical for every shared seed",
+    "too-few-seeds": "have too few seeds to compare",
+    "fewer": "are clearly fewer in B",
+    "more": "are clearly more in B",
+    "no-clear-difference": "show no clear difference",
+}
+
+
+def comparison_table(a: Summary, b: Summary) -> Table:
+    """Returns a row for each configuration that is ranked on either side."""
+    names = list(dict.fromkeys([*a.ranked, *b.ranked]))
+    columns = [["Configuration", *names]]
+    for label, side in (("A", a), ("B", b)):
+        medians = [cell(side, name, MEDIAN_COLUMN[side.asked_metric]) for name in names]
+        speedups = [
+            "baseline" if name == side.manifest.baseline else cell(side, name, "speedup", "×") for name in names
+        ]
+        columns.append([f"{label}: {'seconds to goal' if side.manifest.goal else 'steps/s'}", *medians])
+        columns.append([f"{label}: speed-up", *speedups])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def comparison_lines(a: Summary, b: Summary, comparison: StudyComparison) -> Iterator[str]:
+    """Yields what changed from A to B, and then what differs in how the two were measured."""
+    if not comparison.same_question:
+        yield f"A ranks by {_question(a)} and B by {_question(b)}, so they cannot be compared."
+    elif not (comparison.common or comparison.reach_changes):
+        yield "No configuration has runs on both sides."
+    yield from _goal_changes(comparison)
+    if comparison.agreement.pairs:
+        yield from _agreement(comparison.agreement)
+        yield f"The fastest in A: {listing(a.leaders, last='or')}. The fastest in B: {listing(b.leaders, last='or')}."
+    for name, speedup in comparison.speedups.items():
+        yield f"{name} in B over A: {estimate(*speedup, '×')}, {CODE_WORDS[speedup.code]}."
+    if comparison.speedups:
+        yield "Those intervals do not cover how the machine drifted between the two."
+
+    for column, sides in comparison.platform_changes.items():
+        in_a, in_b = (listing(values) or "not recorded" for values in sides)
+        yield f"The {column} differs, so seconds need not agree: {in_a}; {in_b}."
+    if a.manifest.budget != b.manifest.budget:
+        yield "The budgets differ, and with them what counts as a miss."
+    if a.manifest.baseline != b.manifest.baseline:
+        yield f"The speed-ups are over {a.manifest.baseline} in A, and over {b.manifest.baseline} in B."
+    if comparison.changed_settings:
+        yield f"The settings differ in {listing(comparison.changed_settings)}."
+    if a.uses_builtin_player or b.uses_builtin_player:
+        yield caveats.BUILTIN_PLAYER
+
+
+def _question(summary: Summary) -> str:
+    return f"time to {verdicts.target(summary, 'goal')}" if summary.manifest.goal else "steps per second"
+
+
+def _goal_changes(comparison: StudyComparison) -> Iterator[str]:
+    for name, change in comparison.reach_changes.items():
+        line = f"{name} {REACH_CHANGES[change.code]} in B: {change.b.reached} of {count(change.b.runs, 'run')} "
+        line += f"reached it in B, and {change.a.reached} of {change.a.runs} in A."
+        yield f"{line} So few runs cannot rule out chance." if change.p_value > SIGNIFICANCE else line
+    by_code = defaultdict(list)
+    for name, code in comparison.steps_changes.items():
+        by_code[code].append(name)
+    for code, names in by_code.items():
+        yield f"Steps to the goal {STEPS_CHANGES[code]}: {listing(names, MAX_COMPARED)}."
+
+
+def _agreement(agreement: RankingAgreement) -> Iterator[str]:
+    if agreement.opposed:
+        verdict = "disagree"
+    elif agreement.same_order:
+        verdict = "agree wherever both are clear"
+    else:
+        verdict = "are too unclear to compare"
+    yield (
+        f"The rankings {verdict}. Of {count(agreement.pairs, 'pair')} of configurations, "
+        f"{agreement.same_order} clearly in the same order, {len(agreement.opposed)} clearly opposed, "
+        f"{agreement.clear_on_one_side} clear on one side only, and {agreement.clear_on_neither} on neither."
+    )
+    if agreement.opposed:
+        yield f"Opposed: {listing([' against '.join(pair) for pair in agreement.opposed])}."
