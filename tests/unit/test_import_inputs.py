@@ -54,7 +54,7 @@ def test_a_cut_or_a_stray_byte_anywhere_never_gives_a_wrong_number():
     text, right = log(points), {step: (seconds + 3, value) for _, step, seconds, value in points}
     for at in range(len(text)):
         for damaged, least in ((text[:at], text[:at].count("\n")), (f"{text[:at]}\ufffd{text[at + 1 :]}", 3)):
-            read = [point for record in logs.read(damaged).values() for point in zip(*record.scalars, strict=True)]
+            read = [point for record in logs.parse(damaged).values() for point in zip(*record.scalars, strict=True)]
             assert len(read) >= least
             assert all(
                 value == right[step][1] and not abs(seconds - right[step][0]) > 0 for _, step, seconds, value in read
@@ -94,13 +94,13 @@ def test_only_unitys_own_library_is_skipped(tmp_path):
 
 def test_what_is_skipped_is_named(tmp_path, monkeypatch):
     run(tmp_path / "runs" / "a", learning(10))
-    monkeypatch.setattr(readers, "MOST_TEXT_BYTES", 2000)
+    monkeypatch.setattr(readers, "MAX_TEXT_BYTES", 2000)
     contents = {"crash.log": "[INFO] Connected", "b.zip": "PK", "costs.csv": "a,b", "big.csv": "x" * 2001, "c.log": LFS}
     for name, content in contents.items():
         write(tmp_path / "runs" / name, content)
     (tmp_path / "runs" / "wide.log").write_bytes(log(learning(1)).encode("utf-16-le"))
     notes = imported(tmp_path)[2]
-    reasons = ("holds no summary", "is an archive", "is no table", "is larger than", "is a Git LFS", "is not UTF-8")
+    reasons = ("holds no summary", "is an archive", "is not a table", "is larger than", "is a Git LFS", "is not UTF-8")
     for name, reason in zip([*contents, "wide.log"], reasons, strict=True):
         assert f"Not imported: runs/{name}. It {reason}" in notes
     with pytest.raises(BadInput, match=r"holds no run.*no byte-order mark"):

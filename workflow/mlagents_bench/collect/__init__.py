@@ -1,1 +1,1 @@
-"""The collect stage: from run folders to the table of runs and the table of scalars."""
+"""The collect stage. It reads run folders into the table of runs and the table of scalars."""

@@ -1,4 +1,4 @@
-"""The rows of one attempt at a run that we trained, from its own files."""
+"""Reads one attempt at a run that we trained into rows of the runs table, one for each behavior."""
 
 import json
 from collections.abc import Iterator
@@ -13,24 +13,31 @@ from mlagents_bench.contract import MLAGENTS, REWARD_TAG, as_json
 from mlagents_bench.store import events
 from mlagents_bench.store.series import Series, joined
 
-MEASURED = ("outcome", "reason", "seconds", "startup_seconds", "agents", "torch_threads")
-OF_THE_JOB = ("launch_seconds", "import_seconds", "node", "gpu", "ceiling_steps_per_second")
+# The fields of run.json that become columns as they are.
+RECORD_COLUMNS = (
+    *("reason", "seconds", "startup_seconds", "agents", "torch_threads"),
+    *("launch_seconds", "import_seconds", "node", "gpu", "ceiling_steps_per_second"),
+)
 TIMERS = Path("trainer", "run_logs", "timers.json")
 
 
 def rewards(scalars: Series, tag: str = REWARD_TAG) -> dict[str, float]:
+    """Returns the last and the highest finite value of `tag` as columns, or nothing if it has no such value."""
     values = scalars.of(tag).value
     values = values[np.isfinite(values)]
     return {"final_reward": values[-1], "best_reward": values.max()} if len(values) else {}
 
 
 def behaviors(attempt: store.Attempt, also: list[str]) -> Iterator[tuple[str, Series, list[str]]]:
-    """Each one's name, its scalars, and what is wrong with its event files."""
+    """Yields each behavior's name, its scalars, and the problems of its event files.
+
+    `also` names behaviors to yield even if the attempt's files no longer show them.
+    """
     output = attempt.folder / "trainer"
     found: dict[str, list[Path]] = {name: [] for name in (*(attempt.record.behaviors or ()), *also)}
     for file in sorted(output.rglob(events.PATTERN)):
         found.setdefault(file.parent.relative_to(output).as_posix(), []).append(file)
-    for behavior, paths in sorted(found.items()) or [("", [])]:  # the trainer meets them in an order that varies
+    for behavior, paths in sorted(found.items()) or [("", [])]:  # an attempt that has no behavior still gets a row
         read = events.read_all(paths, lambda _, name=behavior: f"its event file in {name}")  # type: ignore[misc]
         scalars = joined([file.scalars for file in read])
         scalars = scalars._replace(seconds=scalars.seconds - (attempt.record.clock_start or np.nan))
@@ -38,28 +45,29 @@ def behaviors(attempt: store.Attempt, also: list[str]) -> Iterator[tuple[str, Se
 
 
 def row(attempt: store.Attempt, behavior: str, scalars: Series, problems: list[str]) -> dict[str, Any]:
-    """`model` is relative to the attempt's folder."""
+    """Returns the columns that the attempt's own files give for one behavior. `model` is relative to its folder."""
     record, spec = attempt.record, attempt.spec
-    made: dict[str, Any] = {"steps": scalars.step.max(), "seconds": scalars.seconds.max()} if scalars.tag else {}
-    made |= {key: value for key in MEASURED + OF_THE_JOB if (value := getattr(record, key)) is not None}
-    made["outcome"] = attempt.outcome
-    if made["outcome"] == "running":
-        made["reason"] = "it is still training"
-    made |= {key: value for key, value in (record.usage or {}).items() if key in schema.RUNS}
-    made |= {"runtime": spec.runtime, "engine": spec.engine, "batch": spec.batch, "order": spec.order}
+    columns: dict[str, Any] = {"behavior": behavior or None, "outcome": attempt.outcome}
+    if scalars.tag:  # these stand where run.json lacks them, as after a crash
+        columns |= {"steps": scalars.step.max(), "seconds": scalars.seconds.max(), **rewards(scalars)}
+    columns |= {key: getattr(record, key) for key in RECORD_COLUMNS if getattr(record, key) is not None}
+    if columns["outcome"] == "running":
+        columns["reason"] = "it is still training"
+    columns |= {key: value for key, value in (record.usage or {}).items() if key in schema.RUNS}
+    columns |= {"runtime": spec.runtime, "engine": spec.engine, "batch": spec.batch, "order": spec.order}
     players = spec.trainer.get("env_settings", {}).get("num_envs")
-    made |= {"framework": spec.framework or MLAGENTS} | timers.columns(attempt.folder / TIMERS, players)
+    columns |= {"framework": spec.framework or MLAGENTS} | timers.columns(attempt.folder / TIMERS, players)
     if (cpus := record.cpu_set) and record.cores:
-        made |= {"cpu_set": " ".join(map(str, cpus)), "cpus": record.cores, "smt": len(cpus) > record.cores}
+        columns |= {"cpu_set": " ".join(map(str, cpus)), "cpus": record.cores, "smt": len(cpus) > record.cores}
     provenance = {"host": as_json(record.host), "image": record.image, "renderer": record.renderer}
     provenance |= {"log_end": record.log_end, "traceback": record.traceback}
     provenance |= {"stack": spec.stack, "player": spec.player, "method": spec.method}
-    provenance |= {"packages": record.packages} if record.packages else {}
-    made |= {"host": record.host and record.host.label, "provenance": json.dumps(provenance)}
-    made |= rewards(scalars) | {"behavior": behavior or None}
-    made["counts_from_step"] = lessons.counts_from(scalars, lessons.last(spec.trainer)) or None
+    if record.packages:
+        provenance["packages"] = record.packages
+    columns |= {"host": record.host and record.host.label, "provenance": json.dumps(provenance)}
+    columns["counts_from_step"] = lessons.counts_from(scalars, lessons.last(spec.trainer)) or None
     if record.finished and (measured := (record.behaviors or {}).get(behavior)):
         episodes_at = (record.episodes_at or {}).get(behavior, {})
-        made |= as_json(measured) | {"episodes_to_goal": episodes_at.get(str(measured.steps_to_goal))}
+        columns |= as_json(measured) | {"episodes_to_goal": episodes_at.get(str(measured.steps_to_goal))}
     warnings = [*disturbance.warnings(record), *(record.warnings or ()), *problems]
-    return made | {"warnings": "\n".join(warnings) or None}
+    return columns | {"warnings": "\n".join(warnings) or None}

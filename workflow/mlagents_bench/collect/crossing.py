@@ -1,4 +1,4 @@
-"""Where a stored curve first comes to a value, and whether that meets a study's requirement."""
+"""Finds where a stored curve first reaches a value, and whether that meets a study's `require`."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from mlagents_bench.store.series import Series
 
 
 def real(series: Series) -> Series:
-    """Without the values that are no result: those that are not finite, and TF-Agents' zeros before any episode."""
+    """Drops a curve's values that are not finite, and the zeros that TF-Agents logs before its first episode ends."""
     kept = np.isfinite(series.value)
     if series.tag and series.tag[0].endswith("AverageReturn"):
         kept &= np.logical_or.accumulate(series.value != 0)
@@ -18,16 +18,20 @@ def real(series: Series) -> Series:
 
 
 def crossing(series: Series, goal: float) -> tuple[int, float] | None:
-    """The step and the seconds at which the harness would have found the goal reached."""
-    series, rule = real(series), GoalRule(Goal(reward=goal))
-    first = next((index for index, value in enumerate(series.value.tolist()) if rule.is_met_by(value)), None)
-    return None if first is None else (int(series.step[first]), float(series.seconds[first]))
+    """Returns the step and the seconds at which the curve first reaches `goal`, or None if it never does."""
+    series = real(series)
+    rule = GoalRule(Goal(reward=goal))  # compares in float32, as the harness does
+    for index, value in enumerate(series.value.tolist()):
+        if rule.is_met_by(value):
+            return int(series.step[index]), float(series.seconds[index])
+    return None
 
 
 def meets(manifest: store.Manifest, row: dict[str, Any], scalars: Series, episodes_at: dict[str, int]) -> bool | None:
-    """It is judged from what is stored, so changing it retrains nothing. At the goal's value, the goal's rule holds.
+    """Tells whether a run reached the required reward within the limits. Returns None if the data for that is lost.
 
-    None where what it takes has been lost.
+    The requirement is judged from stored data, so changing it retrains nothing. If its reward is the goal's, the run's
+    own crossing of the goal is used. `episodes_at` gives the number of episodes at each summary's step.
     """
     require, goal = manifest.require or {}, manifest.goal or {}
     step, seconds, episodes = (row.get(f"{unit}_to_goal") for unit in ("steps", "seconds", "episodes"))
@@ -40,4 +44,6 @@ def meets(manifest: store.Manifest, row: dict[str, Any], scalars: Series, episod
         return False
     spent: dict[str, Any] = {"episodes": episodes, "steps": step, "seconds": seconds}
     limited = [unit for unit in spent if unit in require]
-    return None if any(spent[unit] is None for unit in limited) else all(spent[u] <= require[u] for u in limited)
+    if any(spent[unit] is None for unit in limited):
+        return None
+    return all(spent[unit] <= require[unit] for unit in limited)

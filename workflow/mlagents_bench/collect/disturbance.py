@@ -1,17 +1,22 @@
-"""Signs that something else had a hand in a run's time. Such a run gets a warning, and is never dropped."""
+"""Warns where other load on the host may have slowed a run. Such a run is never dropped."""
 
 from collections.abc import Iterator
 
 from mlagents_bench.contract import Record
 
-# Shares of the run's CPU time (its seconds times its CPUs). Below these, the effect is under a run's own variation.
-OTHER_SHARE, STEAL_SHARE, THROTTLED_SHARE = 0.10, 0.05, 0.02
-LEAST_SECONDS = 1.0  # the container engine's own work for a run comes to about this
+# Below these limits, the effect is smaller than the usual variation between runs.
+OTHER_SHARE = 0.10  # of the run's CPU time, which is its seconds times its CPUs
+STEAL_SHARE = 0.05  # likewise
+THROTTLED_SHARE = 0.02  # of its seconds
+LEAST_SECONDS = 1.0  # the container engine's own work for a run takes about this long
 SWAPPED_MB = 20
 
 
 def warnings(record: Record) -> Iterator[str]:
-    """Each is `symptom; the likely cause; what to try`, with no figure after the symptom, so that like ones group."""
+    """Yields warnings of the form `symptom; likely cause; what to try`.
+
+    Only the symptom holds a figure, so that the report can group the warnings of several runs by the rest.
+    """
     usage, seconds = record.usage, record.seconds
     if not usage or not seconds:
         return

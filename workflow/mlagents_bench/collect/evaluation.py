@@ -10,18 +10,19 @@ from scipy import special
 from mlagents_bench.contract import Evaluation, uses_self_play
 from mlagents_bench.store import Manifest
 
-QUANTILE = 0.975
+QUANTILE = 0.975  # for a two-sided 95% interval
 RETURNS = ["eval_return", "eval_return_low", "eval_return_high"]
 
 
 def columns(evaluation: Evaluation, behavior: str) -> dict[str, Any]:
+    """Returns one behavior's `eval_` columns, or the reason why the evaluation failed."""
     if not evaluation.behaviors:
         return {"eval_failure": evaluation.reason}
     if not (played := evaluation.behaviors.get(behavior)):
         return {}
     returns = np.array(played.returns)
     mean, count = returns.mean(), len(returns)
-    # Student's interval: a mean has no interval that assumes nothing.
+    # This is Student's t interval, since there is no distribution-free interval for a mean.
     margin = special.stdtrit(count - 1, QUANTILE) * returns.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan
     return {
         "eval_episodes": count,
@@ -35,7 +36,10 @@ def columns(evaluation: Evaluation, behavior: str) -> dict[str, Any]:
 
 
 def without_self_play_returns(manifest: Manifest, runs: pd.DataFrame) -> pd.DataFrame:
-    """Under self-play a model meets itself, so what it wins on one side it loses on the other, whatever its skill."""
+    """Returns a copy of the runs table, with no evaluation returns for behaviors that train by self-play.
+
+    Such a model plays against itself. What it wins on one side it loses on the other, whatever its skill.
+    """
     trainers = {configuration.name: configuration.trainer for configuration in manifest.configurations}
     played = runs.dropna(subset=["eval_return", "behavior"])
     rows = zip(played.index, played["configuration"], played["behavior"], strict=True)

@@ -1,4 +1,4 @@
-"""Under a curriculum, only summaries that lie wholly in the last lesson count, as in the harness."""
+"""Finds where a curriculum's last lesson begins. As in the harness, only summaries wholly inside it count."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from mlagents_bench.store.series import Series
 
 
 def last(trainer: dict[str, Any]) -> dict[str, float]:
-    """The number of each parameter's last lesson, under the tag that reports it."""
+    """Returns the number of each parameter's last lesson in a trainer file, under the tag that reports the lesson."""
     parameters = trainer.get("environment_parameters")
     return {
         f"{LESSON_TAG} Number/{name}": len(value["curriculum"]) - 1
@@ -17,10 +17,14 @@ def last(trainer: dict[str, Any]) -> dict[str, float]:
 
 
 def counts_from(scalars: Series, lessons: dict[str, float]) -> int:
-    """The least step that counts: the first after the summary that found every parameter in its last lesson."""
+    """Returns the first step that counts, which is just after the summary that found all `lessons` reached.
+
+    It is 0 without a curriculum, and lies after the run's end if a lesson was never reached.
+    """
     first = 0
     for tag, number in lessons.items():
-        reported = scalars.of(tag) if number > 0 else None
-        if reported and reported.tag:
-            first = max(first, int(reported.step[reported.value >= number].min(initial=scalars.step.max())) + 1)
+        if number > 0 and tag in scalars.tag:
+            reported = scalars.of(tag)
+            reached_at = reported.step[reported.value >= number].min(initial=scalars.step.max())
+            first = max(first, int(reached_at) + 1)
     return first

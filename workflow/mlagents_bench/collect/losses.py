@@ -1,4 +1,4 @@
-"""Collects a run whose files are no longer all there, from what the tables have kept of it."""
+"""Recovers what a run's lost or damaged files held, from the study's previously stored tables."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,68 +12,84 @@ from mlagents_bench.store.series import Series
 
 Collected = list[tuple[Row, Series]]
 STANDS = "the stored rows stand in for it"
-# These follow from the study or from other columns, and are worked out again.
+# These columns follow from the study or from other columns, so they are computed again and never recovered.
 DERIVED: tuple[str, ...] = ("study", "configuration", "seed", "path", "run", "tag", "requirement_met", "warnings")
 DERIVED += (*schema.COMMON, *schema.CURVE, "reused")
+REPORTED_FACTORS = ("cpus", "smt", "torch_threads")  # the job reports what it really had
 FROM_EVENTS = ("final_reward", "best_reward", "counts_from_step")
 
 
-def measured(row: Row) -> Row:
-    own = ("cpus", "smt", "torch_threads")  # factors that the job reports
+def _measured_columns(row: Row) -> Row:
+    """Returns the columns of a stored row that came from the run's own files, other than its evaluation."""
     return {
         name: value
         for name, value in row.items()
-        if name in own or not (name in DERIVED or name in schema.FACTORS or name.startswith("eval_"))
+        if name in REPORTED_FACTORS or not (name in DERIVED or name in schema.FACTORS or name.startswith("eval_"))
     }
 
 
 def _name(path: Path, folder: Path) -> str:
-    """From the study's folder down."""
+    """Returns `path` relative to the results folder. `folder` is the attempt's."""
     return path.relative_to(folder.parents[3]).as_posix()
 
 
 def cause(folder: Path) -> str | None:
-    """Why an attempt's folder gives no finished run."""
+    """Says what is missing or damaged in an attempt's folder. Returns None if its spec and record are sound."""
     if not folder.is_dir():
         return f"{_name(folder, folder)} is gone"
     attempt = open_attempt(folder)
-    if damage := attempt if isinstance(attempt, store.Damaged) else attempt.damage:
+    damage = attempt if isinstance(attempt, store.Damaged) else attempt.damage
+    if damage:
         return damage.words(folder.parents[3])
     return None if (folder / store.RECORD).exists() else f"{_name(folder / store.RECORD, folder)} is missing"
 
 
 def from_tables(folder: Path, kept: Kept) -> Collected:
-    """The run's own files say nothing that can be used."""
+    """Returns a run's rows and scalars wholly from the stored tables, for when its own files are unusable."""
     return [
-        (measured(row) | {"warnings": row.get("warnings")}, kept.scalars(row["run"], row.get("behavior")))
+        (_measured_columns(row) | {"warnings": row.get("warnings")}, kept.scalars(row["run"], row.get("behavior")))
         for row in kept.rows[folder]
     ]
 
 
 def completed(attempt: store.Attempt, run: str, kept: Kept) -> tuple[Collected, list[str]]:
-    """A finished attempt never changes, so whatever its files no longer say has been lost. Also says what that is."""
-    stored = {row.get("behavior"): row for row in kept.rows.get(attempt.folder, ())}
-    cut = {name: row for name, row in stored.items() if row.get("reused") == "curve"}  # only their curves are its own
-    stored = {name: row for name, row in stored.items() if row["outcome"] == attempt.outcome and name not in cut}
-    run = next((row["run"] for row in (stored | cut).values()), run if not kept.rows else "")
-    collected, lost = [], list[str]()
-    found = fresh.behaviors(attempt, also=[name for name in stored | cut if name])
-    for behavior, scalars, problems in found:
-        if len((before := kept.scalars(run, behavior)).tag) > len(scalars.tag):
+    """Reads an attempt's rows and scalars, and fills their gaps from the stored tables. Also says what was lost.
+
+    A finished attempt never changes. So whatever the stored tables have, and its files lack, has been lost.
+    """
+    stored: dict[str | None, Row] = {}  # by behavior
+    cut_short: dict[str | None, Row] = {}  # these rows reused a part of the attempt, so only their curves are its own
+    for row in kept.rows.get(attempt.folder, ()):
+        if row.get("reused") == "curve":
+            cut_short[row.get("behavior")] = row
+        elif row["outcome"] == attempt.outcome:
+            stored[row.get("behavior")] = row
+    known = stored | cut_short
+    if known:
+        run = next(iter(known.values()))["run"]
+    elif kept.rows:  # the curves that are stored under this run's name are another attempt's
+        run = ""
+
+    collected, lost = [], []
+    for behavior, scalars, problems in fresh.behaviors(attempt, also=[name for name in known if name]):
+        stored_scalars = kept.scalars(run, behavior)
+        if len(stored_scalars.tag) > len(scalars.tag):
             lost.append(f"{_name(attempt.folder / 'trainer', attempt.folder)} has lost event data; {STANDS}")
-            scalars, problems = before, []
-        row, was = fresh.row(attempt, behavior, scalars, problems), stored.get(behavior or None, {})
-        lacking = {name: value for name, value in measured(was).items() if row.get(name) is None}
-        lost += _lacking(attempt, set(lacking), has_curve=bool(scalars.tag))
-        if attempt.finished and was:
-            lacking |= {name: was[name] for name in ("provenance",) if name in was}
-        if lacking.keys() & set(schema.USAGE) or attempt.record.warnings is None:
-            lacking["warnings"] = was.get("warnings") or row["warnings"]
-        collected.append((row | lacking, scalars))
+            scalars, problems = stored_scalars, []
+        row = fresh.row(attempt, behavior, scalars, problems)
+        stored_row = stored.get(behavior or None, {})
+        recovered = {name: value for name, value in _measured_columns(stored_row).items() if row.get(name) is None}
+        lost += _lost_files(attempt, set(recovered), has_curve=bool(scalars.tag))
+        if attempt.finished and "provenance" in stored_row:
+            recovered["provenance"] = stored_row["provenance"]
+        if recovered.keys() & set(schema.USAGE) or attempt.record.warnings is None:  # warnings come from those two
+            recovered["warnings"] = stored_row.get("warnings") or row["warnings"]
+        collected.append((row | recovered, scalars))
     return collected, lost
 
 
-def _lacking(attempt: store.Attempt, columns: set[str], has_curve: bool) -> Iterator[str]:
+def _lost_files(attempt: store.Attempt, columns: set[str], has_curve: bool) -> Iterator[str]:
+    """Yields a message for each file that should have given one of the recovered `columns`."""
     folder = attempt.folder
     if not has_curve and (columns & set(FROM_EVENTS) or (attempt.finished and not (folder / "trainer").is_dir())):
         yield f"{_name(folder / 'trainer', folder)} has lost its event files; no table holds the run's curves either"

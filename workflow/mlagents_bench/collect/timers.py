@@ -1,4 +1,4 @@
-"""The trainer's own account of where its time went, from timers.json."""
+"""Reads timers.json, in which ML-Agents records where a run's time went."""
 
 import math
 import re
@@ -11,8 +11,8 @@ from mlagents_bench import files
 from mlagents_bench.collect.schema import SPLIT
 
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
-TRANSPORT_SECONDS = 0.001  # of each exchange, at most: the trainer's own threads and pipes, which its timer includes
-MOST_SECONDS = 1e10  # a timer beyond three centuries is damaged
+TRANSPORT_SECONDS = 0.001  # the most that the stock trainer's own threads and pipes add to an exchange
+MAX_SECONDS = 1e10  # a timer beyond three centuries is damaged
 Node = dict[str, Any]
 
 
@@ -22,13 +22,13 @@ class Timers:
 
     loop: float  # the whole training loop
     waiting: float  # the loop's wait for the players. With a trainer thread, its wait for that thread as well.
-    choosing: float
-    updating: float
-    worker: float  # the life of one player's worker, up to the player's last answer
+    choosing: float  # choosing actions
+    updating: float  # updating the model
+    worker: float  # the lifetime of one player's worker process, up to the player's last answer
     exchanging: float  # one player's time between receiving actions and sending observations
     exchanges: int  # of all players together
     players: int
-    updates: int | None  # None if the file holds no timer of the learning at all
+    updates: int | None  # None if the file holds no timer for learning at all
     threaded: bool
     has_cameras: bool | None
     metadata: dict[str, Any]
@@ -46,7 +46,7 @@ class Timers:
         return None
 
     def without_standstill(self, seconds: float) -> Self:
-        """The timers as they would be had the run not stood still for so long.
+        """Returns the timers with a standstill of `seconds` taken out.
 
         A standstill is nearly always a wait for the game. Where that timer is too small to hold it, the machine
         slept during an update or a choice of actions.
@@ -75,7 +75,7 @@ class Timers:
         return max(1.0, self.worker / playing) if playing > 0 else math.inf
 
     def columns(self) -> dict[str, Any]:
-        """Its part of a row of the table of runs.
+        """Returns the timers' columns of the runs table.
 
         With a trainer thread the updates overlap the rest, so the parts can add up to more than the loop.
         """
@@ -92,43 +92,44 @@ class Timers:
         return {name: value for name, value in found.items() if value is not None}
 
 
-def _named(node: Node, ending: str) -> list[Node]:
-    """The outermost timers whose names end so. Before ML-Agents 0.14 the children were a list."""
+def _find(node: Node, ending: str) -> list[Node]:
+    """Returns the outermost timers whose names have this ending. Before ML-Agents 0.14 the children were a list."""
     children = node.get("children", {})
     named = children.items() if isinstance(children, dict) else ((child["name"], child) for child in children)
     found: list[Node] = []
     for name, child in named:
-        found += [child] if name.endswith(ending) else _named(child, ending)
+        found += [child] if name.endswith(ending) else _find(child, ending)
     return found
 
 
 def _seconds(root: Node, ending: str) -> float:
-    total = float(sum(timer["total"] for timer in _named(root, ending)))
-    if not 0 <= total < MOST_SECONDS:
+    total = float(sum(timer["total"] for timer in _find(root, ending)))
+    if not 0 <= total < MAX_SECONDS:
         raise ValueError(ending)
     return total
 
 
 def _calls(root: Node, ending: str) -> int:
-    calls = int(sum(timer.get("count", 1) for timer in _named(root, ending)))
+    calls = int(sum(timer.get("count", 1) for timer in _find(root, ending)))
     if not 0 <= calls < 2**62:
         raise ValueError(ending)
     return calls
 
 
 def read(path: Path, players: int | None = None) -> Timers | None:
-    """None if the file cannot be read. Where the number of `players` is unknown, it is estimated from the workers."""
+    """Reads a timers.json, or returns None if it is unreadable. If `players` is unknown, it is estimated."""
     with suppress(*UNREADABLE):
         root = files.read_json(path)
-        loop, workers = _seconds(root, "TrainerController.advance"), _seconds(root, "worker_root")
+        loop = _seconds(root, "TrainerController.advance")
+        workers = _seconds(root, "worker_root")
         choosing = _seconds(root, "SubprocessEnvManager._take_step")
         if not workers:  # mlagents-fast has none, and times its one wait for all players
             players = 1
         elif not players or players < 1:
             players = max(1, round(workers / loop)) if loop else 1
-        times_learning = _named(root, "update_policy") or _named(root, "trainer_advance")
-        shows_observations = _named(root, "steps_from_proto") or _named(root, "batched_step_result_from_proto")
-        decodes_pictures = _named(root, "process_pixels") or _named(root, "image_decompress")
+        has_learning_timers = _find(root, "update_policy") or _find(root, "trainer_advance")
+        shows_observations = _find(root, "steps_from_proto") or _find(root, "batched_step_result_from_proto")
+        decodes_pictures = _find(root, "process_pixels") or _find(root, "image_decompress")
         return Timers(
             loop=loop,
             waiting=max(0.0, _seconds(root, "env_step") - choosing),
@@ -138,8 +139,8 @@ def read(path: Path, players: int | None = None) -> Timers | None:
             exchanging=_seconds(root, "communicator.exchange") / players,
             exchanges=_calls(root, "communicator.exchange"),
             players=players,
-            updates=_calls(root, "update_policy") if times_learning else None,
-            threaded=bool(_named(root, "thread_root")),
+            updates=_calls(root, "update_policy") if has_learning_timers else None,
+            threaded=bool(_find(root, "thread_root")),
             has_cameras=bool(decodes_pictures) if shows_observations or decodes_pictures else None,
             metadata=dict(root.get("metadata") or {}),
         )
@@ -147,11 +148,11 @@ def read(path: Path, players: int | None = None) -> Timers | None:
 
 
 def columns(path: Path, players: int | None = None) -> dict[str, Any]:
-    """The columns that the file gives; none if it cannot be read."""
+    """Returns the columns that a timers.json gives, or nothing if it is unreadable."""
     found = read(path, players)
     return found.columns() if found else {}
 
 
 def split(path: Path) -> dict[str, float]:
-    """Seconds waiting for the game, choosing actions, and updating the model."""
+    """Returns the seconds spent waiting for the game, choosing actions, and updating the model."""
     return {name: seconds for name, seconds in columns(path).items() if name in SPLIT}

@@ -1,7 +1,6 @@
-"""Reads the summaries in a saved console log of mlagents-learn."""
+"""Parses the summaries in a saved console log of mlagents-learn."""
 
 import bisect
-import itertools
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -10,115 +9,134 @@ from typing import NamedTuple
 import numpy as np
 
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
-from mlagents_bench.importing.records import Part, Record, goes_back
+from mlagents_bench.importing.recording import Recording, Segment
 from mlagents_bench.store.series import NO_SCALARS, Series
 
-COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-# A number counts only with the stop after it, so that one that was cut, or holds a stray byte, is not misread.
+MAX_LINE_LENGTH = 1000  # the patterns see no more of a line, which bounds their time
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+# A number must be followed by its full stop. So one that was cut off, or that holds a damaged byte, is not misread.
 NUMBER = r"(-?\d+\.\d+(?:e[-+]?\d+)?(?=\.)|-?\d+(?:e[-+]?\d+)?(?=\. )|nan|-?inf)"
-STEP_LINE = re.compile(
+SUMMARY_LINE = re.compile(
     r"(?:\[INFO\]|INFO[: ]\S+|mlagents\.\S+) +(?P<run>[^:\n]+: )?(?P<name>[^:\n]+?)(?P<stop>[.:]) "
     r"Step: (?P<step>\d{1,18})\.(?P<rest>.*)"
 )
 ELAPSED = re.compile(r"Time Elapsed: (-?\d{1,12}(?:\.\d+)?) s")
-LOGGED = {
+TAG_PATTERNS = {
     REWARD_TAG: re.compile(rf"Mean Reward: {NUMBER}"),
     GROUP_TAG: re.compile(rf"Mean Group Reward: {NUMBER}"),
     ELO_TAG: re.compile(rf"ELO: {NUMBER}"),
 }
-BANNER = "Version information:"
-WARM = re.compile(r"Initializing from |Starting training from step 0")
-LESSON = re.compile(r"Parameter '(.*?)' (?:is in|has been updated.* Now in) lesson '(.*?)'")
-CURRICULUM = (
+BANNER = "Version information:"  # each trainer process prints this first
+WARM_START = ("Initializing from ", "Starting training from step 0")
+LESSON = re.compile(r"Parameter '(?P<parameter>.*?)' (?:is in|has been updated.* Now in) lesson '(?P<lesson>.*?)'")
+CURRICULUM_WARNING = (
     "it trained under a curriculum; a log does not say which lesson is the last, so the last that it shows counts"
 )
 
 
-class Line(NamedTuple):
-    number: int
+class _Summary(NamedTuple):
+    line: int
     step: int
     seconds: float
-    rest: str
+    text: str  # all that follows the step
 
 
 @dataclass
-class Marks:
-    """The numbers of the lines that say something of the summaries after them."""
+class _Context:
+    """The numbers of the other lines that matter to the summaries after them."""
 
     banners: list[int] = field(default_factory=list)
-    warm: list[int] = field(default_factory=list)
-    lessons: list[int] = field(default_factory=list)
-    curriculum: bool = False
+    warm_starts: list[int] = field(default_factory=list)
+    lesson_changes: list[int] = field(default_factory=list)
+    has_curriculum: bool = False
 
-    def start_of(self, line: Line) -> int:
-        return self.banners[at - 1] if (at := bisect.bisect(self.banners, line.number)) else 0
+    def process_start(self, summary: _Summary) -> int:
+        """Returns the line of the last banner before the summary, or 0 if there is none."""
+        banners_before = bisect.bisect(self.banners, summary.line)
+        return self.banners[banners_before - 1] if banners_before else 0
 
 
-def read(text: str) -> dict[str, Record]:
-    lines: dict[str, list[Line]] = defaultdict(list)
-    marks, games, parameters, summarised = Marks(), {}, set[str](), False
-    for number, line in enumerate(COLOUR.sub("", text).splitlines()):
-        if "Step: " in line and (match := STEP_LINE.search(line[:1000])):
-            elapsed, name, summarised = ELAPSED.search(match["rest"]), match["name"].strip(), True
-            lines[name].append(Line(number, int(match["step"]), float(elapsed[1] if elapsed else "nan"), match["rest"]))
-            if match["stop"] == ":" and not match["run"]:  # 0.15 and 0.16 name it <run id>_<behavior>
+def parse(text: str) -> dict[str, Recording]:
+    """Returns a recording for each behavior that has a summary line in the text."""
+    summaries: dict[str, list[_Summary]] = defaultdict(list)
+    context = _Context()
+    games = {}
+    listed_parameters: set[str] = set()  # since the last banner
+    has_summary = False  # likewise
+    for number, line in enumerate(COLOUR_CODE.sub("", text).splitlines()):
+        if "Step: " in line and (match := SUMMARY_LINE.search(line[:MAX_LINE_LENGTH])):
+            name = match["name"].strip()
+            elapsed = ELAPSED.search(match["rest"])
+            seconds = float(elapsed[1]) if elapsed else np.nan
+            summaries[name].append(_Summary(number, int(match["step"]), seconds, match["rest"]))
+            has_summary = True
+            if match["stop"] == ":" and not match["run"]:  # 0.15 and 0.16 print <run id>_<behavior>
                 games[name] = name.rpartition("_")[2]
         elif BANNER in line:
-            marks.banners.append(number)
-            parameters, summarised = set(), False
-        elif "lesson '" in line and (match := LESSON.search(line[:1000])):
-            marks.lessons += [number] * (summarised or match[1] in parameters)  # each is also listed at the start
-            marks.curriculum |= match[1] != match[2]
-            parameters.add(match[1])
-        elif " from " in line and WARM.search(line):
-            marks.warm.append(number)
-    _rejoin(lines)
-    return {name: _record(found, marks, games.get(name)) for name, found in lines.items()}
+            context.banners.append(number)
+            listed_parameters.clear()
+            has_summary = False
+        elif "lesson '" in line and (match := LESSON.search(line[:MAX_LINE_LENGTH])):
+            # The trainer also lists each parameter's lesson once at its start, which is not a change.
+            if has_summary or match["parameter"] in listed_parameters:
+                context.lesson_changes.append(number)
+            listed_parameters.add(match["parameter"])
+            if match["lesson"] != match["parameter"]:  # a constant parameter has one lesson, of its own name
+                context.has_curriculum = True
+        elif any(phrase in line for phrase in WARM_START):
+            context.warm_starts.append(number)
+    _merge_damaged_names(summaries)
+    return {name: _recording(found, context, games.get(name)) for name, found in summaries.items()}
 
 
-def _rejoin(lines: dict[str, list[Line]]) -> None:
-    """A stray byte in a name must not make one more behavior."""
-    for name in [name for name in lines if "\ufffd" in name]:
-        pattern = re.escape(name).replace("\ufffd", ".?")
-        if whole := next((other for other in lines if "\ufffd" not in other and re.fullmatch(pattern, other)), None):
-            lines[whole] = sorted(lines[whole] + lines.pop(name))
+def _merge_damaged_names(summaries: dict[str, list[_Summary]]) -> None:
+    """Moves summaries whose behavior name has a damaged byte to the intact name that matches it."""
+    intact_names = [name for name in summaries if "\ufffd" not in name]
+    for damaged in [name for name in summaries if "\ufffd" in name]:
+        pattern = re.escape(damaged).replace("\ufffd", ".?")
+        if intact := next((name for name in intact_names if re.fullmatch(pattern, name)), None):
+            summaries[intact] = sorted(summaries[intact] + summaries.pop(damaged))
 
 
-def _record(lines: list[Line], marks: Marks, game: str | None) -> Record:
-    """Time Elapsed starts over when the trainer does, so such parts are laid end to end."""
+def _recording(summaries: list[_Summary], context: _Context, game: str | None) -> Recording:
+    """Makes a segment for each trainer process. Each process counts its time from 0, so they are laid end to end."""
+    processes = [summaries[:1]]
+    for summary in summaries[1:]:
+        previous = processes[-1][-1]
+        has_new_banner = context.process_start(summary) != context.process_start(previous)
+        time_starts_over = summary.seconds < previous.seconds and not context.banners  # otherwise the clock went back
+        if has_new_banner or time_starts_over or summary.step <= previous.step:
+            processes.append([])
+        processes[-1].append(summary)
 
-    def starts_over(old: Line, new: Line) -> bool:
-        if marks.start_of(new) != marks.start_of(old) or new.step <= old.step:
-            return True
-        return new.seconds < old.seconds and not marks.banners
-
-    restarts = [n for n, pair in enumerate(itertools.pairwise(lines), 1) if starts_over(*pair)]
-    parts, offset = [], 0.0
-    for first, last in itertools.pairwise([0, *restarts, len(lines)]):
-        parts.append(_part(lines[first:last], offset, marks, after=lines[first - 1].number if first else 0))
-        offset += max((line.seconds for line in lines[first:last] if line.seconds > 0), default=0)
-    warnings = [CURRICULUM] * marks.curriculum
-    return Record(parts, "log", warnings, clock_went_back=any(map(goes_back, parts)), game=game)
+    segments: list[Segment] = []
+    offset = 0.0
+    for process in processes:
+        segments.append(_segment(process, offset, context, after_line=segments[-1].ended if segments else 0))
+        offset += max((summary.seconds for summary in process if summary.seconds > 0), default=0)
+    warnings = [CURRICULUM_WARNING] if context.has_curriculum else []
+    return Recording(segments, "log", warnings, clock_went_back=any(one.clock_went_back for one in segments), game=game)
 
 
-def _part(lines: list[Line], offset: float, marks: Marks, after: int) -> Part:
-    found = [
-        (tag, line.step, offset + line.seconds, float(match[1]))
-        for line in lines
-        for tag, pattern in LOGGED.items()
-        if (match := pattern.search(line.rest))
+def _segment(summaries: list[_Summary], offset: float, context: _Context, after_line: float) -> Segment:
+    points = [
+        (tag, summary.step, offset + summary.seconds, float(match[1]))
+        for summary in summaries
+        for tag, pattern in TAG_PATTERNS.items()
+        if (match := pattern.search(summary.text))
     ]
-    tags, *columns = zip(*found, strict=True) if found else NO_SCALARS
-    began, ended = max(after, marks.start_of(lines[0])), lines[-1].number
-    changed = max((number for number in marks.lessons if began <= number < ended), default=None)
-    return Part(
+    tags, *columns = zip(*points, strict=True) if points else NO_SCALARS
+    first, last = summaries[0], summaries[-1]
+    start_line = max(after_line, context.process_start(first))
+    changes = [line for line in context.lesson_changes if start_line <= line < last.line]
+    return Segment(
         Series(list(tags), *map(np.array, columns)),
-        first_step=lines[0].step,
-        name=f"from line {lines[0].number + 1:,}",
+        first_step=first.step,
+        name=f"from line {first.line + 1:,}",
         offset=offset,
-        began=marks.start_of(lines[0]),
-        ended=ended,
-        idle_steps={line.step for line in lines if "Not Training" in line.rest},
-        warm=any(began <= number < lines[0].number for number in marks.warm),
-        lessons_end=0 if changed is None else next(line.step for line in lines if line.number > changed),
+        began=context.process_start(first),
+        ended=last.line,
+        inference_steps={summary.step for summary in summaries if "Not Training" in summary.text},
+        warm_start=any(start_line <= line < first.line for line in context.warm_starts),
+        last_lesson_step=next(summary.step for summary in summaries if summary.line > changes[-1]) if changes else 0,
     )

@@ -1,4 +1,4 @@
-"""An imported run's rows. What its files do not hold stays empty."""
+"""Turns an imported run into rows of the runs table, one for each behavior. What its files lack stays empty."""
 
 import os
 from collections.abc import Iterator
@@ -15,146 +15,176 @@ from mlagents_bench.collect.runs import factor_columns
 from mlagents_bench.collect.schema import ENTROPY_TAG, LEFT_BEHIND, RecordFlag
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, LESSON_TAG, REWARD_TAG
 from mlagents_bench.files import legible, way
-from mlagents_bench.importing import history, standstills
-from mlagents_bench.importing.history import History
-from mlagents_bench.importing.layouts import Run
-from mlagents_bench.importing.records import Record
-from mlagents_bench.importing.settings import Settings
+from mlagents_bench.importing import standstills
+from mlagents_bench.importing.history import History, earlier_attempts_warning, reconstruct
+from mlagents_bench.importing.layouts import FoundRun
+from mlagents_bench.importing.recording import Recording
+from mlagents_bench.importing.settings import RunSettings
 from mlagents_bench.store.series import Series
 from mlagents_bench.wording import listing
 
-IN_TRAIN_STEPS = ("Metrics/AverageReturn", "AverageReturn")  # TF-Agents counts these in updates
+TAGS_BY_UPDATE = ("Metrics/AverageReturn", "AverageReturn")  # TF-Agents logs these against updates, not steps
+SB3_REWARD_TAG = "rollout/ep_rew_mean"
+# A run's reward is the first of these that it has.
 REWARD_TAGS = (
     REWARD_TAG,
     "Info/cumulative_reward",  # ML-Agents before 0.6
-    "Metrics_vs_EnvironmentSteps/AverageReturn",
-    *IN_TRAIN_STEPS,
-    *("rollout/ep_rew_mean", "eval/mean_reward"),  # Stable-Baselines3
+    "Metrics_vs_EnvironmentSteps/AverageReturn",  # TF-Agents
+    *TAGS_BY_UPDATE,
+    *(SB3_REWARD_TAG, "eval/mean_reward"),  # Stable-Baselines3
     *("Training Reward", "Evaluation Reward"),  # Coach
 )
+# Tags that show progress better than the mean reward does, and why.
 BETTER_TAGS = {
     ELO_TAG: "under self-play the opponent improves too, so mean reward says little about skill",
     GROUP_TAG: "mean reward leaves out its group rewards",
 }
-WHY_NOT = {
+WHY_NOT_RANKED = {
     RecordFlag.WARM_START: "the time that this model took is not in its record",
     RecordFlag.INFERENCE: "inference learns nothing, and is faster",
     RecordFlag.BROKEN_CLOCK: "its seconds are not the time that it took",
     RecordFlag.INCOMPLETE: "the time of the missing steps is unknown",
 }
 EARLY_LESSON = "it met the goal only before its last lesson"
-MODELS = (".onnx", ".nn")
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Question:
-    goal: float | None
-    tag: str | None
-    lessons_seen: dict[str, float]  # the highest of any run, for those whose settings are unknown
+class GoalCriteria:
+    """What decides whether a run has reached the goal."""
+
+    goal: float | None  # --goal
+    tag: str | None  # --tag
+    last_lessons: dict[str, float]  # by tag. They apply where a run's own settings do not give its curriculum.
 
 
-def lessons_seen(runs: list[Run]) -> dict[str, float]:
-    seen: dict[str, float] = {}
-    for record in (record for run in runs for record in run.records.values()):
-        for tag in (tag for tag in record.tags if tag.startswith(LESSON_TAG)):
-            seen[tag] = max(seen.get(tag, 0), float(np.ceil(np.nanmax(record.scalars.of(tag).value, initial=0))))
-    return seen
+def highest_lessons(runs: list[FoundRun]) -> dict[str, float]:
+    """Returns the highest lesson number that any of the runs reports, under each lesson tag."""
+    highest: dict[str, float] = {}
+    for recording in (recording for run in runs for recording in run.recordings.values()):
+        for tag in recording.tags:
+            if tag.startswith(LESSON_TAG):
+                lesson = float(np.ceil(np.nanmax(recording.scalars.of(tag).value, initial=0)))
+                highest[tag] = max(highest.get(tag, 0), lesson)
+    return highest
 
 
-def of(run: Run, settings: Settings, question: Question, results: Path) -> Iterator[tuple[Row, Series]]:
+def behavior_rows(
+    run: FoundRun, settings: RunSettings, criteria: GoalCriteria, results: Path
+) -> Iterator[tuple[Row, Series]]:
+    """Yields each behavior's row, and all of its scalars. Paths in a row are relative to `results`."""
     shared: Row = {"run": run.name, "seed": settings.seed, "path": legible(way(run.folder, results.resolve()))}
     shared |= factor_columns(settings.factors)
-    records = standstills.without_pauses(run.records) if run.names_its_game else run.records
-    pasts = {name: history.of(record, settings, name, run.names_its_game) for name, record in records.items()}
-    if run.timers_file and (timed := timers.read(run.timers_file, settings.factors.get("envs"))):
-        shared |= standstills.timer_columns(timed, records, pasts, settings)
-    newest = max(past.began for past in pasts.values())
-    for behavior, record in records.items():
-        row, warnings = _judged(record, pasts[behavior], settings, question, behavior)
-        row |= standstills.pause_columns(pasts[behavior])
-        if run.names_its_game and record.tags and record.source != "table" and _ended(record) < newest:
+    recordings = standstills.without_pauses(run.recordings) if run.is_mlagents else run.recordings
+    histories = {name: reconstruct(one, settings, name, run.is_mlagents) for name, one in recordings.items()}
+    if run.timers_file and (totals := timers.read(run.timers_file, settings.factors.get("envs"))):
+        shared |= standstills.timer_columns(totals, recordings, histories, settings)
+    latest_start = max(history.began for history in histories.values())
+
+    for behavior, recording in recordings.items():
+        row, warnings = _measure(behavior, recording, histories[behavior], settings, criteria)
+        row |= standstills.pause_columns(histories[behavior])
+        has_times = run.is_mlagents and recording.tags and recording.source != "table"
+        if has_times and all(segment.ended < latest_start for segment in recording.segments):
             row["not_ranked"] = LEFT_BEHIND
             warnings = [
                 f"{behavior} ended before the other behaviors began; likely --force left it behind; it is not counted"
             ]
-        warnings += filter(None, [settings.problem])
+        if settings.problem:
+            warnings.append(settings.problem)
         row |= {"behavior": legible(behavior) or None, "warnings": legible("\n".join(warnings)) or None}
-        models = (f"{behavior}{suffix}" for suffix in MODELS if behavior and run.configuration_file)
-        if model := next((name for name in models if os.path.isfile(run.folder / name)), None):  # noqa: PTH113 (never raises)
-            row["model"] = f"{shared['path']}/{legible(model)}"
-        yield shared | row, pasts[behavior].all_scalars
+        for model in (f"{behavior}.nn", f"{behavior}.onnx"):  # if it has both, the later one stands
+            if behavior and run.configuration_file and os.path.isfile(run.folder / model):  # noqa: PTH113 (never raises)
+                row["model"] = f"{shared['path']}/{legible(model)}"
+        yield shared | row, histories[behavior].all_scalars
 
 
-def _ended(record: Record) -> float:
-    return max(part.ended for part in record.parts)
-
-
-def _judged(
-    record: Record, past: History, settings: Settings, question: Question, behavior: str
+def _measure(
+    behavior: str, recording: Recording, history: History, settings: RunSettings, criteria: GoalCriteria
 ) -> tuple[Row, list[str]]:
-    tag, scalars = question.tag, past.scalars
-    reward = next((name for name in (*REWARD_TAGS, tag) if name in record.tags), None)
-    # A goal is a mean reward unless --tag says otherwise. Many games that train with POCA give no group reward.
-    better = next((name for name in BETTER_TAGS if name in record.tags and scalars.of(name).value.any()), None)
-    followed = (tag if tag in record.tags else None) if tag else (question.goal is None and better) or reward
-    counts_from = lessons.counts_from(scalars, question.lessons_seen | lessons.last(settings.trainer))
-    counts_from = max([counts_from, *(part.lessons_end + 1 for part in past.parts if part.lessons_end)])
-    row: Row = {"tag": followed, "counts_from_step": counts_from or None}
-    row |= _outcome(record, scalars, followed, question, counts_from)
-    row |= rewards(scalars, reward) if reward else {}
-    row |= _extent(past, reward) if scalars.tag and behavior != "eval" else {}  # evaluation repeats training's steps
+    """Returns the columns that come from a behavior's scalars, and its warnings."""
+    scalars = history.scalars
+    reward_tag = next((tag for tag in (*REWARD_TAGS, criteria.tag) if tag in recording.tags), None)
+    # Many games that train with POCA give no group reward, and log it as 0.
+    better_tag = next((tag for tag in BETTER_TAGS if tag in recording.tags and scalars.of(tag).value.any()), None)
+    if criteria.tag:
+        followed_tag = criteria.tag if criteria.tag in recording.tags else None
+    elif criteria.goal is None and better_tag:  # a goal without --tag always means the mean reward
+        followed_tag = better_tag
+    else:
+        followed_tag = reward_tag
 
-    reasons = {reason: WHY_NOT[flag] for flag, reason in past.flags.items()}
-    if any(np.isinf(scalars.of(name).value).any() for name in {reward, followed} if name):
+    counts_from = lessons.counts_from(scalars, criteria.last_lessons | lessons.last(settings.trainer))
+    counts_from = max([counts_from, *(one.last_lesson_step + 1 for one in history.segments if one.last_lesson_step)])
+    row: Row = {"tag": followed_tag, "counts_from_step": counts_from or None}
+    row |= _outcome(recording, scalars, followed_tag, criteria, counts_from)
+    if reward_tag:
+        row |= rewards(scalars, reward_tag)
+    if scalars.tag and behavior != "eval":  # TF-Agents' eval folder repeats the steps of training
+        row |= _length_and_rate(history, reward_tag)
+
+    reasons = {reason: WHY_NOT_RANKED[flag] for flag, reason in history.flags.items()}
+    if any(np.isinf(scalars.of(tag).value).any() for tag in {reward_tag, followed_tag} if tag):
         reasons["it has an infinite reward"] = "a fault in the game would meet any goal"
-    row |= {"not_ranked": " and ".join(reasons) or None, "record_flags": " ".join(past.flags) or None}
-    if past.untimed:
+    row |= {"not_ranked": " and ".join(reasons) or None, "record_flags": " ".join(history.flags) or None}
+    if history.flags.keys() - {RecordFlag.WARM_START}:  # after a warm start, the seconds are still true
         row["seconds_to_goal"] = None
-        row |= {"steps_to_goal": None} if RecordFlag.INCOMPLETE in past.flags else {}
-    if record.clock_went_back:
+    if RecordFlag.INCOMPLETE in history.flags:
+        row["steps_to_goal"] = None
+    if recording.clock_went_back:
         row |= {"seconds": None, "steps_per_second": None}
 
-    warnings = [*record.warnings, *filter(None, [record.absence]), *past.warnings]
-    warnings += history.earlier_attempts(past, followed)
+    warnings = [*recording.warnings, *filter(None, [recording.missing_file]), *history.warnings]
+    if history.earlier_attempts:
+        warnings.append(earlier_attempts_warning(history.earlier_attempts, followed_tag))
     warnings += [f"{reason}; {why}, so it is not ranked" for reason, why in reasons.items()]
     if row.get("reason") == EARLY_LESSON:
         warnings.append(f"{EARLY_LESSON}; only the last lesson counts, so that is a miss")
-    if followed in IN_TRAIN_STEPS:
-        warnings.append(f"{followed} is logged against train steps, which are not environment steps")
-    if better and not tag and better != followed:
-        warnings.append(f"{BETTER_TAGS[better]}; try --tag '{better}'")
+    if followed_tag in TAGS_BY_UPDATE:
+        warnings.append(f"{followed_tag} is logged against train steps, which are not environment steps")
+    if better_tag and not criteria.tag and better_tag != followed_tag:
+        warnings.append(f"{BETTER_TAGS[better_tag]}; try --tag '{better_tag}'")
     return row, warnings
 
 
-def _outcome(record: Record, scalars: Series, followed: str | None, question: Question, counts_from: int) -> Row:
-    goal, tag = question.goal, question.tag
-    if record.damage:
-        return {"outcome": "failed", "reason": legible(record.damage)}
-    if not record.tags:
-        return {"reason": legible(record.absence or "its files hold no scalars")}
-    if not followed and not tag and ENTROPY_TAG in record.tags:  # ML-Agents reports a reward when an episode ends
+def _outcome(recording: Recording, scalars: Series, tag: str | None, criteria: GoalCriteria, counts_from: int) -> Row:
+    """Returns the outcome, with its reason or the steps and seconds to the goal. `tag` is the tag that is followed."""
+    if recording.damage:
+        return {"outcome": "failed", "reason": legible(recording.damage)}
+    if not recording.tags:
+        return {"reason": legible(recording.missing_file or "its files hold no scalars")}
+    if not tag and not criteria.tag and ENTROPY_TAG in recording.tags:  # ML-Agents logs rewards as episodes end
         return {"outcome": "budget", "reason": "no episode ended, so it has no reward"}
-    if not followed:
-        tags = listing(sorted(record.tags), 40)
-        reason = f"it has no {f'tag {tag}' if tag else 'reward tag'}; choose with --tag from {tags}"
-        return {"outcome": "budget" if goal is None else None, "reason": reason}
-    series = scalars.of(followed)
-    if goal is not None and (met := crossing(series.where(series.step >= counts_from), goal)):
-        return {"outcome": "reached", "steps_to_goal": met[0], "seconds_to_goal": met[1]}
-    return {
-        "outcome": "budget",
-        "reason": EARLY_LESSON if goal is not None and crossing(series, goal) else "its record ends",
-    }
+    if not tag:
+        lacking = f"tag {criteria.tag}" if criteria.tag else "reward tag"
+        reason = f"it has no {lacking}; choose with --tag from {listing(sorted(recording.tags), 40)}"
+        return {"outcome": "budget" if criteria.goal is None else None, "reason": reason}
+    if criteria.goal is not None:
+        curve = scalars.of(tag)
+        if reached := crossing(curve.where(curve.step >= counts_from), criteria.goal):
+            return {"outcome": "reached", "steps_to_goal": reached[0], "seconds_to_goal": reached[1]}
+        if crossing(curve, criteria.goal):
+            return {"outcome": "budget", "reason": EARLY_LESSON}
+    return {"outcome": "budget", "reason": "its record ends"}
 
 
-def _extent(past: History, reward: str | None) -> Row:
-    """The rate is taken within each part, so neither a start nor steps that were done twice distort it."""
-    parts = [part.scalars for part in past.parts if part.scalars.tag]
-    if reward and reward not in (REWARD_TAG, "rollout/ep_rew_mean"):  # other tags may count in other steps
-        parts = [chosen for part in parts if (chosen := part.of(reward)).tag] or parts
-    timed = [kept for part in parts if (kept := part.where(np.isfinite(part.seconds))).tag]
-    spans = [(int(np.ptp(part.step)), float(np.ptp(part.seconds))) for part in timed]
-    steps, seconds = np.sum([span for span in spans if span[0]] or [(0, 0)], axis=0)
-    extent = {"steps": parts[-1].step.max(), "seconds": np.nanmax(past.scalars.seconds) if timed else None}
-    return extent | ({"steps_per_second": steps / seconds} if seconds > 0 else {})
+def _length_and_rate(history: History, reward_tag: str | None) -> Row:
+    """Returns `steps`, `seconds` and `steps_per_second`.
+
+    The rate is measured within each segment, so that neither a start-up nor steps that were done twice distort it.
+    """
+    curves = [segment.scalars for segment in history.segments if segment.scalars.tag]
+    if reward_tag and reward_tag not in (REWARD_TAG, SB3_REWARD_TAG):  # this trainer's tags may differ in their steps
+        curves = [curve.of(reward_tag) for curve in curves if reward_tag in curve.tag] or curves
+    row: Row = {"steps": curves[-1].step.max(), "seconds": None}
+    steps, seconds = 0, 0.0
+    for curve in curves:
+        timed = curve.where(np.isfinite(curve.seconds))
+        if timed.tag:
+            row["seconds"] = np.nanmax(history.scalars.seconds)
+        if timed.tag and np.ptp(timed.step):
+            steps += int(np.ptp(timed.step))
+            seconds += float(np.ptp(timed.seconds))
+    if seconds > 0:
+        row["steps_per_second"] = steps / seconds
+    return row

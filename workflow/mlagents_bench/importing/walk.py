@@ -1,4 +1,4 @@
-"""Lists the folders under some paths, each once, and under its own name where links lead to it too."""
+"""Lists the folders under some paths. Each comes once, and under its own name even if links also lead to it."""
 
 import os
 from collections import defaultdict, deque
@@ -7,47 +7,59 @@ from pathlib import Path
 
 from mlagents_bench.store import events
 
-CACHES = {"node_modules", "site-packages", "__pycache__"}
-PassOver = Callable[[Path, str], None]
+CACHE_NAMES = {"node_modules", "site-packages", "__pycache__"}
 
 
-def _is_a_cache(folder: Path) -> bool:
-    """Unity's Library alone has 100,000 files, and macOS has one in each home. A run may have any of these names."""
-    owned = folder.name == "Library" and any((folder.parent / n).is_dir() for n in ("ProjectSettings", "Applications"))
-    if not (owned or folder.name in CACHES or folder.name.startswith(".") or folder == Path.home() / "Library"):
-        return False
-    return not any(any(folder.glob(f"{below}{events.PATTERN}")) for below in ("", "*/"))
+def _is_cache(folder: Path) -> bool:
+    """Tells whether a folder is not worth searching. Unity's Library alone has 100,000 files."""
+    is_cache = folder.name in CACHE_NAMES or folder.name.startswith(".")
+    if folder.name == "Library":  # of a Unity project, or of macOS
+        siblings = (folder.parent / "ProjectSettings", folder.parent / "Applications")
+        is_cache = folder.parent == Path.home() or any(sibling.is_dir() for sibling in siblings)
+    # A run may have any of these names.
+    return is_cache and not any(folder.glob(events.PATTERN)) and not any(folder.glob(f"*/{events.PATTERN}"))
 
 
-def folders(paths: list[Path], pass_over: PassOver) -> Iterator[tuple[Path, list[Path]]]:
-    """Each with its files. Links come last, when their targets are known."""
+def folders(paths: list[Path], skip: Callable[[Path, str], None]) -> Iterator[tuple[Path, list[Path]]]:
+    """Yields each folder with its files. `skip` is called with each path that is left out, and the reason.
+
+    Links are followed last, when it is known whether their targets have been listed already.
+    """
     seen: set[str] = set()
     waiting = deque(path.resolve() for path in paths if path.is_dir())
-    loose = [path.resolve() for path in paths if not path.is_dir()]
+    single_files = [path.resolve() for path in paths if not path.is_dir()]
 
-    def is_new(path: Path) -> bool:
-        new = (real := os.path.realpath(path)) not in seen
-        seen.add(real)
-        if not new and path.is_symlink():
-            pass_over(path, "is a link to what is imported under its own name")
-        return new
+    def first_visit(path: Path) -> bool:
+        real_path = os.path.realpath(path)
+        is_new = real_path not in seen
+        seen.add(real_path)
+        if not is_new and path.is_symlink():
+            skip(path, "is a link to something that is imported under its own name")
+        return is_new
 
     def unreadable(error: OSError) -> None:
-        pass_over(Path(error.filename), f"cannot be read ({error.strerror})")
+        skip(Path(error.filename), f"cannot be read ({error.strerror})")
 
     while waiting:
         top = waiting.popleft()
-        for name, inner, names in os.walk(top, onerror=unreadable) if is_new(top) else ():
-            below = [Path(name, folder) for folder in sorted(inner) if not _is_a_cache(Path(name, folder))]
-            waiting += [folder for folder in below if folder.is_symlink()]
-            inner[:] = [folder.name for folder in below if not folder.is_symlink() and is_new(folder)]
-            # macOS leaves a "._" companion beside each file that it copies to a foreign disk or into an archive.
-            files = [Path(name, file) for file in sorted(names) if not file.startswith("._")]
-            files = [file for file in files if not (file.is_fifo() or file.is_char_device())]  # reading would block
-            links = {file for file in files if file.is_symlink() and not file.match(events.PATTERN)}
-            loose += sorted(links)
-            yield Path(name), [f for f in files if f not in links and (is_new(f) or f.match(events.PATTERN))]
-    together: dict[Path, list[Path]] = defaultdict(list)
-    for file in filter(is_new, loose):
-        together[file.parent].append(file)
-    yield from together.items()
+        if not first_visit(top):
+            continue
+        for parent, folder_names, file_names in os.walk(top, onerror=unreadable):
+            subfolders = [Path(parent, name) for name in sorted(folder_names) if not _is_cache(Path(parent, name))]
+            waiting += [folder for folder in subfolders if folder.is_symlink()]
+            folder_names[:] = [folder.name for folder in subfolders if not folder.is_symlink() and first_visit(folder)]
+            files = []
+            for file in (Path(parent, name) for name in sorted(file_names)):
+                # macOS leaves a "._" file beside each file that it copies elsewhere. Reading a pipe would block.
+                if file.name.startswith("._") or file.is_fifo() or file.is_char_device():
+                    continue
+                is_event_file = file.match(events.PATTERN)  # it stays with its folder, even if it is a link
+                if file.is_symlink() and not is_event_file:
+                    single_files.append(file)
+                elif first_visit(file) or is_event_file:
+                    files.append(file)
+            yield Path(parent), files
+    by_folder: dict[Path, list[Path]] = defaultdict(list)
+    for file in filter(first_visit, single_files):
+        by_folder[file.parent].append(file)
+    yield from by_folder.items()
