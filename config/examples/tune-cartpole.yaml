@@ -1,4 +1,4 @@
-# For `mlagents-bench tune`.
+# Search for faster settings with: mlagents-bench tune config/examples/tune-cartpole.yaml
 title: How fast can CartPole learn?
 environment: {gymnasium: CartPole-v1}
 trainer: ../trainers/classic-control.yaml

@@ -1,4 +1,4 @@
-# For `mlagents-bench tune`.
+# Search for faster settings with: mlagents-bench tune config/examples/tune-rollerball.yaml
 title: How fast can the tutorial's RollerBall learn?
 environment: {example: rollerball}
 trainer: ../trainers/rollerball.yaml

@@ -1,4 +1,4 @@
-# For `mlagents-bench tune`.
+# Search for faster settings with: mlagents-bench tune config/examples/tune-sidescroller.yaml
 title: How fast can the side-scroller learn?
 environment: {example: sidescroller}
 trainer: ../trainers/sidescroller.yaml

@@ -3,7 +3,8 @@ environment: {example: rollerball}
 trainer: ../trainers/rollerball-any.yaml
 seeds: 6
 ceiling: true
-# Five workloads, each with both trainers. Each max_steps holds a warm-up and at least three whole update cycles.
+# Five workloads, each trained with mlagents-learn and with mlagents-fast.
+# Each max_steps covers a warm-up and at least three whole update cycles.
 configurations:
   one-area: &one {trainer.max_steps: 1500}
   one-area-fast: {<<: *one, accelerate: true}
@@ -21,7 +22,7 @@ configurations:
       max_steps: 50000
   3dball-fast: {<<: *ball, accelerate: true}
 
-  walker: &walker # the settings of its Walker, and as many observations and actions
+  walker: &walker # the settings of ML-Agents' Walker, with as many observations and actions
     environment: {gymnasium: ../examples/joints.py:Joints, max_episode_steps: 1000}
     envs: 4
     areas: 10
@@ -34,7 +35,7 @@ configurations:
       max_steps: 84000
   walker-fast: {<<: *walker, accelerate: true}
 
-  sac: &sac # its SAC settings for 3DBall
+  sac: &sac # ML-Agents' SAC settings for 3DBall
     areas: 12
     trainer:
       trainer_type: sac

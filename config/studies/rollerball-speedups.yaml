@@ -8,7 +8,7 @@ seeds: auto
 max_seeds: 12
 baseline: player
 configurations:
-  # The seven published set-ups.
+  # The seven set-ups whose published results are at the end of this file.
   editor: {mode: editor, graphics: true}
   player: {graphics: true}
   headless: {}
@@ -16,10 +16,10 @@ configurations:
   nine-players-headless: {envs: 9}
   editor-nine-areas: {mode: editor, areas: 9, graphics: true}
   nine-players-nine-areas-headless: {envs: 9, areas: 9}
-  # The last one mixes two factors. These two have areas alone.
+  # The set-up above changes both players and areas. These two show the effect of areas alone.
   nine-areas: {areas: 9, graphics: true}
   nine-areas-headless: {areas: 9}
-  # The fastest of nine candidates, which were tried on seeds from 101000 to 105000 and on none of this study's.
+  # The fastest of nine candidates. They were compared on seeds 101000 to 105000, which this study does not use.
   tuned:
     areas: 32
     trainer.hyperparameters: {batch_size: 128, buffer_size: 512, learning_rate: 3.0e-3, lambd: 0.9}
