@@ -50,7 +50,7 @@ def for_configuration(summary: Summary, conclusions: Conclusions, name: str | No
     if conclusions.scaling:
         lines.append(verdicts.knee(conclusions.scaling.fits[0]))
     if changes:
-        lines.append(f"It differs from {baseline} in {count(len(changes), 'setting')}:")
+        lines.append(f"{name} differs from {baseline} in {count(len(changes), 'setting')}:")
     if len(changes) > MAX_LISTED:
         changes[MAX_LISTED - 1 :] = [[f"and {len(changes) - MAX_LISTED + 1} more, under Method", "", ""]]
     measure = "in steps per second" if summary.metric == "rate" else f"to {verdicts.target(summary, summary.metric)}"
@@ -86,7 +86,7 @@ def _title(name: str, changes: list[list[str]]) -> str:
     settings = listing([f"{setting} to {new}" for setting, _, new in changes])
     if 0 < len(changes) <= MAX_NAMED and len(settings) < MAX_TITLE_LENGTH:
         return f"Set {settings}"
-    return f"Use the settings of {name}"
+    return f"Use the “{name}” settings"
 
 
 def _saving(summary: Summary, speedup: Estimate) -> str:
