@@ -21,8 +21,8 @@ def trainer():
 def test_a_process_that_windows_cannot_describe_for_a_moment_is_neither_an_error_nor_dead(trainer, monkeypatch, error):
     monkeypatch.setattr(accounting, "LINUX", False)
     monkeypatch.setattr(accounting, "descendants", lambda: [psutil.Process(trainer.pid)])
-    accountant = accounting.Accountant(trainer.pid)
-    with mock.patch.object(accounting.Accountant, "_side", side_effect=error):  # which reads its command line
-        accountant.sample()
-    assert not accountant.worker_ended
-    assert accountant.close()["trainer_peak_memory_mb"] > 0
+    meter = accounting.UsageMeter(trainer.pid)
+    with mock.patch.object(accounting.UsageMeter, "_side", side_effect=error):  # which reads its command line
+        meter.sample()
+    assert not meter.worker_ended
+    assert meter.close()["trainer_peak_memory_mb"] > 0

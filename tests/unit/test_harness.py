@@ -1,18 +1,16 @@
 """The parts of the harness that need no trainer: the goal, the budget, the rate and the kernel's counters."""
 
-import dataclasses
 import json
 import socket
 
 import pytest
 
-from harness import watch
-from harness.contract import REWARD_TAG, Budget, Goal, GoalRule, as_json
+from harness import monitor
+from harness.contract import NO_EPISODE, REWARD_TAG, STUCK, Budget, Goal, GoalRule, as_json
 from harness.system import accounting
 from harness.system.ports import free_ports
-from linux_support import planned
 from mlagents_bench.system import host, locks
-from support import rollerball, write
+from support import write
 
 
 @pytest.mark.parametrize(
@@ -41,90 +39,94 @@ def test_goal_counts_only_summaries_wholly_in_the_last_lesson():
 
 
 @pytest.fixture
-def watched(monkeypatch, tmp_path):
-    spec = planned(rollerball(tmp_path)).to_train[0].spec
+def monitored(monkeypatch):
+    """Yields a function that makes a monitor, its fake clock, and a function that reads the messages that it sent."""
     ours, theirs = socket.socketpair()
-    ours.send(b".")
+    ours.send(b".")  # the supervisor's reply to `stop`
     now = [0.0]
-    monkeypatch.setattr(watch.time, "time", lambda: now[0])
+    monkeypatch.setattr(monitor.time, "time", lambda: now[0])
+
+    def make(**spec):
+        return monitor.RunMonitor(as_json(spec), theirs, "{}.onnx")
+
+    def messages():
+        return [json.loads(line) for line in ours.recv(9999).splitlines()]
+
     with ours, theirs:
-        yield (
-            lambda **asked: watch.Watch(as_json(dataclasses.replace(spec, **asked)), theirs, "{}.onnx"),
-            now,
-            lambda: list(map(json.loads, ours.recv(9999).splitlines())),
-        )
+        yield make, now, messages
 
 
-def test_the_rate_spans_whole_cycles_after_warm_up(watched):
-    make, now, said = watched
+def test_the_rate_spans_whole_cycles_after_warm_up(monitored):
+    make, now, messages = monitored
     run = make(budget=Budget(steps=450))
     for now[0], step in ((10, 100), (11, 200), (12, 300), (14, 400)):
         run.updated("A", step)
-        assert run.carry_on({"A": step}, 1)
+        assert run.should_continue({"A": step}, 1)
     now[0] = 30
-    assert not run.carry_on({"A": 455}, 1)
-    assert said()[-1]["behaviors"] == {
+    assert not run.should_continue({"A": 455}, 1)
+    assert messages()[-1]["behaviors"] == {
         "A": {"steps": 455, "steps_per_second": 75, "cycles": 3, "episodes": 0, "model": "A.onnx"}
     }
 
 
-def test_episodes_end_a_run_and_a_long_wait_for_one_is_warned_of(watched):
-    make, now, said = watched
+def test_episodes_end_a_run_and_a_long_wait_for_one_is_warned_of(monitored):
+    make, now, messages = monitored
     run = make(budget=Budget(episodes=2))
     run.episode_ended("A")
     for now[0], step, warnings in ((1, 100, 0), (2, 10_099, 0), (3, 10_100, 1)):
-        assert run.carry_on({"A": step}, agents=2)
-        assert len(said()[-1]["warnings"]) == warnings
+        assert run.should_continue({"A": step}, agents=2)
+        assert len(messages()[-1]["warnings"]) == warnings
     run.episode_ended("A")
-    assert not run.carry_on({"A": 10_200}, agents=2)
-    assert said()[-1]["reason"] == "spent the budget of 2 episodes"
+    assert not run.should_continue({"A": 10_200}, agents=2)
+    stop = messages()[-1]
+    assert (stop["outcome"], stop["behaviors"]["A"]["episodes"]) == ("budget", 2)
 
 
 @pytest.mark.parametrize(
-    ("ends_at", "cause"),
-    [(None, "the environment never ends one"), (100, "an agent was stuck"), (6000, "an agent was stuck")],
+    ("ends_at", "expected"),
+    [(None, NO_EPISODE.format(5100)), (100, STUCK.format(5000)), (6000, STUCK.format(5100))],
+    ids=["never", "early", "late"],
 )
-def test_a_long_wait_is_blamed_on_the_environment_only_if_no_episode_ever_ended(watched, ends_at, cause):
-    make, now, said = watched
+def test_a_long_wait_is_blamed_on_the_environment_only_if_no_episode_ever_ended(monitored, ends_at, expected):
+    make, now, messages = monitored
     run = make(budget=Budget(steps=6000))
     for now[0], step in enumerate((100, 5100, 6000)):
         if step == ends_at:
             run.episode_ended("A")
-        run.carry_on({"A": step}, agents=1)
-    (warning,) = said()[-1]["warnings"]
-    assert f"; likely {cause}," in warning
+        run.should_continue({"A": step}, agents=1)
+    assert messages()[-1]["warnings"] == [expected]
 
 
-def test_a_goal_met_after_the_budget_is_a_miss(watched):
-    make, now, said = watched
+def test_a_goal_met_after_the_budget_is_a_miss(monitored):
+    make, now, messages = monitored
     run = make(budget=Budget(seconds=5), goal=Goal(reward=0.95))
     now[0] = 6
     run.summary("A", 1000, {REWARD_TAG: 1})
-    assert not run.carry_on({"A": 1000}, 1)
-    assert said()[-1]["outcome"] == "budget"
+    assert not run.should_continue({"A": 1000}, 1)
+    assert messages()[-1]["outcome"] == "budget"
 
 
 @pytest.mark.parametrize(
     ("step", "seconds", "reward", "outcome"),
     [(0, 5, 0, "stopped"), (60, 1, 0, "stopped"), (60, 5, 1, "reached"), (100, 5, 0, "budget")],
 )
-def test_a_cap_stops_only_a_run_that_has_no_other_outcome(watched, step, seconds, reward, outcome):
-    make, now, said = watched
+def test_a_cap_stops_only_a_run_that_has_no_other_outcome(monitored, step, seconds, reward, outcome):
+    make, now, messages = monitored
     run = make(budget=Budget(steps=100), cap=Budget(steps=60, seconds=5), goal=Goal(reward=1))
-    assert run.carry_on({"A": 0}, 1)
+    assert run.should_continue({"A": 0}, 1)
     now[0] = seconds
     run.summary("A", step, {REWARD_TAG: reward})
-    assert not run.carry_on({"A": step}, 1)
-    assert [message.get("outcome") for message in said() if message["event"] != "progress"] == [outcome]
+    assert not run.should_continue({"A": step}, 1)
+    assert [message.get("outcome") for message in messages() if message["event"] != "progress"] == [outcome]
 
 
-def test_a_tag_that_never_appears_is_a_failure_and_no_miss(watched):
-    make, now, said = watched
+def test_a_tag_that_never_appears_is_a_failure_and_no_miss(monitored):
+    make, now, messages = monitored
     run = make(budget=Budget(steps=10), goal=Goal(reward=0.95, tag="ELO"))
     now[0] = 1
     run.summary("A", 10, {"Self-play/ELO": 1200})
-    run.carry_on({"A": 10}, 1)
-    assert "it wrote Self-play/ELO" in next(message["error"] for message in said() if message["event"] == "error")
+    run.should_continue({"A": 10}, 1)
+    assert "Self-play/ELO" in next(message["error"] for message in messages() if message["event"] == "error")
 
 
 def test_throttling_on_cgroup_v1_and_v2(tmp_path):

@@ -1,4 +1,4 @@
-"""Runs inside a job, on the trainer stack's Python: starts the trainer, stops it and measures it.
+"""Runs inside a job, on the stack's Python. It starts the trainer, stops it and measures it.
 
-It imports nothing from the driver. contract.py says what goes in and what comes out.
+It imports nothing from the driver. contract.py describes the files that go in and come out.
 """

@@ -10,8 +10,9 @@ import sys
 from harness.contract import Launch, from_json
 from harness.system.processes import contained
 
-task, launch = sys.argv[1], from_json(Launch, json.loads(sys.argv[2]))
-# gRPC would send a player's call to the trainer through a configured proxy.
+task = sys.argv[1]
+launch = from_json(Launch, json.loads(sys.argv[2]))
+# Without this, gRPC would send a player's call to the trainer through a configured proxy.
 os.environ["no_proxy"] = ",".join(filter(None, ["localhost", "127.0.0.1", os.environ.get("no_proxy")]))
 with contained(launch.cpus):
     if task == "train":

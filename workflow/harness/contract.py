@@ -1,6 +1,6 @@
-"""What the driver and a job tell each other. It needs only Python 3.10 itself.
+"""The files that the driver and a job exchange, as dataclasses. This module needs only Python 3.10 itself.
 
-spec.json goes in, and run.json comes out. A field that is None is left out of the file, and fields keep their order.
+spec.json goes into a job, and run.json comes out. A field that is None is left out, and fields keep their order.
 """
 
 from dataclasses import dataclass, fields, is_dataclass
@@ -15,19 +15,25 @@ from .goal import Goal as Goal
 from .goal import GoalRule as GoalRule
 
 FORMAT = 1
-SPEC, RECORD, EVALUATION, EVALUATION_SPEC = "spec.json", "run.json", "evaluation.json", "evaluation-spec.json"
-ANIMATION_SPEC, CLIPS, NO_ANIMATION = "animation-spec.json", ("untrained.webp", "trained.webp"), "no-animation.txt"
-DRAWING = "drawing"  # among the files of the job that films: a folder of packages
+SPEC = "spec.json"
+RECORD = "run.json"
+EVALUATION_SPEC = "evaluation-spec.json"
+EVALUATION = "evaluation.json"
+ANIMATION_SPEC = "animation-spec.json"
+CLIPS = ("untrained.webp", "trained.webp")
+NO_ANIMATION = "no-animation.txt"  # says why a job could not film
+DRAWING = "drawing"  # the key in Launch.files of the folder with the packages that render a Gymnasium environment
 MLAGENTS = "mlagents"  # the trainer, where a file names none
 INTERRUPTED = "the command was interrupted"
 JOB_VARIABLE = "MLAGENTS_BENCH_JOB"  # marks each process of a job that has no container
-GROUP_TAG, ELO_TAG = "Environment/Group Cumulative Reward", "Self-play/ELO"
+GROUP_TAG = "Environment/Group Cumulative Reward"
+ELO_TAG = "Self-play/ELO"
 Settings = dict[str, Any]  # a trainer file, or a part of one
 T = TypeVar("T")
 
 
 class _Bounds(dict[str, int]):
-    """The driver checks these when it reads a stored file."""
+    """Limits on a number, which the driver checks with pydantic when it reads a stored file."""
 
     __hash__ = object.__hash__  # type: ignore[assignment]
 
@@ -41,19 +47,19 @@ Amount = Annotated[float, _Bounds(ge=0)]
 
 @dataclass(kw_only=True)
 class Play:
-    """What an evaluation asks of a run's models."""
+    """The request to evaluate or film a run's models, as in evaluation-spec.json and animation-spec.json."""
 
     episodes: int
     max_episode_steps: int
     settings: Settings
-    every: int | None = None  # episodes of training
+    every: int | None = None  # evaluates during training, after each so many episodes
     seed: int | None = None
-    models: dict[str, str] | None = None  # each behavior's, in the run's folder
+    models: dict[str, str] | None = None  # each behavior's model, as a path in the run's folder
 
 
 @dataclass(kw_only=True)
 class Identity:
-    """With the seed, all that decides a run's result. A new field must be None by default, or every run retrains."""
+    """Everything but the seed that decides a run's result. A new field must default to None, or every run retrains."""
 
     method: int
     runtime: str
@@ -65,39 +71,43 @@ class Identity:
     factors: dict[str, Any]  # those that the trainer file cannot express
     trainer: Settings
     framework: str | None = None  # the trainer, unless it is MLAGENTS
-    evaluation: Play | None = None  # while training
+    evaluation: Play | None = None  # only if it happens during training
     accelerator: str | None = None  # the digest of mlagents-fast's source, if that trains
 
 
 @dataclass(kw_only=True)
 class Limits:
-    """When the harness gives up on a trainer."""
+    """The timeouts after which the harness gives up on a run."""
 
-    stall_seconds: int
-    grace_seconds: int
-    editor_seconds: int | None = None
+    stall_seconds: int  # without progress
+    grace_seconds: int  # to save the model and exit
+    editor_seconds: int | None = None  # for the Editor to open the scene
 
 
 @dataclass(kw_only=True)
 class _Label:
+    """The fields of spec.json that say which run it is, and that are not part of its identity."""
+
     format: int = FORMAT
     study: str
     configuration: str
     seed: Whole
     key: str  # the digest of the identity and the seed
     batch: str
-    order: Whole
+    order: Whole  # its position in the batch
     limits: Limits
     cap: Budget | None = None  # stops the run on purpose, short of its budget. Its outcome is then `stopped`.
 
 
 @dataclass(kw_only=True)
 class Spec(Identity, _Label):
-    pass
+    """The content of spec.json: all that a job needs to train one run."""
 
 
 @dataclass(kw_only=True)
 class Host:
+    """The machine on which a run trained."""
+
     label: str  # runs whose labels differ are never pooled
     cpu: str | None = None
     cores: int
@@ -110,12 +120,12 @@ class Host:
 
 @dataclass(kw_only=True)
 class Measured:
-    """Of one behavior."""
+    """One behavior's measurements in run.json."""
 
     steps: Whole
     steps_per_second: Amount
-    cycles: Whole
-    update_seconds: float | None = None  # these three, of a trainer with no timers.json
+    cycles: Whole  # the collect-and-update cycles over which the rate was measured
+    update_seconds: float | None = None  # these three are set only by a trainer that writes no timers.json
     inference_seconds: float | None = None
     environment_seconds: float | None = None
     episodes: Whole | None = None
@@ -126,6 +136,8 @@ class Measured:
 
 @dataclass(kw_only=True)
 class Record:
+    """The content of run.json: how a run ended, what it measured, and where it ran."""
+
     format: int = FORMAT
     host: Host | None = None
     cores: Whole | None = None
@@ -134,9 +146,9 @@ class Record:
     slurm_job: str | None = None
     image: str | None = None
     packages: list[str] | None = None  # of a user's own stack
-    gpu: str | None = None  # that holds the model
+    gpu: str | None = None  # the name of the GPU that holds the model
     cpu_set: list[int] | None = None
-    pinned: bool | None = None  # False where the system cannot: cpu_set is then all of its CPUs
+    pinned: bool | None = None  # False where the system cannot pin CPUs. cpu_set is then all of its CPUs.
     system_packages: list[str] | None = None
     clock_start: float | None = None
     torch_threads: Whole | None = None
@@ -144,7 +156,7 @@ class Record:
     outcome: Literal["reached", "budget", "stopped", "failed"]
     reason: str
     behaviors: dict[str, Measured] | None = None
-    episodes_at: dict[str, dict[str, Whole]] | None = None  # each behavior's count, at each summary's step
+    episodes_at: dict[str, dict[str, Whole]] | None = None  # episodes so far, by behavior and then by summary step
     warnings: list[str] | None = None
     seconds: float | None = None
     startup_seconds: float | None = None
@@ -159,23 +171,24 @@ class Record:
 
     @property
     def finished(self) -> bool:
+        """True if the run reached its goal or spent its budget. Only such a run counts as a result."""
         return self.outcome in ("reached", "budget")
 
 
 @dataclass(kw_only=True)
 class Played:
-    """One behavior's episodes, and the counts of its actions."""
+    """One behavior's evaluation: each episode's return and length, and how often it chose each action."""
 
     returns: list[Annotated[float, _Bounds(allow_inf_nan=True)]]
     lengths: list[int]
-    cut: Whole
-    discrete: list[list[int]]
-    continuous: list[list[int]]
+    cut: Whole  # episodes that were ended at max_episode_steps
+    discrete: list[list[int]]  # for each branch, how often each action was chosen
+    continuous: list[list[int]]  # for each continuous action, a histogram over [-1, 1]
 
 
 @dataclass(kw_only=True)
 class Evaluation:
-    """It has `behaviors` if it went well, and otherwise a `reason`."""
+    """The content of evaluation.json. It has `behaviors` if the evaluation succeeded, and otherwise a `reason`."""
 
     format: int = FORMAT
     behaviors: dict[str, Played] | None = None
@@ -186,26 +199,27 @@ class Evaluation:
 
 @dataclass(kw_only=True)
 class Launch:
-    """Where things are, as the job sees them."""
+    """What the driver tells a job about this host. The paths are as the job sees them."""
 
     player: str
     trainer: str  # its module in harness.trainers
     cpus: list[int]
-    files: dict[str, str]  # the spec's name for a file: its path here
+    files: dict[str, str]  # maps the spec's name for a file to its path here
     editor: list[str]  # the command that opens the project, for `mode: editor`
     record: Record  # what the driver knows of the run
-    python: str | None = None  # of the user's own stack, in which the trainer runs, and nothing else
+    python: str | None = None  # the Python of a user's own stack. Only the trainer's process runs in it.
     gpu: bool = False
 
 
 def as_json(value: Any) -> Any:
+    """Converts dataclasses to dictionaries, recursively, and leaves out the fields that are None."""
     if is_dataclass(value):
         return {key.name: as_json(item) for key in fields(value) if (item := getattr(value, key.name)) is not None}
     return {key: as_json(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
 def from_json(kind: type[T], value: Any) -> T:
-    """For what the other side has just written: it checks nothing."""
+    """Converts JSON data back to the dataclass `kind`. It validates nothing, so give it only fresh data."""
     if is_dataclass(kind):
         hints = get_type_hints(kind)
         value = kind(**{key: from_json(hints[key], item) for key, item in value.items()})
@@ -217,15 +231,21 @@ def from_json(kind: type[T], value: Any) -> T:
 
 
 def on_gpu(trainer: Settings) -> bool:
+    """Tells whether a resolved trainer file asks for CUDA."""
     return bool(trainer.get("torch_settings", {}).get("device") == "cuda")
 
 
 def behaviors(trainer: Settings, only: str | None = None) -> list[Settings]:
-    """The settings of each behavior that a resolved trainer file names, or else its default ones."""
+    """Returns the settings of each behavior in a resolved trainer file, or of the one that `only` names.
+
+    If there is no such behavior, it returns the default settings.
+    """
     named = [settings for name, settings in trainer.get("behaviors", {}).items() if only in (None, name)]
-    return named or ([trainer["default_settings"]] if "default_settings" in trainer else [])
+    if not named and "default_settings" in trainer:
+        return [trainer["default_settings"]]
+    return named
 
 
 def uses_self_play(trainer: Settings, behavior: str | None = None) -> bool:
-    """Whether that behavior trains by self-play or, if none is named, whether any does."""
+    """Tells whether the behavior trains by self-play. With no behavior, it tells whether any does."""
     return any(settings.get("self_play") is not None for settings in behaviors(trainer, behavior))

@@ -10,51 +10,59 @@ from harness.contract import Play, Played
 from harness.job import Failure
 from harness.players import Player, behavior_name
 
-BINS = np.linspace(-1, 1, 11)  # of a continuous action
-MOST_IDLE_STEPS = 10_000  # of the player, in which no counted episode moves
-Model = Callable[[Any, list[int]], Any]  # from DecisionSteps and each agent's steps so far to ActionTuple
+BINS = np.linspace(-1, 1, 11)  # for the histogram of a continuous action
+MAX_IDLE_STEPS = 10_000  # the evaluation fails after so many steps of the player in which no counted episode moves
+# A model takes DecisionSteps and the length of each agent's episode so far, and returns an ActionTuple.
+Model = Callable[[Any, list[int]], Any]
 
 
 @dataclass
 class Episode:
-    total: float = 0.0
+    """One agent's episode so far."""
+
+    total_reward: float = 0.0
     length: int = 0
-    cut: bool = False
-    over: bool = False
+    cut: bool = False  # it reached the step limit
+    over: bool = False  # it has ended or was cut, or it started too late to count
 
 
 @dataclass
-class Tally:
-    """One behavior's episodes. Those that start first count: taking the first to end would favour short ones."""
+class EpisodeTracker:
+    """Records one behavior's episodes. The first `wanted` to start count, as the first to end would be short."""
 
     wanted: int
-    most_steps: int
-    spec: Any
+    max_steps: int
+    action_spec: Any
     episodes: list[Episode] = field(default_factory=list)
-    playing: dict[int, Episode] = field(default_factory=dict)
+    playing: dict[int, Episode] = field(default_factory=dict)  # by agent id
 
     def __post_init__(self) -> None:
-        self._discrete = [np.zeros(size, int) for size in self.spec.discrete_branches]
-        self._continuous = [np.zeros(len(BINS) - 1, int) for _ in range(self.spec.continuous_size)]
+        self._discrete = [np.zeros(size, int) for size in self.action_spec.discrete_branches]
+        self._continuous = [np.zeros(len(BINS) - 1, int) for _ in range(self.action_spec.continuous_size)]
 
     @property
-    def open(self) -> bool:
+    def has_running_episode(self) -> bool:
+        """True while an episode that counts is not over."""
         return not all(episode.over for episode in self.episodes)
 
     @property
     def done(self) -> bool:
-        return len(self.episodes) == self.wanted and not self.open
+        """True once all the wanted episodes are over."""
+        return len(self.episodes) == self.wanted and not self.has_running_episode
 
-    def advance(self, asking: Any, ended: Any, model: Model) -> tuple[Any, bool]:
-        """Returns the actions for the agents that ask, and whether a counted episode took one."""
-        for agent, reward in zip(ended.agent_id, ended.reward + ended.group_reward, strict=True):
+    def advance(self, decision_steps: Any, terminal_steps: Any, model: Model) -> tuple[Any, bool]:
+        """Records one step. Returns the deciding agents' actions, and whether any is in an episode that counts."""
+        for agent, reward in zip(
+            terminal_steps.agent_id, terminal_steps.reward + terminal_steps.group_reward, strict=True
+        ):
             if (episode := self.playing.pop(agent, None)) and not episode.over:
-                episode.total, episode.over = episode.total + float(reward), True
-        if not len(asking):
+                episode.total_reward += float(reward)
+                episode.over = True
+        if not len(decision_steps):
             return None, False
-        rewards = asking.reward + asking.group_reward
-        episodes = [self._at_decision(*pair) for pair in zip(asking.agent_id, rewards, strict=True)]
-        actions = model(asking, [episode.length for episode in episodes])
+        rewards = decision_steps.reward + decision_steps.group_reward
+        episodes = [self._at_decision(*pair) for pair in zip(decision_steps.agent_id, rewards, strict=True)]
+        actions = model(decision_steps, [episode.length for episode in episodes])
         counted = [not episode.over for episode in episodes]
         for counts, chosen in zip(self._discrete, actions.discrete[counted].T, strict=True):
             counts += np.bincount(chosen, minlength=len(counts))
@@ -65,59 +73,65 @@ class Tally:
         return actions, any(counted)
 
     def _at_decision(self, agent: int, reward: float) -> Episode:
+        """Adds the reward to the agent's episode, or starts a new episode, and returns it."""
         if agent not in self.playing:
             self.playing[agent] = Episode(over=len(self.episodes) == self.wanted)
             if not self.playing[agent].over:
                 self.episodes.append(self.playing[agent])
         episode = self.playing[agent]
         if episode.length and not episode.over:  # like the trainer, we count no reward before the first action
-            episode.total += float(reward)
-            episode.cut = episode.over = episode.length == self.most_steps
+            episode.total_reward += float(reward)
+            if episode.length == self.max_steps:
+                episode.cut = episode.over = True
         return episode
 
     def result(self) -> Played:
+        """Returns the episodes that count, and the counts of their actions."""
         return Played(
-            returns=[episode.total for episode in self.episodes],
-            lengths=[self.most_steps if episode.cut else episode.length for episode in self.episodes],
+            returns=[episode.total_reward for episode in self.episodes],
+            lengths=[self.max_steps if episode.cut else episode.length for episode in self.episodes],
             cut=sum(episode.cut for episode in self.episodes),
             discrete=[counts.tolist() for counts in self._discrete],
             continuous=[counts.tolist() for counts in self._continuous],
         )
 
 
-def play(player: Player, models: Mapping[str, Model], episodes: int, most_steps: int) -> dict[str, Played]:
-    """Each behavior plays `episodes`. One that has not ended after `most_steps` is cut there, and still counts."""
+def play(player: Player, models: Mapping[str, Model], episodes: int, max_steps: int) -> dict[str, Played]:
+    """Plays `episodes` episodes with each behavior. An episode is cut after `max_steps`, and still counts."""
     player.begin()
-    tallies: dict[str, Tally] = {}
+    trackers: dict[str, EpisodeTracker] = {}
     idle = 0
     while True:
         idle += 1
         for wire_name, spec in player.behavior_specs.items():
             if (name := behavior_name(wire_name)) in models:
-                if name not in tallies:
-                    tallies[name] = Tally(episodes, most_steps, spec.action_spec)
-                asking, ended = player.get_steps(wire_name)
-                actions, moved = tallies[name].advance(asking, ended, models[name])
-                idle = 0 if moved else idle
+                if name not in trackers:
+                    trackers[name] = EpisodeTracker(episodes, max_steps, spec.action_spec)
+                decision_steps, terminal_steps = player.get_steps(wire_name)
+                actions, moved = trackers[name].advance(decision_steps, terminal_steps, models[name])
+                if moved:
+                    idle = 0
                 if actions:
                     player.set_actions(wire_name, actions)
-        if not (waiting := [name for name in models if not (name in tallies and tallies[name].done)]):
-            return {name: tally.result() for name, tally in tallies.items()}
-        if idle > MOST_IDLE_STEPS:
-            raise Failure(f"no agent of {waiting[0]} asked for a decision in {MOST_IDLE_STEPS:,} steps")
-        stuck = any(episode.cut for tally in tallies.values() for episode in tally.playing.values())
-        if stuck and not any(tally.open for tally in tallies.values()):
-            for tally in tallies.values():
-                tally.playing.clear()
+        waiting = [name for name in models if name not in trackers or not trackers[name].done]
+        if not waiting:
+            return {name: tracker.result() for name, tracker in trackers.items()}
+        if idle > MAX_IDLE_STEPS:
+            raise Failure(f"no agent of {waiting[0]} asked for a decision in {MAX_IDLE_STEPS:,} steps")
+        # An agent whose episode was cut may never start another by itself, so the player is reset between episodes.
+        stuck = any(episode.cut for tracker in trackers.values() for episode in tracker.playing.values())
+        if stuck and not any(tracker.has_running_episode for tracker in trackers.values()):
+            for tracker in trackers.values():
+                tracker.playing.clear()
             player.reset()
         else:
             player.step()
 
 
-def evaluate(launcher: str, port: int, models: Mapping[str, Model], asked: Play) -> dict[str, Played]:
-    """In a player of its own, so that every configuration of a seed meets the same episodes."""
-    player = Player(launcher, port, asked.seed or 0, asked.settings)
+def evaluate(launcher: str, port: int, models: Mapping[str, Model], request: Play) -> dict[str, Played]:
+    """Plays the episodes in a new player, so that all configurations meet the same episodes for a seed."""
+    player = Player(launcher, port, request.seed or 0, request.settings)
     try:
-        return play(player, models, asked.episodes, asked.max_episode_steps)
+        return play(player, models, request.episodes, request.max_episode_steps)
     finally:
         player.close()

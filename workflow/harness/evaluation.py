@@ -1,4 +1,4 @@
-"""Lets a run's saved models play: evaluation-spec.json in, evaluation.json out."""
+"""The job that evaluates a run's saved models. It reads evaluation-spec.json, and writes evaluation.json."""
 
 import os
 from pathlib import Path
@@ -16,29 +16,34 @@ from harness.system.ports import free_ports
 
 
 def evaluate(launch: Launch) -> None:
-    asked = read(EVALUATION_SPEC, Play)
-    engine, env = (asked.settings[key] for key in ("engine_settings", "env_settings"))
+    """Plays the requested episodes, and writes their results or the reason why they failed."""
+    request = read(EVALUATION_SPEC, Play)
+    engine = request.settings["engine_settings"]
     listen_on_loopback()
-    gym.ask_for_account()
+    gym.request_reports()
     try:
         if not engine["no_graphics"]:
             start_display(engine["width"], engine["height"])
         load = trainers.model_module(launch.trainer).load
-        models = {name: _with_heartbeat(load(Path(launch.files[path]))) for name, path in (asked.models or {}).items()}
+        models = {
+            name: _with_heartbeat(load(Path(launch.files[path]))) for name, path in (request.models or {}).items()
+        }
         with free_ports(1) as port:
-            record = Evaluation(behaviors=episodes.evaluate(player_launcher(launch.player), port, models, asked))
+            record = Evaluation(behaviors=episodes.evaluate(player_launcher(launch.player), port, models, request))
     except (Failure, UnityException, RuntimeError) as error:
-        reason = reasons.explain(f"{type(error).__name__}: {error}", None, False, env["timeout_wait"])
+        reason = reasons.explain(
+            f"{type(error).__name__}: {error}", None, False, request.settings["env_settings"]["timeout_wait"]
+        )
         record = Evaluation(reason=reason.removeprefix("the trainer stopped: "), log_end=tail(*LOGS))
-        gym.blame(record)
+        gym.prefer_reported_fault(record)
     write_record(EVALUATION, record)
 
 
 def _with_heartbeat(model: episodes.Model) -> episodes.Model:
-    """The launcher gives up on a job that is silent for long."""
+    """Wraps a model to print a line at each step, since the driver gives up on a job that stays silent."""
 
-    def act(asking: Any, lengths: list[int]) -> Any:
+    def act(decision_steps: Any, lengths: list[int]) -> Any:
         os.write(1, b"\n")
-        return model(asking, lengths)
+        return model(decision_steps, lengths)
 
     return act

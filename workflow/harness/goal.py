@@ -1,4 +1,4 @@
-"""What ends a run: its goal and its budget. The trainer's process needs this, and may be a user's Python 3.8."""
+"""A run's goal and budget. The trainer's process imports this, and may be a user's Python 3.8."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-REWARD_TAG, LESSON_TAG = "Environment/Cumulative Reward", "Environment/Lesson"
+REWARD_TAG = "Environment/Cumulative Reward"
+LESSON_TAG = "Environment/Lesson"
 NO_EPISODE = (
     "no episode ended in {:,} steps; likely the environment never ends one, so that there is no reward to compare; "
     "set environment.max_episode_steps, or in Unity the agent's Max Step"
@@ -20,56 +21,71 @@ STUCK = (
 
 @dataclass
 class Goal:
+    """The reward at which a run stops, and the behavior and the tag that must reach it."""
+
     reward: float
     behavior: str | None = None
-    hold: int = 1
+    hold: int = 1  # the number of consecutive summaries that must meet it
     tag: str = REWARD_TAG
     lessons: dict[str, int] = field(default_factory=dict)  # the lesson that each curriculum must be in
 
 
 @dataclass
 class Budget:
+    """The limits at which a run stops without its goal. The first one that is reached applies."""
+
     steps: int | None = None
     episodes: int | None = None
     seconds: float | None = None
 
 
 class Crossing(NamedTuple):
+    """The summary at which a goal was reached."""
+
     step: int
     seconds: float
 
 
 def _float32(value: float) -> float:
-    """Event files hold float32, so we compare in it: 19 of 20 meets a goal of 0.95."""
+    """Rounds to float32, as event files do. In float32, a mean of 19 / 20 meets a goal of 0.95."""
     return array("f", [value])[0]
 
 
 class GoalRule:
-    """A goal is reached at the first of `hold` summaries in a row that are at or above the target.
+    """Decides when a goal is reached: at the first of `hold` consecutive summaries that are at or above its reward.
 
-    A summary that lacks the tag (no episode ended) neither extends nor breaks the row. Under a curriculum, a summary
-    counts only if it lies wholly in the goal's lesson or later: an easier lesson's rewards must not be in its mean.
+    A summary that lacks the tag, because no episode ended, neither extends nor breaks the streak. Under a curriculum, a
+    summary counts only if it lies wholly in the goal's lesson or a later one, so that no easier lesson is in its mean.
     """
 
     def __init__(self, goal: Goal) -> None:
-        self.tag, self._target, self._hold = goal.tag, _float32(goal.reward), goal.hold
+        self.tag = goal.tag
+        self._target = _float32(goal.reward)
+        self._hold = goal.hold
         self._lessons = {f"{LESSON_TAG} Number/{name}": number for name, number in goal.lessons.items()}
         self._in_lesson = not any(self._lessons.values())
-        self._row: list[Crossing] = []
+        self._streak: list[Crossing] = []
 
     @property
     def crossing(self) -> Crossing | None:
-        return self._row[0] if len(self._row) >= self._hold else None
+        """Where the goal was reached, or None if it has not been yet."""
+        return self._streak[0] if len(self._streak) >= self._hold else None
 
     @property
-    def in_a_row(self) -> bool:
-        return bool(self._row)
+    def has_streak(self) -> bool:
+        """True while a streak of summaries that meet the goal is under way."""
+        return bool(self._streak)
 
     def is_met_by(self, value: float) -> bool:
+        """Tells whether one value is at or above the goal's reward."""
         return _float32(value) >= self._target
 
     def observe(self, step: int, seconds: float, values: Mapping[str, float]) -> None:
-        counts = self._in_lesson
+        """Takes in the next summary. `values` holds its scalars by tag."""
+        began_in_lesson = self._in_lesson
         self._in_lesson = all(values.get(tag, 0) >= number for tag, number in self._lessons.items())
-        if counts and self.tag in values and not self.crossing:
-            self._row = [*self._row, Crossing(step, seconds)] if self.is_met_by(values[self.tag]) else []
+        if began_in_lesson and self.tag in values and not self.crossing:
+            if self.is_met_by(values[self.tag]):
+                self._streak.append(Crossing(step, seconds))
+            else:
+                self._streak.clear()

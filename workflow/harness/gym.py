@@ -1,4 +1,4 @@
-"""Reads the account that the built-in player leaves of a Gymnasium environment (builtin_player/gym/main.py)."""
+"""Reads the files in which the built-in player reports on a Gymnasium environment (builtin_player/gym/main.py)."""
 
 import json
 import os
@@ -8,29 +8,32 @@ from typing import Any
 
 from harness.contract import Evaluation, Record
 
-SPECS, FAULT = Path("gymnasium-specs.json"), Path("gymnasium-fault.json")
+SPECS = Path("gymnasium-specs.json")  # the spaces that the environment declares
+FAULT = Path("gymnasium-fault.json")  # its exception, or how it broke the Gymnasium API
 
 
-def ask_for_account() -> None:
-    """Of the players that start from now on."""
+def request_reports() -> None:
+    """Tells the players that start from now on to write their reports into the job's folder, and removes old ones."""
     os.environ["MLAGENTS_BENCH_ACCOUNT"] = str(Path.cwd())
     for path in (SPECS, FAULT):
         path.unlink(missing_ok=True)
 
 
 def read(path: Path) -> dict[str, Any]:
+    """Returns the content of a JSON file, or an empty dictionary if it is missing or garbled."""
     with suppress(FileNotFoundError, ValueError):  # several players may have written it at once
         return dict(json.loads(path.read_text()))
     return {}
 
 
 def scene_of(player: Path) -> dict[str, Any]:
-    """What the player in that folder makes its environment from. Empty if it is another kind of player."""
+    """Returns the scene.json of the Gymnasium player in that folder, or an empty dictionary for any other player."""
     scene = read(player / "scene.json") if (player / "builtin_player").is_dir() else {}
     return scene if scene.get("scene") == "gymnasium" else {}
 
 
-def blame(failed: Record | Evaluation) -> None:
-    """What the environment did says more than the trainer's error."""
+def prefer_reported_fault(failed: Record | Evaluation) -> None:
+    """Replaces a failure's reason with the environment's own fault, if it reported one. That says more."""
     if fault := read(FAULT):
-        failed.reason, failed.traceback = f"the environment failed: {fault['cause']}", fault["traceback"]
+        failed.reason = f"the environment failed: {fault['cause']}"
+        failed.traceback = fault["traceback"]

@@ -1,4 +1,4 @@
-"""A Gymnasium environment that draws itself. It runs in this process, made by its own player's code."""
+"""Runs a Gymnasium environment in this process, so that its rendering can be filmed."""
 
 import os
 import sys
@@ -15,12 +15,15 @@ from harness.job import Failure
 MODE = "rgb_array"
 
 
-class Drawn:
+class RenderedEnvironment:
+    """A Gymnasium environment in `rgb_array` mode. Its player's own code creates it, and converts its spaces."""
+
     def __init__(self, launch: Launch, scene: dict[str, Any], seed: int) -> None:
         player = Path(launch.player).parent
         os.environ.update(SDL_AUDIODRIVER="dummy", SDL_VIDEODRIVER="dummy")  # or pygame looks for a desktop
-        sys.path[:0] = [str(player)]
-        sys.path += [launch.files[DRAWING]] if DRAWING in launch.files else []  # after a pygame of the user's own
+        sys.path.insert(0, str(player))
+        if DRAWING in launch.files:
+            sys.path.append(launch.files[DRAWING])  # last, so that the user's own pygame comes first
         from builtin_player.gym import source
 
         source.enter(player)
@@ -35,22 +38,27 @@ class Drawn:
         self._actions = Actions(self._environment.action_space)
         self.action_spec = ActionSpec(self._actions.continuous, self._actions.branches)
         self.steps_per_second = self._environment.metadata.get("render_fps") or 1
-        self._seen, self._length = self._environment.reset(seed=seed)[0], 0
+        self._observation, _ = self._environment.reset(seed=seed)
+        self._length = 0
 
-    def picture(self) -> Any:
+    def render(self) -> Any:
+        """Returns the current picture as an array of RGB bytes."""
         return np.asarray(self._environment.render(), np.uint8)
 
     def step(self, model: Model) -> None:
-        vector = np.array([self._observations.vector(self._seen)], np.float32)
+        """Takes the model's action, and resets the environment if that ends the episode."""
+        vector = np.array([self._observations.vector(self._observation)], np.float32)
         sensors = np.split(vector, np.cumsum([size for _, size in self._observations.sensors])[:-1], axis=1)
         masks = [np.zeros((1, size), bool) for size in self._actions.branches] or None
-        nothing = np.zeros(1, np.int32)
-        chosen = model(DecisionSteps(sensors, nothing, nothing, masks, nothing, nothing), [self._length])
+        zeros = np.zeros(1, np.int32)
+        chosen = model(DecisionSteps(sensors, zeros, zeros, masks, zeros, zeros), [self._length])
         action = self._actions.action([*chosen.continuous[0], *chosen.discrete[0]])
-        self._seen, _, terminated, truncated, _ = self._environment.step(action)
+        self._observation, _, terminated, truncated, _ = self._environment.step(action)
         self._length += 1
         if terminated or truncated:
-            self._seen, self._length = self._environment.reset()[0], 0
+            self._observation, _ = self._environment.reset()
+            self._length = 0
 
     def close(self) -> None:
+        """Closes the environment."""
         self._environment.close()

@@ -1,4 +1,4 @@
-"""How a job reads its task, fails, and leaves its record."""
+"""What all jobs share: reading their task, failing with a reason, and writing their record."""
 
 import json
 import os
@@ -12,11 +12,12 @@ class Failure(Exception):
 
 
 def read(name: str, kind: type[T]) -> T:
+    """Reads a JSON file in the job's folder as the dataclass `kind`."""
     return from_json(kind, json.loads(Path(name).read_bytes()))
 
 
 def write_record(name: str, record: Record | Evaluation) -> None:
-    """Whole or not at all."""
+    """Writes a record atomically, so that a killed job leaves no partial file."""
     with Path(f"{name}.part").open("w") as part:
         json.dump(as_json(record), part, indent=2)
         part.flush()
@@ -25,7 +26,7 @@ def write_record(name: str, record: Record | Evaluation) -> None:
 
 
 def tail(*logs: Path, lines: int = 15) -> str:
-    """The last lines of each of the logs that exists."""
+    """Returns the last lines of each of the logs that exists."""
     ends = []
     for log in filter(Path.is_file, logs):
         with log.open("rb") as file:

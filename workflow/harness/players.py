@@ -1,4 +1,4 @@
-"""Talks to one player with ML-Agents' low-level API. Probes, evaluations and trainers other than its own do that."""
+"""Drives one player through ML-Agents' low-level API, for probes, evaluations and the trainers that are not its own."""
 
 import time
 from collections.abc import Callable
@@ -16,22 +16,29 @@ from harness.job import Failure, tail
 
 LOGS = (Path("player.log"), Path("Player-0.log"))
 GAVE_UP = "Will perform inference instead"  # a Unity player tries to connect once, logs this, and plays on
-# What mlagents-learn sends where its settings are silent.
-ENGINE = {"width": 84, "height": 84, "quality_level": 5, "time_scale": 20}
-ENGINE |= {"target_frame_rate": -1, "capture_frame_rate": 60}
+# These are mlagents-learn's defaults.
+ENGINE_DEFAULTS = {
+    "width": 84,
+    "height": 84,
+    "quality_level": 5,
+    "time_scale": 20,
+    "target_frame_rate": -1,
+    "capture_frame_rate": 60,
+}
 
 
-class ImpatientCommunicator(RpcCommunicator):
-    """Notices at once that the player has died or given up, where ML-Agents takes a tenth of the time-out."""
+class FailFastCommunicator(RpcCommunicator):
+    """Notices at once that the player has died or given up. ML-Agents takes a tenth of the timeout to notice."""
 
     def initialize(self, inputs: Any, poll_callback: Callable[[], None]) -> Any:
-        """ML-Agents waits for the handshake's second message for ever, so a player that died there would hang us."""
+        """Does the handshake with a timeout on both messages. ML-Agents waits for the second one for ever."""
         self.poll_for_timeout(poll_callback)
         hello = self.unity_to_external.parent_conn.recv().unity_output
         self.exchange(inputs, poll_callback)
         return hello
 
     def poll_for_timeout(self, poll_callback: Callable[[], None]) -> None:
+        """Waits for the player's message. Raises if the player dies, gives up on the trainer, or takes too long."""
         deadline = time.monotonic() + self.timeout_wait
         while not self.unity_to_external.parent_conn.poll(0.1):
             poll_callback()
@@ -42,13 +49,17 @@ class ImpatientCommunicator(RpcCommunicator):
 
 
 class Player(UnityEnvironment):
+    """A UnityEnvironment that is set up from a trainer file, as mlagents-learn would set it up."""
+
     versions: dict[str, str]
 
     def __init__(self, launcher: str, port: int, seed: int, settings: dict[str, Any]) -> None:
-        """`settings` are a trainer file's."""
+        """Starts the player, and connects to it. `settings` is the content of a resolved trainer file."""
         env, engine = settings["env_settings"], settings["engine_settings"]
         configuration, parameters = EngineConfigurationChannel(), EnvironmentParametersChannel()
-        configuration.set_configuration_parameters(**{key: engine.get(key, ENGINE[key]) for key in ENGINE})
+        configuration.set_configuration_parameters(
+            **{key: engine.get(key, ENGINE_DEFAULTS[key]) for key in ENGINE_DEFAULTS}
+        )
         for offset, (name, value) in enumerate(settings.get("environment_parameters", {}).items()):
             _set_parameter(parameters, name, value, seed + offset)
         self.stats = StatsSideChannel()
@@ -75,7 +86,7 @@ class Player(UnityEnvironment):
 
     @staticmethod
     def _get_communicator(worker_id: int, base_port: int, timeout_wait: int) -> RpcCommunicator:
-        return ImpatientCommunicator(worker_id, base_port, timeout_wait)
+        return FailFastCommunicator(worker_id, base_port, timeout_wait)
 
     def _send_academy_parameters(self, parameters: Any) -> Any:
         output = super()._send_academy_parameters(parameters)
@@ -88,18 +99,20 @@ class Player(UnityEnvironment):
 
 
 def behavior_name(wire_name: str) -> str:
+    """Returns a behavior's name without the team that Unity appends to it."""
     return wire_name.partition("?team=")[0]
 
 
 def _set_parameter(channel: EnvironmentParametersChannel, name: str, value: Any, seed: int) -> None:
-    """A curriculum is in its last lesson."""
+    """Sends one environment parameter of a trainer file. For a curriculum, it sends the last lesson."""
     if isinstance(value, dict) and "curriculum" in value:
         value = value["curriculum"][-1]["value"]
     if not isinstance(value, dict):
         channel.set_float_parameter(name, float(value))
         return
     kind, given = value["sampler_type"], value["sampler_parameters"]
-    seed = seed if given.get("seed", -1) == -1 else given["seed"]
+    if given.get("seed", -1) != -1:
+        seed = given["seed"]
     if kind == "constant":
         channel.set_float_parameter(name, given.get("value", 0.0))
     elif kind == "uniform":

@@ -1,4 +1,7 @@
-"""Starts a player briefly and writes down what it takes and gives: questions.json in, answers.json out."""
+"""The job that starts a player briefly before a study, to learn its observations, actions and speed.
+
+It reads questions.json, and writes answers.json. A visit is one start of the player, with one set of arguments.
+"""
 
 import json
 import sys
@@ -18,53 +21,65 @@ from harness.contract import Launch
 from harness.job import Failure, tail
 from harness.loopback import listen_on_loopback
 from harness.players import LOGS, Player
-from harness.system.launching import in_trainers_python, player_launcher, remove_log, start_display
+from harness.system.launching import player_launcher, remove_log, start_display, start_in_trainer_python
 from harness.system.ports import free_ports
 
 STEPS = 20
-TOO_LATE = {
+TIMEOUT_REASONS = {
     "unconnected": "the player never connected",
     "undecided": "the player connected, but no agent asked for a decision",
 }
 
 
 def probe(launch: Launch) -> None:
+    """Makes each requested visit, and asks the trainer whether it accepts each set of settings."""
     questions = json.loads(Path("questions.json").read_text())
     listen_on_loopback()
     if any(visit["graphics"] for visit in questions["visits"]):
         start_display(84, 84)
-    # Importing the trainer takes as long as the visits do, so the two go side by side. `inspect` asks nothing of it.
+    # Importing the trainer takes as long as the visits, so a thread does it meanwhile. `inspect` needs no trainer.
     sys.setswitchinterval(2e-4)  # or the visits' steps, which are timed, would mostly wait for that thread
-    pool, asked = ThreadPoolExecutor(1), questions["trainers"]
-    own = pool.submit(_refusals_of_own_stack, launch, len(asked)) if asked and launch.python else None
-    trainer = pool.submit(trainers.module, launch.trainer) if asked and not own else None
-    visits, failed = [], dict[str, dict[str, Any]]()
+    pool = ThreadPoolExecutor(1)
+    to_check = questions["trainers"]
+    own_stack = trainer = None
+    if to_check and launch.python:
+        own_stack = pool.submit(_refusals_of_own_stack, launch, len(to_check))
+    elif to_check:
+        trainer = pool.submit(trainers.module, launch.trainer)
+
+    visits = []
+    failed: dict[str, dict[str, Any]] = {}  # a failure is not waited for again just because the areas differ
     for visit in questions["visits"]:
-        start = json.dumps([visit["graphics"], visit["player_args"]])  # no second time-out for another count of areas
+        start = json.dumps([visit["graphics"], visit["player_args"]])
         visits.append(failed.get(start) or _visit(launch.player, **visit))
         if "error" in visits[-1]:
             failed[start] = visits[-1]
-    errors = [
-        trainer.result().refusal(one["settings"], visits[one["visit"]].get("behaviors", [])) for one in asked if trainer
-    ]
-    errors += own.result() if own else []
-    unit = {"unit_seconds": _unit_seconds()}  # only now, with the imports over
+
+    errors = []
+    if own_stack:
+        errors = own_stack.result()
+    elif trainer:
+        refusal = trainer.result().refusal
+        errors = [refusal(one["settings"], visits[one["visit"]].get("behaviors", [])) for one in to_check]
+    unit = {"unit_seconds": _unit_seconds()}  # timed only now that the imports are over
     visits = [visit | unit for visit in visits]
     Path("answers.json").write_text(json.dumps({"visits": visits, "trainer_errors": errors}))
 
 
 def _refusals_of_own_stack(launch: Launch, count: int) -> list[str | None]:
+    """Asks the ML-Agents of a user's own stack. Returns a refusal or None for each of the `count` sets of settings."""
     with Path("refusals.log").open("w") as log:
-        in_trainers_python(launch, "harness.trainers.refusals", log).wait()
+        start_in_trainer_python(launch, "harness.trainers.refusals", log).wait()
     if not Path("refusals.json").exists():
         return [f"ML-Agents cannot be imported in this stack: {tail(Path(log.name), lines=8)}"] * count
     return list(json.loads(Path("refusals.json").read_bytes()))
 
 
 def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], timeout_wait: int) -> dict[str, Any]:
+    """Starts the player once. Returns what `_inspect` found, or else the `error` and what is known of its cause."""
     for log in LOGS:
         remove_log(log)
-    gym.ask_for_account()
+    gym.request_reports()
     env = {"num_areas": areas, "env_args": player_args, "timeout_wait": timeout_wait}
     settings = {"env_settings": env, "engine_settings": {"no_graphics": not graphics}}
     kind = "unconnected"
@@ -73,15 +88,16 @@ def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], 
             player = Player(player_launcher(executable), port, 0, settings)
             kind = "undecided"
             try:
-                seen = _look_around(player)
+                seen = _inspect(player)
             finally:
                 with suppress(UnityException, OSError):
                     player.close()
-        if "fix" not in gym.read(gym.FAULT):  # an exception in a step fails its runs, and a broken promise the study
+        # A fault with a fix is a breach of the Gymnasium API, and stops the study. An exception fails only its runs.
+        if "fix" not in gym.read(gym.FAULT):
             return seen
         error = ""
     except UnityTimeOutException:
-        error = f"{TOO_LATE[kind]} within {timeout_wait} s (timeout_wait)"
+        error = f"{TIMEOUT_REASONS[kind]} within {timeout_wait} s (timeout_wait)"
     except Failure as failure:
         kind, error = "unconnected", str(failure)
     except (UnityException, RuntimeError) as failure:
@@ -94,17 +110,20 @@ def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], 
     return {"error": error, "kind": kind, "log_end": tail(*LOGS)}
 
 
-def _look_around(player: Player) -> dict[str, Any]:
+def _inspect(player: Player) -> dict[str, Any]:
+    """Steps the player a few times, and returns its behaviors, its versions and its speed."""
     player.begin()
     agents: dict[str, set[int]] = {}
-    grouped, decisions, seconds = set(), 0, []
+    grouped = set()
+    decisions = 0
+    seconds = []
     with suppress(UnityException, RuntimeError):  # a player that dies this late fails its runs, not the study
         for _ in range(STEPS):
             for name in player.behavior_specs:
-                asking, _ = player.get_steps(name)
-                agents.setdefault(name, set()).update(asking.agent_id.tolist())
-                decisions += len(asking)
-                if np.any(asking.group_id):
+                decision_steps, _ = player.get_steps(name)
+                agents.setdefault(name, set()).update(decision_steps.agent_id.tolist())
+                decisions += len(decision_steps)
+                if np.any(decision_steps.group_id):
                     grouped.add(name)
             began = time.perf_counter()
             player.step()
@@ -114,17 +133,21 @@ def _look_around(player: Player) -> dict[str, Any]:
         _describe(name, spec) | {"agents": len(agents.get(name, ())), "grouped": name in grouped} | declared
         for name, spec in player.behavior_specs.items()
     ]
-    versions = {"mlagents": version("mlagents_envs")} | ({"gymnasium": version("gymnasium")} if declared else {})
+    versions = {"mlagents": version("mlagents_envs")}
+    if declared:
+        versions["gymnasium"] = version("gymnasium")
     pace = {"step_seconds": min(seconds), "decisions": decisions / len(seconds)} if seconds and decisions else None
     return {"behaviors": behaviors, "versions": player.versions | versions, "pace": pace}
 
 
 def _unit_seconds() -> float:
-    """This host's time for a fixed piece of Python, in which the driver reckons the trainer's costs."""
+    """Times a fixed piece of Python. The driver estimates the trainer's costs on this host in multiples of that."""
     return min(timeit.repeat(lambda: sorted({str(number): number for number in range(10_000)}), number=1, repeat=20))
 
 
 def _describe(wire_name: str, spec: Any) -> dict[str, Any]:
+    """Returns a behavior's name, its team, and the shapes and bounds of its observations and actions."""
+
     def array(name: str, shape: tuple[int, ...], dtype: str, low: object, high: object) -> dict[str, Any]:
         return {"name": name, "shape": list(shape), "dtype": dtype, "minimum": low, "maximum": high}
 

@@ -2,12 +2,15 @@
 
 import re
 
+from harness.monitor import PLAYER_QUIT
 from harness.system.processes import describe_exit
-from harness.watch import PLAYER_QUIT
 
 
 def explain(error: str | None, status: int | None, out_of_memory: bool, timeout_wait: int) -> str:
-    """`error` is the trainer's exception, and `status` its exit status if it ended by itself."""
+    """Returns the reason for a failed run.
+
+    `error` is the trainer's exception, if it reported one. `status` is its exit status, if it ended by itself.
+    """
     memory_hint = ": the system ran out of memory. Use fewer players or a smaller buffer" if out_of_memory else ""
     if error is None:
         return f"the trainer {describe_exit(status or 0)}{memory_hint}"

@@ -17,8 +17,8 @@ from harness.contract import INTERRUPTED, RECORD, SPEC, Launch, Record, Spec, fr
 from harness.editor import Editor
 from harness.job import Failure, read, tail, write_record
 from harness.system import accounting
-from harness.system.channel import open_to
-from harness.system.launching import in_trainers_python, player_launcher, start_display
+from harness.system.channel import start_connected
+from harness.system.launching import player_launcher, start_display, start_in_trainer_python
 from harness.system.ports import free_ports
 from harness.system.processes import CAN_PIN, Interrupted, cpus, end_descendants, threads
 from harness.trainers.arguments import TrainerArguments
@@ -36,20 +36,28 @@ def start_trainer(launch: Launch, arguments: TrainerArguments) -> tuple["subproc
 
         def start(channel: int, inherited: Sequence[int]) -> "subprocess.Popen[bytes]":
             module = f"harness.trainers.{launch.trainer}"
-            return in_trainers_python(launch, module, log, [str(channel), arguments.to_json()], inherited)
+            return start_in_trainer_python(launch, module, log, [str(channel), arguments.to_json()], inherited)
 
-        return open_to(start, IMPORT_SECONDS)
+        return start_connected(start, IMPORT_SECONDS)
 
 
 class Supervisor:
+    """Reads the trainer's messages (see monitor.py) into the record, and fails the run if it dies or hangs."""
+
     def __init__(self, spec: Spec, record: Record, trainer: "subprocess.Popen[bytes]", channel: socket.socket) -> None:
-        self._spec, self._record, self._trainer, self._channel, self._stopped = spec, record, trainer, channel, False
+        self._spec = spec
+        self._record = record
+        self._trainer = trainer
+        self._channel = channel
+        self._stopped = False  # the trainer has reported its outcome
         self._error: str | None = None
-        self._accountant: accounting.Accountant | None = None
+        self._meter: accounting.UsageMeter | None = None
         self._oom_kills = accounting.oom_kills()
         self._worker_dead_since = math.inf
-        self._hard_stop = self._time_left = self._deadline = math.inf
-        self._overdue = ""
+        self._hard_stop = math.inf  # the end of the budget's seconds, plus the grace period
+        self._time_left = math.inf  # until the hard stop, while the clock is paused
+        self._deadline = math.inf  # for the trainer's next message
+        self._deadline_reason = ""  # the reason to give if that deadline passes
 
     def run(self) -> None:
         """Returns when the run has ended well, and raises Failure otherwise."""
@@ -66,86 +74,92 @@ class Supervisor:
                         self._receive(json.loads(message))
                     if not received:
                         time.sleep(0.01)
-                if self._accountant and not self._stopped:
-                    self._accountant.sample_if_due()
+                if self._meter and not self._stopped:
+                    self._meter.sample_if_due()
                     self._check_workers()
         finally:
-            self._close_accounts()
+            self._record_usage()
         if status is None and self._error is None:
-            raise Failure(self._overdue)
+            raise Failure(self._deadline_reason)
         if self._error or status or not self._stopped:
             out_of_memory = accounting.oom_kills() > self._oom_kills
             timeout_wait = self._spec.trainer["env_settings"]["timeout_wait"]
             raise Failure(reasons.explain(self._error, status, out_of_memory, timeout_wait))
 
     def _receive(self, message: dict[str, Any]) -> None:
+        """Handles one message. The trainer waits for a byte in reply to `pause`, `resume` and `stop`."""
         event, limits = message.pop("event"), self._spec.limits
         if event == "start":
-            self._record.clock_start, self._record.torch_threads = message["clock_start"], message["threads"]
-            self._accountant = accounting.Accountant(self._trainer.pid)
+            self._record.clock_start = message["clock_start"]
+            self._record.torch_threads = message["threads"]
+            self._meter = accounting.UsageMeter(self._trainer.pid)
             self._hard_stop = time.monotonic() + (self._spec.budget.seconds or math.inf) + limits.grace_seconds
         elif event == "progress":
-            with suppress(OSError):  # the launcher is gone, and the lifeline is about to say so
+            with suppress(OSError):  # the driver is gone. Our standard input has closed too, which stops the job.
                 os.write(1, json.dumps(message).encode() + b"\n")
-        elif event == "pause" and self._accountant:
-            self._accountant.pause()
-            self._hard_stop, self._time_left = math.inf, self._hard_stop - time.monotonic()
+        elif event == "pause" and self._meter:
+            self._meter.pause()
+            self._time_left = self._hard_stop - time.monotonic()
+            self._hard_stop = math.inf
             self._channel.send(b".")
-        elif event == "resume" and self._accountant:
-            self._accountant.resume()
+        elif event == "resume" and self._meter:
+            self._meter.resume()
             self._hard_stop = time.monotonic() + self._time_left
             self._channel.send(b".")
         elif event == "record":
             vars(self._record).update(message)
         elif event == "stop":
-            self._close_accounts()
-            ended, self._stopped = from_json(Record, message), True
-            vars(self._record).update({name: getattr(ended, name) for name in message})
+            self._record_usage()
+            self._stopped = True
+            reported = from_json(Record, message)
+            vars(self._record).update({name: getattr(reported, name) for name in message})
             self._channel.send(b".")
         else:
             self._error = message["error"]
             self._set_deadline(AFTER_ERROR_SECONDS, "")
         if self._error is None:
-            self._expect_more(stopping=self._stopped)
+            self._renew_deadline()
 
-    def _expect_more(self, stopping: bool) -> None:
+    def _renew_deadline(self) -> None:
         limits = self._spec.limits
-        if stopping:
+        if self._stopped:
             self._set_deadline(limits.grace_seconds, "the trainer did not save its model and exit within {} s")
         elif time.monotonic() + limits.stall_seconds < self._hard_stop:
             self._set_deadline(limits.stall_seconds, "the trainer hung: it made no progress for {} s")
         else:
             self._deadline = self._hard_stop
-            self._overdue = f"the trainer hung: it had not stopped {limits.grace_seconds} s after its budget"
+            self._deadline_reason = f"the trainer hung: it had not stopped {limits.grace_seconds} s after its budget"
 
     def _check_workers(self) -> None:
-        """The trainer waits for ever for a worker that was killed, or trains on with one player too few."""
-        if self._error or not (self._accountant and self._accountant.worker_ended):
+        """Fails the run if a worker was killed. The trainer would wait for ever, or go on with one player fewer."""
+        if self._error or not (self._meter and self._meter.worker_ended):
             return
         self._worker_dead_since = min(self._worker_dead_since, time.monotonic())
         if time.monotonic() - self._worker_dead_since > DEAD_WORKER_SECONDS:
             self._receive({"event": "error", "error": "one of its workers was killed"})
 
-    def _set_deadline(self, seconds: float, overdue: str) -> None:
-        self._deadline, self._overdue = time.monotonic() + seconds, overdue.format(seconds)
+    def _set_deadline(self, seconds: float, reason: str) -> None:
+        self._deadline = time.monotonic() + seconds
+        self._deadline_reason = reason.format(seconds)
 
-    def _close_accounts(self) -> None:
-        if self._accountant and not self._record.usage:
-            self._record.usage = self._accountant.close()
+    def _record_usage(self) -> None:
+        if self._meter and not self._record.usage:
+            self._record.usage = self._meter.close()
 
 
 def train(launch: Launch) -> None:
     """Trains the run that spec.json describes, and writes run.json however it ends."""
     began, record = time.time(), launch.record
     record.launch_seconds = record.launched and began - record.launched
-    record.cpu_set, record.system_packages = cpus(), accounting.system_packages() if record.image else None
+    record.cpu_set = cpus()
+    record.system_packages = accounting.system_packages() if record.image else None
     record.pinned = None if CAN_PIN else False
     try:
         _train(read(SPEC, Spec), launch)
     except Failure as failure:
         record.outcome, record.reason = "failed", str(failure)
         record.log_end = tail(Path("trainer.log"), *PLAYER_LOGS)
-        gym.blame(record)
+        gym.prefer_reported_fault(record)
     except Interrupted:
         record.outcome, record.reason = "failed", INTERRUPTED
     end_descendants()
@@ -155,9 +169,11 @@ def train(launch: Launch) -> None:
 
 
 def _train(spec: Spec, launch: Launch) -> None:
+    """Runs the trainer, and then checks that the areas took effect and that it saved its models."""
     record, engine = launch.record, spec.trainer["engine_settings"]
-    players, areas = (spec.trainer["env_settings"][key] for key in ("num_envs", "num_areas"))
-    gym.ask_for_account()
+    players = spec.trainer["env_settings"]["num_envs"]
+    areas = spec.trainer["env_settings"]["num_areas"]
+    gym.request_reports()
     if not engine["no_graphics"]:
         start_display(engine["width"], engine["height"])
     with free_ports(players) as port:
@@ -178,6 +194,7 @@ def _train(spec: Spec, launch: Launch) -> None:
 
 
 def _renderer() -> str | None:
+    """Returns the graphics renderer that the player's log names, if it names one."""
     for log in filter(Path.is_file, PLAYER_LOGS):
         with log.open(errors="replace") as file:
             if named := re.search(r"^\s*Renderer: +(.+)", file.read(1 << 20), re.MULTILINE):

@@ -1,4 +1,4 @@
-"""What a run used, and what else the machine was doing meanwhile."""
+"""Measures a run's CPU time and memory, and what else the machine was doing meanwhile."""
 
 import math
 import os
@@ -13,23 +13,24 @@ from harness.system.kind import LINUX, WINDOWS
 from harness.system.processes import UNREADABLE, cpus, descendants
 
 MB = 1024 * 1024
-SAMPLING_SHARE = 0.002  # of one core, at most: reading memory maps is the costly part
+SAMPLING_SHARE = 0.002  # sampling may take at most this share of one core. Reading memory maps is costly.
 CGROUPS = Path("/sys/fs/cgroup")
 
 
 def counters(path: Path) -> dict[str, int]:
-    """A kernel file of `name number` lines; empty where the kernel does not offer it."""
+    """Reads a kernel file of `name number` lines. Returns an empty dictionary if the kernel has no such file."""
     with suppress(OSError):
         return {name: int(value) for name, value in map(str.split, path.read_text().splitlines())}
     return {}
 
 
 def oom_kills() -> int:
+    """Returns how many processes the kernel has killed for lack of memory since it started."""
     return counters(Path("/proc/vmstat")).get("oom_kill", 0)
 
 
 def throttled_seconds(membership: str, root: Path = CGROUPS) -> float:
-    """Time that a CPU quota held back our cgroup or one above it, given the text of /proc/self/cgroup."""
+    """Returns how long a CPU quota has held back our cgroup, or one above it. `membership` is /proc/self/cgroup."""
     worst = 0.0
     for line in membership.splitlines():
         _, controllers, group = line.split(":", 2)
@@ -42,11 +43,13 @@ def throttled_seconds(membership: str, root: Path = CGROUPS) -> float:
 
 
 def system_packages() -> list[str]:
+    """Returns the image's Debian packages, each as name=version."""
     query = ["dpkg-query", "--show", "--showformat=${Package}=${Version} "]
     return subprocess.run(query, capture_output=True, text=True).stdout.split()
 
 
 def machine_counters() -> dict[str, float]:
+    """Returns running totals: busy time on the job's CPUs, and on Linux also steal time, throttling and swapping."""
     if not LINUX:
         times = psutil.cpu_times(percpu=True)
         return {"busy_seconds": sum(times[cpu].user + times[cpu].system for cpu in cpus())}
@@ -55,7 +58,8 @@ def machine_counters() -> dict[str, float]:
     for name, *fields in map(str.split, Path("/proc/stat").read_text().splitlines()):
         if name in ours:  # psutil numbers the CPUs by their place in this list, which lacks those that are offline
             user, nice, system, _, _, _, _, stolen = (int(field) / os.sysconf("SC_CLK_TCK") for field in fields[:8])
-            busy, steal = busy + user + nice + system, steal + stolen
+            busy += user + nice + system
+            steal += stolen
     memory = counters(Path("/proc/vmstat"))
     return {
         "busy_seconds": busy,
@@ -66,7 +70,7 @@ def machine_counters() -> dict[str, float]:
 
 
 def _memory(process: psutil.Process, side: str) -> tuple[int, int]:
-    """The bytes of its share of memory, and apart from those, for the trainer, of the files that it has mapped."""
+    """Returns the bytes of a process's share of memory. For the trainer, its mapped files are the second number."""
     if not LINUX:
         return process.memory_info().rss, 0
     if side == "trainer":
@@ -77,43 +81,51 @@ def _memory(process: psutil.Process, side: str) -> tuple[int, int]:
     return process.memory_full_info().pss, 0
 
 
-class Accountant:
-    """Follows the job's processes from the start of the clock.
+class UsageMeter:
+    """Samples the CPU time and the memory of the job's processes, from the start of the clock.
 
-    The trainer is its main process and its workers. Everything else counts as players, Xvfb and the Editor too.
-    Memory is the proportional set size, so pages that forked workers share count once. The trainer's libraries
-    count in full, once: another run on the host may have them mapped too, and must not take a share.
-    Other systems than Linux know no shares, so there a shared page counts in each process.
+    Each process is on one of two sides. "trainer" is the main process and its workers. "players" is everything else,
+    with Xvfb and the Editor.
+
+    Memory is the proportional set size (PSS), so a page that forked workers share counts once. The trainer's libraries
+    count once in full, because their share would otherwise shrink whenever another run on the host maps them. Only
+    Linux has PSS. Elsewhere a shared page counts in each process.
     """
 
     def __init__(self, trainer: int) -> None:
         self._trainer = psutil.Process(trainer)
         self._command = self._trainer.cmdline()
         self.worker_ended = False
-        self._cpu: dict[psutil.Process, tuple[str, float]] = {}
+        self._cpu: dict[
+            psutil.Process, tuple[str, float]
+        ] = {}  # each process's side and CPU seconds, even after its end
         self._peaks = {"trainer": 0.0, "players": 0.0, "all": 0.0}
         self._next_sample = 0.0
         self._load = {} if WINDOWS else {"load_at_start": os.getloadavg()[0]}
-        self._machine = machine_counters()
+        self._machine_before = machine_counters()
         self._cpu_before = {"trainer": 0.0, "players": 0.0}
         self.sample()
         self._cpu_before = self._cpu_seconds()
 
     def sample_if_due(self) -> None:
+        """Takes a sample, unless the last one was too recent."""
         if time.monotonic() >= self._next_sample:
             self.sample()
 
     def pause(self) -> None:
-        """What happens until `resume` is left out."""
+        """Stops counting until `resume`."""
         self.sample()
-        self._at_pause, self._next_sample = (self._cpu_seconds(), machine_counters()), math.inf
+        self._cpu_at_pause = self._cpu_seconds()
+        self._machine_at_pause = machine_counters()
+        self._next_sample = math.inf
 
     def resume(self) -> None:
-        (cpu, machine), now = self._at_pause, machine_counters()
-        self._machine = {name: before + now[name] - machine[name] for name, before in self._machine.items()}
+        """Counts again, and leaves out all that was used since `pause`."""
+        for name, value in machine_counters().items():
+            self._machine_before[name] += value - self._machine_at_pause[name]
         self.sample()
-        since = self._cpu_seconds()
-        self._cpu_before = {side: before + since[side] - cpu[side] for side, before in self._cpu_before.items()}
+        for side, seconds in self._cpu_seconds().items():
+            self._cpu_before[side] += seconds - self._cpu_at_pause[side]
 
     def _side(self, process: psutil.Process) -> str:
         if not LINUX:
@@ -125,27 +137,37 @@ class Accountant:
         return "trainer" if process.cmdline() == self._command else "players"
 
     def _is_spawned_trainer(self, process: psutil.Process) -> bool:
-        """Workers are new Pythons there. On Windows, a virtual environment's Python also starts the real one."""
+        """Recognizes the trainer's processes where they are spawned and not forked.
+
+        Each worker is then a new Python. On Windows, a virtual environment's Python also starts the real one.
+        """
         trainers = {known.pid for known, (side, _) in self._cpu.items() if side == "trainer"}
-        if process == self._trainer or process.ppid() not in trainers:
-            return process == self._trainer
+        if process == self._trainer:
+            return True
+        if process.ppid() not in trainers:
+            return False
         command = process.cmdline()
         return command[1:] == self._command[1:] or "--multiprocessing-fork" in command
 
     def sample(self) -> None:
+        """Reads each process's CPU time and memory, and notes whether one of the trainer's workers has ended."""
         began = time.thread_time()
-        memory, libraries = {"trainer": 0.0, "players": 0.0}, 0.0
+        memory = {"trainer": 0.0, "players": 0.0}
+        libraries = 0.0
         unseen = {process for process, (side, _) in self._cpu.items() if side == "trainer"}
         for process in descendants():
             unseen.discard(process)  # one that cannot be read just now has not ended
             with suppress(*UNREADABLE), process.oneshot():
                 side = self._side(process)
-                self.worker_ended |= LINUX and side == "trainer" and process.status() == psutil.STATUS_ZOMBIE
+                if LINUX and side == "trainer" and process.status() == psutil.STATUS_ZOMBIE:
+                    self.worker_ended = True
                 times = process.cpu_times()
                 self._cpu[process] = side, times.user + times.system
                 own, mapped = _memory(process, side)
-                memory[side], libraries = memory[side] + own / MB, max(libraries, mapped / MB)
-        self.worker_ended |= bool(unseen) and not LINUX
+                memory[side] += own / MB
+                libraries = max(libraries, mapped / MB)
+        if unseen and not LINUX:
+            self.worker_ended = True
         memory["trainer"] += libraries
         for side, used in (*memory.items(), ("all", sum(memory.values()))):
             self._peaks[side] = max(self._peaks[side], used)
@@ -158,7 +180,8 @@ class Accountant:
         }
 
     def close(self) -> dict[str, float]:
-        machine = {name: value - self._machine[name] for name, value in machine_counters().items()}
+        """Takes a last sample, and returns the `usage` of run.json."""
+        machine = {name: value - self._machine_before[name] for name, value in machine_counters().items()}
         self.sample()
         cpu = self._cpu_seconds()
         usage = {

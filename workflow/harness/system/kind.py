@@ -1,5 +1,7 @@
-"""Which system this is. A user's own Python imports this too."""
+"""Which operating system this is. A user's own Python imports this too."""
 
 import sys
 
-LINUX, WINDOWS, MACOS = (sys.platform == name for name in ("linux", "win32", "darwin"))
+LINUX = sys.platform == "linux"
+WINDOWS = sys.platform == "win32"
+MACOS = sys.platform == "darwin"

@@ -1,4 +1,4 @@
-"""How a job starts its trainer and its players, and gives them a display."""
+"""Starts a job's trainer and its players, and gives the players a display."""
 
 import json
 import os
@@ -21,14 +21,15 @@ LAUNCHER = "start-player"
 RELEASE_SECONDS = 10
 
 
-def in_trainers_python(
+def start_in_trainer_python(
     launch: Launch, module: str, log: TextIO, arguments: Sequence[str] = (), inherited: Sequence[int] = ()
 ) -> "subprocess.Popen[bytes]":
+    """Starts a module in the trainer's Python, which may be a user's own. It inherits the `inherited` descriptors."""
     environment = dict(os.environ)
     if launch.python:  # its packages may be those of `pip install --user`
         environment.pop("PYTHONNOUSERSITE", None)
     if not launch.gpu:  # where it sees one, ML-Agents makes its tensors there, even when it is told to use the CPU
-        environment["CUDA_VISIBLE_DEVICES"] = "-1"  # to Windows, an empty variable is none
+        environment["CUDA_VISIBLE_DEVICES"] = "-1"  # not empty, since Windows drops an empty variable
     command = [launch.python or sys.executable, "-u", "-m", module, *arguments]
     return subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, pass_fds=inherited
@@ -39,7 +40,7 @@ def _write_launcher(command: str) -> str:
     """Writes the script that the trainer starts as its player, and returns its path.
 
     The trainer deletes `.app`, `.exe` and `.x86_64` from anywhere in a player's path, reads the rest as a glob, and
-    discards the player's output. A script with a plain relative name gets round all three.
+    discards the player's output. A script with a plain relative name avoids all three problems.
     """
     script = Path(f"{LAUNCHER}.app", "Contents", "MacOS", LAUNCHER) if MACOS else Path(LAUNCHER)
     script.parent.mkdir(parents=True, exist_ok=True)
@@ -49,8 +50,11 @@ def _write_launcher(command: str) -> str:
 
 
 def _write_relay(command: list[str] | None) -> str:
-    """On Windows the trainer starts only an .exe. This is such a one as pip makes for a command."""
-    relay.ORDERS.write_text(json.dumps(command))
+    """Writes a launcher that runs relay.py, and returns its path. A `command` of None means the waiting Editor.
+
+    On Windows the trainer can start only an .exe, so this makes one, as pip does for a console script.
+    """
+    relay.COMMAND_FILE.write_text(json.dumps(command))
     if not WINDOWS:
         return _write_launcher(f"exec {shlex.quote(sys.executable)} -m {relay.__name__}")
     if not Path(f"{LAUNCHER}.exe").exists():
@@ -63,9 +67,10 @@ def _write_relay(command: list[str] | None) -> str:
 
 
 def player_launcher(player: str) -> str:
+    """Writes the launcher for a built player, and returns the path to give to the trainer."""
     path = Path(player)
-    if WINDOWS:  # the driver lets through no other script than one in Python
-        return _write_relay([*([] if path.suffix.lower() == ".exe" else [sys.executable]), str(path)])
+    if WINDOWS:  # the driver accepts only an .exe or a Python script there
+        return _write_relay([str(path)] if path.suffix.lower() == ".exe" else [sys.executable, str(path)])
     if path.is_dir():  # a macOS bundle, whose program has the name of the product
         player = str(min((path / "Contents" / "MacOS").glob("[!.]*")))
     elif path.with_name("UnityPlayer.so").exists():
@@ -74,7 +79,7 @@ def player_launcher(player: str) -> str:
 
 
 def remove_log(log: Path) -> None:
-    """Windows deletes no file that a player, which has just been killed, still has open."""
+    """Deletes a log, and retries for a while. Windows refuses as long as a dying player has the file open."""
     deadline = time.monotonic() + RELEASE_SECONDS
     while log.exists() and time.monotonic() < deadline:
         try:
@@ -84,7 +89,7 @@ def remove_log(log: Path) -> None:
 
 
 def editor_launcher(pid: int) -> str:
-    """Presses Play, and ends as the Editor does: a crash must not pass for a player that quit."""
+    """Writes a launcher that presses Play and exits with the Editor's status, and returns its path."""
     if not LINUX:
         return _write_relay(None)
     return _write_launcher(
@@ -94,9 +99,9 @@ def editor_launcher(pid: int) -> str:
 
 
 def offer_display() -> None:
-    """Some Unity 6 players crash without an X server even under -nographics. They draw nothing on this one."""
+    """Starts an X server if there is none and Xvfb exists. Some Unity 6 players need one even with -nographics."""
     if "DISPLAY" not in os.environ and shutil.which("Xvfb"):
-        with suppress(Failure):  # most do without
+        with suppress(Failure):  # most players need none
             start_display(0, 0)
 
 
@@ -108,6 +113,7 @@ def start_display(width: int, height: int) -> None:
     with Path("xvfb.log").open("w") as log:
         command = ["Xvfb", "-displayfd", "1", "-screen", "0", screen, "-nolisten", "tcp", "-noreset"]
         server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, text=True)
-    if not (server.stdout and (number := server.stdout.readline().strip())):
+    number = server.stdout.readline().strip() if server.stdout else ""
+    if not number:
         raise Failure(f"Xvfb did not start: {tail(Path('xvfb.log'))}")
     os.environ["DISPLAY"] = f":{number}"

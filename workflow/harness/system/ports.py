@@ -13,11 +13,11 @@ PORTS = range(15005, 32000)  # below the kernel's range for outgoing connections
 
 @contextmanager
 def free_ports(count: int) -> Iterator[int]:
-    """The first of `count` free ports in a row, which no other job takes meanwhile.
+    """Reserves `count` consecutive free ports against other jobs, and yields the first.
 
-    Seconds pass before a trainer listens, and gRPC lets two servers share a port. So each port is claimed first, as an
-    abstract socket: like the port, that name belongs to the network namespace, and is free once its process has died.
-    Other systems have no such names, and run one job at a time.
+    Seconds pass before a trainer listens, and gRPC lets two servers share a port. So on Linux each port is claimed by
+    binding an abstract socket that is named after it. Like the port, that name belongs to the network namespace, and is
+    freed when its process dies. Other systems have no abstract sockets, and run one job at a time.
     """
     addresses = loopback_addresses()
     for first in range(PORTS.start, PORTS.stop - count + 1, count):

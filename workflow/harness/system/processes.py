@@ -1,4 +1,4 @@
-"""The job's processes: their CPUs, their signals, and that none outlives the job."""
+"""Pins the job to its CPUs, handles its signals, and makes sure that none of its processes outlives it."""
 
 import _thread
 import ctypes
@@ -22,7 +22,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.Signals["SIGBREAK" if WIND
 CAN_PIN = not MACOS
 # On Windows, psutil passes a plain OSError on for a process that is just starting or ending.
 UNREADABLE = (psutil.Error, OSError)
-LEAST_EXCEPTION = 0x8000_0000  # Windows' codes for a crash, which are known in hexadecimal
+FIRST_CRASH_STATUS = 0x8000_0000  # from here up, a status is a Windows exception code, which people know in hexadecimal
 
 
 class Interrupted(BaseException):
@@ -30,39 +30,50 @@ class Interrupted(BaseException):
 
 
 def cpus() -> list[int]:
+    """Returns the numbers of the CPUs that the job may use."""
     return psutil.Process().cpu_affinity() if CAN_PIN else list(range(os.cpu_count() or 1))
 
 
 def threads(asked: int | None) -> int:
-    """By default ML-Agents' own rule (half the CPUs, from 1 to 4), but on the job's CPUs and not on the host's."""
+    """Returns the trainer's number of compute threads: `asked`, or else half of the job's CPUs, from 1 to 4.
+
+    That default is ML-Agents' own rule, except that ML-Agents counts the host's CPUs.
+    """
     return asked or max(1, min(4, len(cpus()) // 2))
 
 
 def describe_exit(status: int) -> str:
+    """Words an exit status, as in "was killed by SIGKILL"."""
     if status < 0:
         return f"was killed by {signal.Signals(-status).name}"
-    return f"exited with status {f'0x{status:X}' if status >= LEAST_EXCEPTION else status}"
+    if status >= FIRST_CRASH_STATUS:
+        return f"exited with status 0x{status:X}"
+    return f"exited with status {status}"
 
 
 @cache
-def _tree() -> "windows.Tree":
-    return windows.Tree(os.getpid())
+def _job_object() -> "windows.JobObject":
+    return windows.JobObject(os.getpid())
 
 
 def descendants() -> list[psutil.Process]:
-    """Orphans too, each after its parent. The trainer starts each player in a session of its own."""
+    """Returns all processes that the job has started, orphans included, with each parent before its children.
+
+    A process group would not find them all, because the trainer starts each player in a session of its own.
+    """
     if WINDOWS:
         found = []
-        for pid in (pid for pid in _tree().pids() if pid != os.getpid()):
-            with suppress(*UNREADABLE):
-                found.append(psutil.Process(pid))
+        for pid in _job_object().pids():
+            if pid != os.getpid():
+                with suppress(*UNREADABLE):
+                    found.append(psutil.Process(pid))
         return found
     children = psutil.Process().children(recursive=True)
-    return children if LINUX else list(dict.fromkeys([*children, *_marked()]))
+    return children if LINUX else list(dict.fromkeys([*children, *_with_job_variable()]))
 
 
-def _marked() -> Iterator[psutil.Process]:
-    """macOS gives an orphan to launchd, but it keeps the job's variable."""
+def _with_job_variable() -> Iterator[psutil.Process]:
+    """Yields the processes that have the job's environment variable. On macOS, only that identifies an orphan."""
     for process in psutil.process_iter(["environ"]):
         if process.pid != os.getpid() and (process.info["environ"] or {}).get(JOB_VARIABLE) == os.environ[JOB_VARIABLE]:
             yield process
@@ -70,16 +81,19 @@ def _marked() -> Iterator[psutil.Process]:
 
 @contextmanager
 def contained(pinned_to: list[int]) -> Iterator[None]:
-    """Raises Interrupted on a signal or when the launcher goes away, and ends every descendant on the way out."""
+    """Runs the block on those CPUs, and ends all of its processes afterwards.
+
+    A stop signal, or the end of the driver, raises Interrupted inside the block.
+    """
     if pinned_to and CAN_PIN:
         psutil.Process().cpu_affinity(pinned_to)
     if WINDOWS:
-        _tree()
-    elif LINUX:  # we stay their ancestor whoever dies
+        _job_object()
+    elif LINUX:  # orphans then become our children, so that we can still find them
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     for number in STOP_SIGNALS:
         signal.signal(number, _interrupt)
-    threading.Thread(target=_watch_lifeline, daemon=True).start()
+    threading.Thread(target=_interrupt_when_stdin_closes, daemon=True).start()
     try:
         with suppress(Interrupted):
             yield
@@ -97,11 +111,11 @@ def _ignore_stop_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
-def _watch_lifeline() -> None:
-    """The launcher holds our standard input open, so it closes even when the launcher is killed outright."""
+def _interrupt_when_stdin_closes() -> None:
+    """Stops the job when its standard input closes, as it does even if the driver is killed outright."""
     while windows.read(0) if WINDOWS else os.read(0, 1024):
         pass
-    if WINDOWS:  # no signal ends a wait there, so the main thread is given what it may be waiting for
+    if WINDOWS:  # a signal does not end a wait there, so we also end the processes that it may be waiting for
         _thread.interrupt_main(signal.SIGTERM)
         _end_all()
     else:
@@ -109,15 +123,19 @@ def _watch_lifeline() -> None:
 
 
 def end_descendants() -> None:
+    """Ends all processes that the job has started. From here on, stop signals are ignored."""
     _ignore_stop_signals()
     _end_all()
 
 
 def _end_all() -> None:
-    patience = 2.0  # lets Xvfb remove its socket
+    gently = True  # the first round asks them to end, which lets Xvfb remove its socket
     while processes := descendants():
         for process in processes:
             with suppress(*UNREADABLE):
-                (process.terminate if patience else process.kill)()
-        psutil.wait_procs(processes, timeout=patience or 0.5)
-        patience = 0
+                if gently:
+                    process.terminate()
+                else:
+                    process.kill()
+        psutil.wait_procs(processes, timeout=2 if gently else 0.5)
+        gently = False

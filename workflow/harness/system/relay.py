@@ -1,4 +1,4 @@
-"""What the trainer starts as its player where no shell script will do. It does what start-player.json says."""
+"""The program that the trainer starts as its player on systems where a shell script cannot do that job."""
 
 import json
 import os
@@ -10,21 +10,22 @@ from pathlib import Path
 
 from harness.system.kind import WINDOWS
 
-ORDERS = Path("start-player.json")  # the player's command, or null for an Editor that is waiting
+COMMAND_FILE = Path("start-player.json")  # the player's command, or null for an Editor that is waiting
 
 
-def _player(command: list[str]) -> int:
+def _run_player(command: list[str]) -> int:
     with Path("player.log").open("ab") as log:
         player = subprocess.Popen([*command, *sys.argv[1:]], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     if WINDOWS:
         from harness.system import windows
 
-        with suppress(windows.Refused):  # it has ended already
-            _tied = windows.Tree(player.pid)  # the trainer kills us, and means the player
+        with suppress(windows.ApiError):  # it has ended already
+            _job = windows.JobObject(player.pid)  # when the trainer kills this process, the player dies too
     return player.wait()
 
 
-def _editor() -> int:
+def _press_play() -> int:
+    """Tells the waiting Editor to play, and returns its exit status when it has ended."""
     Path("editor.play").touch()
     status = Path("editor.status")
     while not (status.exists() and status.read_text()):
@@ -33,9 +34,12 @@ def _editor() -> int:
 
 
 def main() -> None:
-    command = json.loads(ORDERS.read_bytes())
-    status = _player(command) if command else _editor()
-    os._exit(status - 2**32 * (status >= 2**31))  # Windows' statuses are unsigned, and this takes a C int
+    """Runs the player or the Editor that start-player.json names, and exits with its status."""
+    command = json.loads(COMMAND_FILE.read_bytes())
+    status = _run_player(command) if command else _press_play()
+    if status >= 2**31:  # Windows' statuses are unsigned, and os._exit takes a signed int
+        status -= 2**32
+    os._exit(status)
 
 
 if __name__ == "__main__":

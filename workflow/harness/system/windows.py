@@ -1,4 +1,4 @@
-"""Job objects and pipes. ML-Agents itself needs pywin32, so every stack on Windows has it."""
+"""Windows' job objects and pipes, through pywin32. ML-Agents itself needs that package, so every stack has it."""
 
 import os
 import time
@@ -12,14 +12,15 @@ import win32job
 import win32pipe
 
 POLL_SECONDS = 0.05
-Refused = pywintypes.error
+ApiError = pywintypes.error
 
 
-class Tree:
-    """A process and all that it starts from now on. Windows ends them when we end, however we do."""
+class JobObject:
+    """A job object, which holds a process and all that it starts. Windows kills them all when our process ends."""
 
     def __init__(self, pid: int) -> None:
-        self._job, kind = win32job.CreateJobObject(None, ""), win32job.JobObjectExtendedLimitInformation
+        self._job = win32job.CreateJobObject(None, "")
+        kind = win32job.JobObjectExtendedLimitInformation
         limits = win32job.QueryInformationJobObject(self._job, kind)
         limits["BasicLimitInformation"]["LimitFlags"] = win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
         win32job.SetInformationJobObject(self._job, kind, limits)
@@ -27,13 +28,16 @@ class Tree:
         win32job.AssignProcessToJobObject(self._job, process)
 
     def pids(self) -> list[int]:
-        """Orphans too."""
+        """Returns the ids of all processes in the job object, orphans included."""
         return list(win32job.QueryInformationJobObject(self._job, win32job.JobObjectBasicProcessIdList))
 
 
 def read(pipe: int) -> bytes:
-    """While a thread waits in a read, every other use of that pipe waits too, and loading a DLL is one."""
-    with suppress(Refused):  # it has been closed
+    """Waits for data on a pipe, and returns it. Returns no bytes once the pipe is closed.
+
+    It polls, because a blocking read would hold up every other use of the pipe. Loading a DLL is such a use.
+    """
+    with suppress(ApiError):  # it has been closed
         while not win32pipe.PeekNamedPipe(win32file._get_osfhandle(pipe), 0)[1]:
             time.sleep(POLL_SECONDS)
         return os.read(pipe, 1024)

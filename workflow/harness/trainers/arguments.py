@@ -16,8 +16,10 @@ class TrainerArguments:
     threads: int  # for PyTorch or TensorFlow
 
     def to_json(self) -> str:
+        """Returns the arguments as one word for the command line."""
         return json.dumps(asdict(self))
 
     @classmethod
     def from_json(cls, text: str) -> TrainerArguments:
+        """Reads what `to_json` wrote."""
         return cls(**json.loads(text))

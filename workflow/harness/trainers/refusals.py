@@ -1,6 +1,7 @@
 """Usage: python3 -m harness.trainers.refusals
 
-For a probe, in a user's own stack: questions.json in, refusals.json out.
+Asks the ML-Agents of a user's own stack whether it accepts each set of settings in a probe's questions.json.
+It writes the answers to refusals.json.
 """
 
 import json

@@ -29,14 +29,15 @@ from harness import episodes
 from harness.contract import REWARD_TAG, SPEC, Spec, as_json
 from harness.job import read
 from harness.loopback import listen_on_loopback
+from harness.monitor import RunMonitor
 from harness.players import Player, behavior_name
 from harness.system.channel import join
 from harness.system.ports import free_ports
 from harness.trainers.arguments import TrainerArguments
-from harness.watch import Watch
 
 
 def refusal(_: dict[str, Any], behaviors: list[dict[str, Any]]) -> str | None:
+    """Says why this DQN cannot train the probed behaviors. Returns None if it can."""
     if len(behaviors) > 1:
         return f"DQN trains one behavior of one team, and the player has {len(behaviors)}"
     for behavior in behaviors:
@@ -51,103 +52,116 @@ def refusal(_: dict[str, Any], behaviors: list[dict[str, Any]]) -> str | None:
 
 
 def load(path: Path) -> episodes.Model:
+    """Loads a saved policy. The returned function takes its greedy actions."""
     policy = tf.saved_model.load(str(path))
-    return _as_model(function(lambda seen: _choose(policy, seen)))
+    return _as_model(function(lambda obs: _choose(policy, obs)))
 
 
-def _choose(policy: Any, seen: Any) -> Any:
-    unused = tf.zeros(tf.shape(seen["vector"])[:1])  # a Q network reads only the observation
-    return policy.action(TimeStep(tf.cast(unused, tf.int32), unused, unused, seen)).action
+def _choose(policy: Any, obs: Any) -> Any:
+    """Returns the policy's action for each of a batch of observations."""
+    unused = tf.zeros(tf.shape(obs["vector"])[:1])  # a Q network reads only the observation
+    return policy.action(TimeStep(tf.cast(unused, tf.int32), unused, unused, obs)).action
 
 
 def _as_model(choose: Any) -> episodes.Model:
     # DqnAgent takes a single action only with the shape (), and the protocol only with (1,).
-    return lambda asking, _: ActionTuple(discrete=choose(_seen(asking)).numpy().reshape(-1, 1))
+    return lambda decision_steps, _: ActionTuple(discrete=choose(_observations(decision_steps)).numpy().reshape(-1, 1))
 
 
 def _vectors(steps: Any) -> Any:
+    """Returns one flat observation for each agent, with all of its sensors joined."""
     return np.concatenate([sensor.reshape(len(steps), -1) for sensor in steps.obs], axis=1)
 
 
-def _seen(asking: Any) -> dict[str, Any]:
-    return {"vector": _vectors(asking), "allowed": (~asking.action_mask[0]).astype(np.int32)}
+def _observations(decision_steps: Any) -> dict[str, Any]:
+    """Returns the network's input, and the mask of allowed actions, for the agents that ask for a decision."""
+    return {"vector": _vectors(decision_steps), "allowed": (~decision_steps.action_mask[0]).astype(np.int32)}
 
 
-class Learner:
-    """The agent and its replay buffer. Each item there is one whole transition, so agents may interleave."""
+class DqnLearner:
+    """The DQN agent and its replay buffer. Each item in the buffer is a whole transition, so agents may interleave."""
 
     def __init__(self, behavior: Any, settings: dict[str, Any]) -> None:
-        given, network = settings["hyperparameters"], settings["network_settings"]
-        (self.choices,) = behavior.action_spec.discrete_branches
+        hyperparameters, network = settings["hyperparameters"], settings["network_settings"]
+        (self.num_actions,) = behavior.action_spec.discrete_branches
         size = sum(int(np.prod(sensor.shape)) for sensor in behavior.observation_specs)
-        seen = {"vector": tf.TensorSpec([size], name="vector")}
-        seen["allowed"] = tf.TensorSpec([self.choices], tf.int32, name="allowed")
+        obs = {"vector": tf.TensorSpec([size], name="vector")}
+        obs["allowed"] = tf.TensorSpec([self.num_actions], tf.int32, name="allowed")
         layers = [tf.keras.layers.Dense(network["hidden_units"], "relu") for _ in range(network["num_layers"])]
-        self._epsilon, self._batch_size = tf.Variable(1.0, trainable=False), given["batch_size"]
+        self._epsilon = tf.Variable(1.0, trainable=False)
+        self._batch_size = hyperparameters["batch_size"]
         self.agent = DqnAgent(
-            time_step_spec(seen),
-            BoundedTensorSpec((), tf.int32, 0, self.choices - 1),
-            q_network=Sequential([*layers, tf.keras.layers.Dense(self.choices)]),
-            optimizer=tf.keras.optimizers.legacy.Adam(given["learning_rate"]),
-            observation_and_action_constraint_splitter=lambda seen: (seen["vector"], seen["allowed"]),
+            time_step_spec(obs),
+            BoundedTensorSpec((), tf.int32, 0, self.num_actions - 1),
+            q_network=Sequential([*layers, tf.keras.layers.Dense(self.num_actions)]),
+            optimizer=tf.keras.optimizers.legacy.Adam(hyperparameters["learning_rate"]),
+            observation_and_action_constraint_splitter=lambda obs: (obs["vector"], obs["allowed"]),
             epsilon_greedy=self._epsilon.read_value,
             td_errors_loss_fn=element_wise_squared_loss,
-            target_update_period=given["target_update_period"],
+            target_update_period=hyperparameters["target_update_period"],
             gamma=settings["reward_signals"]["extrinsic"]["gamma"],
         )
         self.agent.initialize()
-        item = (seen, tf.TensorSpec((), tf.int32), tf.TensorSpec(()), tf.TensorSpec(()), seen)
-        self._replay = TFUniformReplayBuffer(item, batch_size=1, max_length=given["buffer_size"])
-        batch = tf.nest.map_structure(lambda spec: tf.TensorSpec([None, *spec.shape], spec.dtype), seen)
+        # An item is an observation, an action, a reward, a discount and the next observation.
+        item = (obs, tf.TensorSpec((), tf.int32), tf.TensorSpec(()), tf.TensorSpec(()), obs)
+        self._replay = TFUniformReplayBuffer(item, batch_size=1, max_length=hyperparameters["buffer_size"])
+        batch = tf.nest.map_structure(lambda spec: tf.TensorSpec([None, *spec.shape], spec.dtype), obs)
         self.explore = function(self._explore, input_signature=[batch, tf.TensorSpec(())])
-        self.exploit = function(lambda seen: _choose(self.agent.policy, seen), input_signature=[batch])
+        self.exploit = function(lambda obs: _choose(self.agent.policy, obs), input_signature=[batch])
         self.remember = function(self._remember, input_signature=item)
         self.update = function(self._update)
 
-    def _explore(self, seen: Any, epsilon: Any) -> Any:
+    def _explore(self, obs: Any, epsilon: Any) -> Any:
         self._epsilon.assign(epsilon)
-        return _choose(self.agent.collect_policy, seen)
+        return _choose(self.agent.collect_policy, obs)
 
-    def _remember(self, seen: Any, action: Any, reward: Any, discount: Any, next_seen: Any) -> None:
-        self._replay.add_batch(tf.nest.map_structure(lambda x: x[None], (seen, action, reward, discount, next_seen)))
+    def _remember(self, obs: Any, action: Any, reward: Any, discount: Any, next_obs: Any) -> None:
+        self._replay.add_batch(tf.nest.map_structure(lambda x: x[None], (obs, action, reward, discount, next_obs)))
 
     def _update(self) -> Any:
-        (seen, action, reward, discount, next_seen), _ = self._replay.get_next(self._batch_size)
+        """Takes one gradient step on a sampled batch, and returns the loss."""
+        (obs, action, reward, discount, next_obs), _ = self._replay.get_next(self._batch_size)
         middle = tf.fill([self._batch_size], StepType.MID)  # the discount alone says where an episode terminated
-        first, second = (Trajectory(middle, s, action, (), middle, reward, discount) for s in (seen, next_seen))
+        first, second = (Trajectory(middle, s, action, (), middle, reward, discount) for s in (obs, next_obs))
         return self.agent.train(tf.nest.map_structure(lambda *pair: tf.stack(pair, axis=1), first, second)).loss
 
 
-class Training:
-    def __init__(self, spec: Spec, launcher: str, player: Player, watch: Watch, clock_start: float) -> None:
-        self._spec, self._launcher, self._player, self._watch = spec, launcher, player, watch
+class TrainingLoop:
+    """The training loop, which steps the player, learns, and writes ML-Agents' kind of event file."""
+
+    def __init__(self, spec: Spec, launcher: str, player: Player, monitor: RunMonitor, clock_start: float) -> None:
+        self._spec = spec
+        self._launcher = launcher
+        self._player = player
+        self._monitor = monitor
         self._clock_start = clock_start
         ((self._wire_name, behavior),) = player.behavior_specs.items()
         self._name = behavior_name(self._wire_name)
         self._settings = spec.trainer["behaviors"].get(self._name) or spec.trainer["default_settings"]
-        self._given = self._settings["hyperparameters"]
-        self._learner = Learner(behavior, self._settings)
+        self._hyperparameters = self._settings["hyperparameters"]
+        self._learner = DqnLearner(behavior, self._settings)
         self._events = EventFileWriter(f"trainer/{self._name}")
         self._since_summary: dict[str, list[float]] = defaultdict(list)
-        self._last: dict[int, tuple[dict[str, Any], Any]] = {}  # what each agent saw, and then did
-        self._episode: dict[int, list[float]] = defaultdict(list)
+        self._last: dict[int, tuple[dict[str, Any], Any]] = {}  # each agent's last observation and action
+        self._episode_rewards: dict[int, list[float]] = defaultdict(list)  # by agent id
         self._agents: set[int] = set()
-        self._step = self._updates = self._episodes = self._evaluated = 0
+        self._step = self._updates = self._episodes = self._evaluations = 0
 
     def run(self) -> None:
-        self._watch.connected()
+        """Trains until the monitor ends the run, and then saves the policy."""
+        self._monitor.connected()
         while True:
-            asking, ended = self._player.get_steps(self._wire_name)
-            seen = _seen(asking) if len(asking) else {}
-            with self._watch.timing("update_seconds"):
-                self._learn_from(asking, seen, ended)
+            decision_steps, terminal_steps = self._player.get_steps(self._wire_name)
+            obs = _observations(decision_steps) if len(decision_steps) else {}
+            with self._monitor.timing("update_seconds"):
+                self._learn_from(decision_steps, obs, terminal_steps)
             self._evaluate_if_due()
             done = self._step >= self._settings["max_steps"]
-            if not self._watch.carry_on({self._name: self._step}, len(self._agents), trainer_done=done):
+            if not self._monitor.should_continue({self._name: self._step}, len(self._agents), trainer_done=done):
                 break
-            with self._watch.timing("inference_seconds"):
-                self._act(asking, seen)
-            with self._watch.timing("environment_seconds"):
+            with self._monitor.timing("inference_seconds"):
+                self._act(decision_steps, obs)
+            with self._monitor.timing("environment_seconds"):
                 self._player.step()
             for tag, values in self._player.stats.get_and_reset_stats().items():
                 self._since_summary[tag] += [value for value, _ in values]
@@ -156,66 +170,85 @@ class Training:
 
     @property
     def _epsilon(self) -> float:
-        """All actions of the heat-up are random. The schedule starts where it ends."""
-        given = self._given
-        if (since := self._step - given["buffer_init_steps"]) < 0:
+        """The probability of a random action. It is 1 during buffer_init_steps, and then follows its schedule."""
+        hyperparameters = self._hyperparameters
+        since = self._step - hyperparameters["buffer_init_steps"]
+        if since < 0:
             return 1.0
-        ends = given["epsilon_start"], given["epsilon_end"]
-        return float(np.interp(since, (0, given["epsilon_decay_steps"]), ends))
+        ends = hyperparameters["epsilon_start"], hyperparameters["epsilon_end"]
+        return float(np.interp(since, (0, hyperparameters["epsilon_decay_steps"]), ends))
 
-    def _act(self, asking: Any, seen: dict[str, Any]) -> None:
-        if len(asking):
-            actions = self._learner.explore(seen, np.float32(self._epsilon)).numpy()
-            for index, agent in enumerate(asking.agent_id):
-                self._last[agent] = {key: values[index] for key, values in seen.items()}, actions[index]
+    def _act(self, decision_steps: Any, obs: dict[str, Any]) -> None:
+        if len(decision_steps):
+            actions = self._learner.explore(obs, np.float32(self._epsilon)).numpy()
+            for index, agent in enumerate(decision_steps.agent_id):
+                self._last[agent] = {key: values[index] for key, values in obs.items()}, actions[index]
             self._player.set_actions(self._wire_name, ActionTuple(discrete=actions.reshape(-1, 1)))
-            if self._step < 20 * len(asking):  # a game may give each episode's agent a new id
-                self._agents.update(asking.agent_id)
+            if self._step < 20 * len(decision_steps):  # a game may give each episode's agent a new id
+                self._agents.update(decision_steps.agent_id)
 
-    def _learn_from(self, asking: Any, seen: dict[str, Any], ended: Any) -> None:
-        for index, agent in enumerate(ended.agent_id):
+    def _learn_from(self, decision_steps: Any, obs: dict[str, Any], terminal_steps: Any) -> None:
+        """Completes the last transition of each agent in this step."""
+        for index, agent in enumerate(terminal_steps.agent_id):
             if agent in self._last:
-                final = {"vector": _vectors(ended)[index], "allowed": np.ones(self._learner.choices, np.int32)}
-                self._transition(agent, ended.reward[index], float(ended.interrupted[index]), final, last=True)
-        for index, agent in enumerate(asking.agent_id):
+                final_obs = {
+                    "vector": _vectors(terminal_steps)[index],
+                    "allowed": np.ones(self._learner.num_actions, np.int32),
+                }
+                self._transition(
+                    agent, terminal_steps.reward[index], float(terminal_steps.interrupted[index]), final_obs, last=True
+                )
+        for index, agent in enumerate(decision_steps.agent_id):
             if agent in self._last:
-                now = {key: values[index] for key, values in seen.items()}
-                self._transition(agent, asking.reward[index], 1.0, now, last=False)
+                next_obs = {key: values[index] for key, values in obs.items()}
+                self._transition(agent, decision_steps.reward[index], 1.0, next_obs, last=False)
 
-    def _transition(self, agent: int, reward: Any, discount: float, seen: dict[str, Any], last: bool) -> None:
-        """One step. A truncated episode keeps the discount 1, so its last state keeps its value."""
-        self._learner.remember(*self._last.pop(agent), reward, np.float32(discount), seen)
+    def _transition(self, agent: int, reward: Any, discount: float, obs: dict[str, Any], last: bool) -> None:
+        """Stores one transition, and makes the updates and the summary that are due.
+
+        A truncated episode has the discount 1, so its last observation is bootstrapped from.
+        """
+        self._learner.remember(*self._last.pop(agent), reward, np.float32(discount), obs)
         self._step += 1
-        self._episode[agent].append(float(reward))
+        self._episode_rewards[agent].append(float(reward))
         if last:
-            rewards = self._episode.pop(agent)
+            rewards = self._episode_rewards.pop(agent)
             self._since_summary[REWARD_TAG].append(sum(rewards))
             self._since_summary["Environment/Episode Length"].append(len(rewards))
             self._episodes += 1
-            self._watch.episode_ended(self._name)
-        while (self._updates + 1) * self._given["steps_per_update"] <= self._step - self._given["buffer_init_steps"]:
+            self._monitor.episode_ended(self._name)
+        while (self._updates + 1) * self._hyperparameters["steps_per_update"] <= self._step - self._hyperparameters[
+            "buffer_init_steps"
+        ]:
             self._since_summary["Losses/Q Loss"].append(float(self._learner.update()))
             self._updates += 1
-            self._watch.updated(self._name, self._step)
+            self._monitor.updated(self._name, self._step)
         if self._step % self._settings["summary_freq"] == 0:
             means = {tag: statistics.fmean(values) for tag, values in self._since_summary.items() if values}
             self._since_summary.clear()
             self._write(means | {"Policy/Epsilon": self._epsilon})
-            self._watch.summary(self._name, self._step, means)
+            self._monitor.summary(self._name, self._step, means)
 
     def _evaluate_if_due(self) -> None:
-        asked = self._spec.evaluation
-        if asked and asked.every and self._episodes // asked.every > self._evaluated:
-            self._evaluated = self._episodes // asked.every
-            with self._watch.off_the_clock() as heartbeat, free_ports(1) as port:
-                model = _as_model(lambda seen: heartbeat() or self._learner.exploit(seen))
-                played = episodes.evaluate(self._launcher, port, {self._name: model}, asked)[self._name]
-            averages = {"Return": played.returns, "Episode Length": list(map(float, played.lengths))}
-            self._write({f"Evaluation/Average {name}": statistics.fmean(each) for name, each in averages.items()})
+        request = self._spec.evaluation
+        if request and request.every and self._episodes // request.every > self._evaluations:
+            self._evaluations = self._episodes // request.every
+            with self._monitor.off_the_clock() as heartbeat, free_ports(1) as port:
+
+                def choose(obs: Any) -> Any:
+                    heartbeat()
+                    return self._learner.exploit(obs)
+
+                played = episodes.evaluate(self._launcher, port, {self._name: _as_model(choose)}, request)[self._name]
+            averages = {
+                "Evaluation/Average Return": statistics.fmean(played.returns),
+                "Evaluation/Average Episode Length": statistics.fmean(played.lengths),
+            }
+            self._write(averages)
 
     def _write(self, values: dict[str, float]) -> None:
-        """An event's time is on the run's clock, which stands still during an evaluation."""
-        event = Event(wall_time=self._clock_start + self._watch.seconds, step=self._step)
+        """Writes one event. Its time is on the run's clock, which stands still during an evaluation."""
+        event = Event(wall_time=self._clock_start + self._monitor.seconds, step=self._step)
         for tag, value in values.items():
             event.summary.value.add(tag=tag, simple_value=value)
         self._events.add_event(event)
@@ -223,19 +256,21 @@ class Training:
 
 
 def main(channel: socket.socket, arguments: TrainerArguments) -> None:
+    """Trains the run that spec.json describes, and exits."""
     spec = read(SPEC, Spec)
-    tf.config.threading.set_intra_op_parallelism_threads(count := arguments.threads)
-    tf.config.threading.set_inter_op_parallelism_threads(count)
+    tf.config.threading.set_intra_op_parallelism_threads(arguments.threads)
+    tf.config.threading.set_inter_op_parallelism_threads(arguments.threads)
     tf.keras.utils.set_random_seed(spec.seed)
     listen_on_loopback()
-    watch, clock_start = Watch(as_json(spec), channel, model="trainer/{}/policy"), time.time()
-    watch.start(clock_start, count)
+    monitor = RunMonitor(as_json(spec), channel, model="trainer/{}/policy")
+    clock_start = time.time()
+    monitor.start(clock_start, arguments.threads)
     try:
         player = Player(arguments.player, arguments.port, spec.seed, spec.trainer)
         player.begin()
-        Training(spec, arguments.player, player, watch, clock_start).run()
+        TrainingLoop(spec, arguments.player, player, monitor, clock_start).run()
     except Exception as error:
-        watch.fail(f"{type(error).__name__}: {error}")
+        monitor.fail(f"{type(error).__name__}: {error}")
         raise
     player.close()
     os._exit(0)  # everything is written, and taking TensorFlow down in order is slow
