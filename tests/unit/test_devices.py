@@ -7,9 +7,9 @@ import pytest
 
 from linux_support import planned
 from mlagents_bench.analysis.arms import Arm
-from mlagents_bench.analysis.recipe import recipe
 from mlagents_bench.commands.init import init
 from mlagents_bench.execution.launcher import job_for
+from mlagents_bench.report.train_command import train_command
 from mlagents_bench.runtimes import apptainer, docker, slurm
 from mlagents_bench.system import host
 from refusals import refusal_of
@@ -57,7 +57,7 @@ def test_a_gpu_run_gets_the_cuda_stack_and_asks_each_runtime_for_the_gpu(tmp_pat
         assert command.environment.get("APPTAINERENV_CUDA_VISIBLE_DEVICES") == ("1,2" if wanted else None)
         assert slurm.for_run(run.spec).get("gpu") == (1 if wanted else None)
         assert not job_for(run.setup, "evaluate", tmp_path, tmp_path).gpu
-    commands = [recipe(one, Arm([]), "trainer.yaml").command for one in made.manifest.configurations]
+    commands = [train_command(one, Arm([]), "trainer.yaml").command for one in made.manifest.configurations]
     assert ["--torch-device=cpu" in commands[0], "--torch-device=cuda" in commands[1]] == [True, True]
 
 

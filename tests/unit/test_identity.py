@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from linux_support import planned, store_runs
-from mlagents_bench.analysis.tables import rebuild
+from mlagents_bench.report.tables import rebuild
 from support import MATCHING, gymnasium, matching, table, write
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from linux_support import planned, store_runs
 from mlagents_bench import assets, store
-from mlagents_bench.analysis.tables import refresh
 from mlagents_bench.planning import describe
 from mlagents_bench.publish import publish
+from mlagents_bench.report.tables import refresh
 from mlagents_bench.study.configurations import scaling_levels
 from mlagents_bench.system import host
 from refusals import refusal_of

@@ -3,11 +3,9 @@
 import pytest
 
 from linux_support import store_runs
-from mlagents_bench import store
-from mlagents_bench.analysis.comparison import Comparison
-from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.analysis.tables import rebuild
-from mlagents_bench.collect import stored
+from mlagents_bench.analysis.comparison import compare_studies
+from mlagents_bench.analysis.study import StudyAnalysis
+from mlagents_bench.report.tables import rebuild
 from support import rollerball
 
 MIRRORED = {"stopped-reaching": "started-reaching", "reaches-less-often": "reaches-more-often", None: None}
@@ -21,11 +19,11 @@ def side(folder, reached, runs, budget=8000, otherwise="budget"):
 
     store_runs(rollerball(folder, goal={"reward": 1}, seeds=runs, budget={"steps": budget}), outcome)
     rebuild(study := folder / "results" / "study")
-    return Summary(store.read_manifest(study), stored.read_runs(study))
+    return StudyAnalysis.load(study).summary
 
 
 def code(a, b):
-    change = Comparison(a, b).reach_changes.get("plain")
+    change = compare_studies(a, b).reach_changes.get("plain")
     return change and change.code
 
 
@@ -48,9 +46,8 @@ def test_a_change_in_how_often_the_goal_is_reached_and_its_mirror_image(tmp_path
     assert (code(a, b), code(b, a)) == (expected, MIRRORED[expected])
 
 
-def test_no_ratio_of_times_contradicts_it(tmp_path):
-    comparison = Comparison(side(tmp_path / "a", 6, 6), side(tmp_path / "b", 0, 3))
+def test_no_speedup_is_given_when_one_side_stopped_reaching_the_goal(tmp_path):
+    comparison = compare_studies(side(tmp_path / "a", 6, 6), side(tmp_path / "b", 0, 3))
     change = comparison.reach_changes["plain"]
     assert (change.a, change.b, change.p_value) == ((6, 6), (0, 3), pytest.approx(1 / 84))
-    about_it = [line for line in comparison.findings() if "plain" in line]
-    assert about_it == ["plain stopped reaching the goal in B: 0 of 3 runs reached it in B, and 6 of 6 in A."]
+    assert (comparison.speedups, comparison.steps_changes) == ({}, {})

@@ -8,8 +8,10 @@ import pytest
 
 from linux_support import planned, store_runs
 from mlagents_bench import store
-from mlagents_bench.analysis.tables import rebuild
+from mlagents_bench.analysis import caveats
+from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.collect import schema
+from mlagents_bench.report.tables import rebuild
 from support import MATCHING, rollerball, table
 
 USAGE = dict.fromkeys(schema.USAGE, 0) | {"cpu_seconds": 7}
@@ -53,16 +55,16 @@ def test_a_lower_goal_takes_the_crossing_and_nothing_of_the_runs_end(tmp_path):
     ]
     assert table(tmp_path)[["model", "cpu_seconds", "eval_return", *schema.USAGE]].isna().all(axis=None)
     assert pd.read_parquet(tmp_path / "results/study/scalars.parquet")["step"].max() == 6000
-    assert any(
-        "no model, evaluation or CPU time" in note for note in store.read_analysis(tmp_path / "results/study").notes
-    )
+    summary = StudyAnalysis.load(tmp_path / "results/study").summary
+    assert caveats.Caveat("curve-reused", count=2) in caveats.notes(summary)
 
     back = planned(study(tmp_path))
     assert rows(tmp_path, back, "outcome", "steps", "cpu_seconds", "reused") == [
         ["budget", 8000, 7, None],
         ["reached", 4000, 7, None],
     ]
-    assert not store.read_analysis(tmp_path / "results/study").warnings
+    analysis = StudyAnalysis.load(tmp_path / "results/study")
+    assert not analysis.conclusions.warnings and not analysis.tables.losses
     assert len(planned(study(tmp_path, reward=0.5), again=True).to_train) == 2
 
 

@@ -6,12 +6,13 @@ from scipy import stats as scipy_stats
 
 from linux_support import planned, store_runs
 from mlagents_bench import files, store
-from mlagents_bench.analysis import stats, terminal
-from mlagents_bench.analysis.tables import rebuild
+from mlagents_bench.analysis import quality, stats
+from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.contract import as_json
 from mlagents_bench.errors import Stop
 from mlagents_bench.planning import describe
-from mlagents_bench.report import write_report
+from mlagents_bench.report import terminal
+from mlagents_bench.report.tables import rebuild
 from refusals import refusal_of
 from support import DQN, MATCH, gymnasium, rollerball, table, write
 
@@ -120,18 +121,18 @@ def test_a_requirement(tmp_path, require, met):
     rebuild(tmp_path / "results" / "study")
     assert table(tmp_path)["requirement_met"].tolist() == [True] * met + [False] * (6 - met)
     assert table(tmp_path)["episodes_to_goal"].tolist() == [10, 20, 30, 40, 50, 60]
+    (result,) = quality.check_requirement(StudyAnalysis.load(tmp_path / "results" / "study").summary)
+    assert (result.met, result.runs, result.passed) == (met, 6, met > 3)
     if met > 3:
         terminal.conclude(tmp_path / "results", ["study"])
     else:
-        with pytest.raises(Stop, match="plain missed the requirement: 3 of 6 runs"):
+        with pytest.raises(Stop, match="plain") as stop:
             terminal.conclude(tmp_path / "results", ["study"])
+        assert stop.value.status == 1
 
 
-@pytest.mark.parametrize(
-    ("gap", "words"),
-    [(-10, "But in evaluation fast plays worse than slow"), (1, "may play as well as slow"), (10, "plays better")],
-)
-def test_whether_the_fastest_plays_as_well(tmp_path, gap, words):
+@pytest.mark.parametrize(("gap", "code"), [(-10, "worse"), (1, "not-shown"), (10, "better")])
+def test_whether_the_fastest_plays_as_well(tmp_path, gap, code):
     study = rollerball(tmp_path, configurations={"slow": {}, "fast": {"areas": 9}}, evaluation={"episodes": 3})
     made = store_runs(study, lambda spec: {"rate": 100 if spec.configuration == "slow" else 300})
     for play in made.to_evaluate:
@@ -142,8 +143,8 @@ def test_whether_the_fastest_plays_as_well(tmp_path, gap, words):
         files.write_json(path, {"format": 1, "behaviors": {"RollerBall": played}})
     assert not planned(study).to_evaluate
     rebuild(tmp_path / "results" / "study")
-    write_report(tmp_path / "results")
-    assert words in (tmp_path / "results" / store.REPORT).read_text()
+    play_quality = quality.compare_play(StudyAnalysis.load(tmp_path / "results" / "study").summary)
+    assert (play_quality.leader, play_quality.code) == ("fast", code)
     interval = scipy_stats.ttest_1samp([0, 1, 2], 0).confidence_interval()
     columns = ["eval_return_low", "eval_return_high", "eval_episode_length"]
     assert table(tmp_path).loc[0, columns].tolist() == pytest.approx([*interval, 3])
@@ -151,7 +152,7 @@ def test_whether_the_fastest_plays_as_well(tmp_path, gap, words):
     files.write_json(path, {"format": 1, "reason": "the player crashed"})
     assert len(planned(study).to_evaluate) == 1
     rebuild(tmp_path / "results" / "study")
-    with pytest.raises(Stop, match=r"1 evaluation failed.*the player crashed"):
+    with pytest.raises(Stop, match="the player crashed"):
         terminal.conclude(tmp_path / "results", ["study"])
 
 

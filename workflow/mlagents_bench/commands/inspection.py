@@ -10,7 +10,6 @@ from typing import Any
 from rich.table import Table
 
 from mlagents_bench import runtimes
-from mlagents_bench.analysis import terminal
 from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.execution import probe
 from mlagents_bench.planning import stacks
@@ -18,6 +17,7 @@ from mlagents_bench.planning.load import load
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.players.build import build
+from mlagents_bench.report import terminal
 from mlagents_bench.store.location import results_folder
 from mlagents_bench.study import yamlfile
 from mlagents_bench.system import locks, processes

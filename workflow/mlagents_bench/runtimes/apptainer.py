@@ -34,6 +34,7 @@ class Apptainer(Runtime):
     fix = "install it, or load its module"
 
     def prepare(self, name: str, editor_version: str | None = None) -> None:
+        """Builds the stack's image, unless it is in the cache. Apptainer never runs an Editor."""
         folder = image(name)
         with locks.locked(folder):
             if not folder.exists():
@@ -55,6 +56,7 @@ class Apptainer(Runtime):
             run_logged([*build, context / "arguments", folder, definition], folder.with_suffix(".log"), failure)
 
     def command(self, job: Job) -> Command:
+        """Returns the `apptainer exec` command for a job."""
         options = ["--containall", "--no-eval", "--no-privs", "--net", "--network", "none", "--hostname", "bench"]
         options += ["--pwd", WORKING_FOLDER, *job.container_options()]
         if job.gpu:
@@ -69,6 +71,7 @@ class Apptainer(Runtime):
         return Command(arguments, environment | job.marks)
 
     def check(self) -> None:
+        """Raises Unreachable if Apptainer is not installed."""
         if not is_installed():
             raise Unreachable("Apptainer is not on the PATH")
 

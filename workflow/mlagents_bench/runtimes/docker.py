@@ -165,6 +165,7 @@ class Docker(Runtime):
     editor = "image"
 
     def prepare(self, name: str, editor_version: str | None = None) -> None:
+        """Builds the stack's image, unless it exists. With `editor_version`, it builds on GameCI's image."""
         if editor_version:
             fetch(gameci.image(editor_version))
         tag = image(name, editor_version)
@@ -182,6 +183,7 @@ class Docker(Runtime):
             run_logged(arguments, assets.cache() / "image.log", "The image could not be built.")
 
     def command(self, job: Job) -> Command:
+        """Returns the `docker run` command for a job."""
         options = [*container(job.owner, job.folder), "--workdir", WORKING_FOLDER, *job.container_options()]
         if job.cpus and engine().get("CPUSet"):  # a rootless engine lacks cpusets, so the harness pins itself too
             options += ["--cpuset-cpus", ",".join(map(str, job.cpus))]
@@ -200,15 +202,18 @@ class Docker(Runtime):
         return Command([*options, tag, *wrapper, "python3", *harness], environment)
 
     def check(self) -> None:
+        """Raises Unreachable if the daemon does not answer."""
         _output_of("version", "--format", "{{.Server.Version}}")
 
     def try_out(self, may_pull: bool) -> None:
+        """Checks that the engine can start a job's container. If `may_pull`, it first pulls the base image."""
         engine()
         if may_pull and not image_id(image()):
             fetch(recipe.base_image())
         _try_container_once(remember=may_pull)
 
     def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
+        """Stops and removes the containers of a results folder, or only that of the job in `folder`."""
         label = f"{LABEL}.job={mark(folder)}" if folder else f"{LABEL}={mark(owner)}"
         if left := _output_of("ps", "--all", "--quiet", "--filter", f"label={label}").split():
             ask("stop", *left, seconds=None)  # first a signal, so that an Editor's seat is given back

@@ -38,6 +38,7 @@ class Local(Runtime):
     has_display = host.SYSTEM != host.LINUX or shutil.which("Xvfb") is not None
 
     def prepare(self, name: str, editor_version: str | None = None) -> None:
+        """Installs the stack in the cache, unless it is there."""
         folder = prefix(name)
         with locks.locked(folder):
             if not is_installed(name):
@@ -48,6 +49,7 @@ class Local(Runtime):
                 (folder / ".complete").touch()
 
     def command(self, job: Job) -> Command:
+        """Returns the command that runs the harness with the stack's Python."""
         environment = {
             name: value for name, value in licence.without_secrets().items() if not NOT_INHERITED.fullmatch(name)
         }

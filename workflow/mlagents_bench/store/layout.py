@@ -17,8 +17,12 @@ from mlagents_bench import files
 from mlagents_bench.errors import bad_input
 
 MANIFEST = "study.json"
-RUNS, SCALARS, RUNS_CSV, SUMMARY_CSV = "runs.parquet", "scalars.parquet", "runs.csv", "summary.csv"
-FINDINGS_CSV, ANALYSIS = "findings.csv", "analysis.json"
+RUNS = "runs.parquet"
+SCALARS = "scalars.parquet"
+RUNS_CSV = "runs.csv"
+SUMMARY_CSV = "summary.csv"
+FINDINGS_CSV = "findings.csv"
+ANALYSIS = "analysis.json"
 TABLES = (RUNS_CSV, RUNS, SCALARS, SUMMARY_CSV)
 STUDY_FILES = (MANIFEST, *TABLES, FINDINGS_CSV, ANALYSIS)  # these change together
 EARLIER, TRAINERS = "earlier", "trainers"
