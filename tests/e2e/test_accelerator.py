@@ -13,7 +13,7 @@ import pytest
 from accelerator_support import PPO, SAC, finish_trainer, learn, start_trainer, summaries
 from linux_support import in_stack, stack_environment
 from mlagents_bench import assets
-from mlagents_bench.analysis.acceleration import is_covered
+from mlagents_bench.analysis.diagnosis.speed_rules import takes_fast_path
 from mlagents_bench.runtimes import local
 from mlagents_bench.study import trainer_yaml
 from mlagents_bench.study.dotted import merge
@@ -162,7 +162,7 @@ def test_each_file_that_the_stock_trainer_accepts_is_covered_or_names_what_is_no
             merge(settings.get("default_settings") or {}, own)
             for own in (settings.get("behaviors") or {"": {}}).values()
         ]
-        assert all(map(is_covered, every)) == (not parts), path
+        assert all(map(takes_fast_path, every)) == (not parts), path
     assert {name: found[path] for name, path in paths.items()} == {name: [name] for name in own}
     assert found[str(corpus / "configs" / "modern-rollerball-sac.yaml")] == []
     assert "POCA" in found[str(corpus / "configs" / "modern-poca-curriculum.yaml")]

@@ -1,10 +1,9 @@
 """mlagents-fast against the stock trainer: its rate in the shipped study's five workloads, and its steps to a goal."""
 
 from linux_support import in_stack
-from mlagents_bench import assets, runtimes, store
+from mlagents_bench import assets, runtimes
 from mlagents_bench.analysis import acceleration, arms
-from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.collect import stored
+from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.players import builtin
 from mlagents_bench.players.build import build
 from mlagents_bench.wording import estimate
@@ -26,14 +25,16 @@ GAMES = {
 
 
 def summary_of(study):
-    return Summary(store.read_manifest(study), stored.read_runs(study))
+    return StudyAnalysis.load(study).summary
 
 
 def accelerator(folder):
+    """Yields the gain in steps per second, the ceiling and the memory for each workload of the shipped study."""
     cli(folder, "run", STUDY, "--runtime", "local", seconds=7200)
     pairs = acceleration.pairs(summary_of(folder / "results" / STUDY.stem))
     for pair in pairs:
-        least, (theirs, ours) = 1.2 if pair.stock == "sac" else 2.5, pair.memory
+        least = 1.2 if pair.stock == "sac" else 2.5
+        theirs, ours = pair.memory
         gain = estimate(*pair.gain)
         yield f"{pair.stock}: steps per second over stock", gain, f"at least {least}", bool(pair.gain.value >= least)
         rates = f"{pair.stock_rate:.0f}, {pair.fast_rate:.0f} and {pair.ceiling:.0f} ({pair.share:.0%} of it)"
@@ -44,8 +45,10 @@ def accelerator(folder):
 
 
 def gradients(folder):
+    """Yields how much longer a PPO minibatch takes with autograd than with the hand-written gradients."""
     runtimes.named("local").prepare("mlagents")
-    build(player := builtin.find("rollerball"), folder)
+    player = builtin.find("rollerball")
+    build(player, folder)
     for batch, units, layers in ((10, 128, 2), (64, 128, 2), (2048, 256, 3)):
         settings = {"hyperparameters": {"batch_size": batch, "buffer_size": 4 * batch}, "max_steps": 4000 + 12 * batch}
         settings |= {"trainer_type": "ppo", "network_settings": {"hidden_units": units, "num_layers": layers}}
@@ -57,6 +60,7 @@ def gradients(folder):
 
 
 def learning(folder):
+    """Yields the ratio of the two trainers' steps to a goal, on two games."""
     for name, game in GAMES.items():
         study = game | {"trainer": str(assets.CONFIG / "trainers" / f"{name}.yaml"), "budget": {"steps": 60_000}}
         study |= {"seeds": SEEDS, "configurations": {"stock": {}, "fast": {"accelerate": True}}}

@@ -6,9 +6,7 @@ import pandas as pd
 import pytest
 
 from import_support import START, events, imported, learning, log, run
-from mlagents_bench import store
-from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.collect import stored
+from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.collect.schema import LEFT_BEHIND
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
 from mlagents_bench.errors import BadInput
@@ -22,8 +20,7 @@ THREE_LESSONS = {"environment_parameters": {"gap": {"curriculum": [{}, {}, {}]}}
 
 
 def recommended(folder):
-    study = folder / "results" / "study"
-    return Summary(store.read_manifest(study), stored.read_runs(study)).recommended
+    return StudyAnalysis.load(folder / "results" / "study").summary.recommended
 
 
 def gap(folder):

@@ -11,7 +11,7 @@ from mlagents_bench.importing import layouts, readers, walk
 from mlagents_bench.importing.duplicate_logs import RewardIndex
 from mlagents_bench.importing.layouts import FoundRun
 from mlagents_bench.importing.recording import Recording
-from mlagents_bench.store import events, strays
+from mlagents_bench.store import events, sidecar_files
 from mlagents_bench.wording import listing
 
 LOG_SUFFIXES = (".log", ".txt", ".out")
@@ -94,7 +94,7 @@ class _Scan:
             self.skip(file, "is an archive; unpack it if it holds runs")
         elif not (is_named or name.endswith((".csv", *LOG_SUFFIXES)) or ROTATED_LOG.search(name)):
             return
-        elif placeholder := strays.absence(file, strays.head(file)):
+        elif placeholder := sidecar_files.placeholder_problem(file, sidecar_files.head(file)):
             self.skip(file, placeholder)
         elif name.endswith(".csv"):
             too_large = readers.size_problem(file)
@@ -105,7 +105,7 @@ class _Scan:
         elif is_named or not PLAYER_LOG.fullmatch(name):
             if recordings := readers.read_console_log(file):
                 self.logs[file] = FoundRun((*file.parent.parts, file.stem), file, recordings)
-            elif b"\0" in strays.head(file).rstrip(b"\0") and "\0" in readers.read_text(file, strays.HEAD_BYTES):
+            elif readers.is_wide_text(file):
                 self.skip(file, "is not UTF-8 text, and has no byte-order mark; save it as UTF-8")
             elif is_named or not beside_events:
                 self.skip(file, "holds no summary line of mlagents-learn")

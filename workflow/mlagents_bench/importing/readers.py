@@ -12,7 +12,7 @@ import webencodings
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.importing import logs
 from mlagents_bench.importing.recording import Recording, Segment
-from mlagents_bench.store import events
+from mlagents_bench.store import events, sidecar_files
 from mlagents_bench.store.series import Series
 
 MAX_TEXT_BYTES = 200 * 2**20
@@ -70,6 +70,11 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """Reads a file as UTF-8, unless its byte-order mark says otherwise. Invalid bytes become U+FFFD."""
     with path.open("rb") as file:
         return str(webencodings.decode(file.read(max_bytes), "utf-8")[0])
+
+
+def is_wide_text(path: Path) -> bool:
+    """Tells whether a file looks like UTF-16 without a byte-order mark: read as UTF-8, it has NULs among its text."""
+    return b"\0" in sidecar_files.head(path).rstrip(b"\0") and "\0" in read_text(path, sidecar_files.HEAD_BYTES)
 
 
 def size_problem(path: Path) -> str | None:

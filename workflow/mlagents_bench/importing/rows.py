@@ -14,7 +14,7 @@ from mlagents_bench.collect.crossing import crossing
 from mlagents_bench.collect.runs import factor_columns
 from mlagents_bench.collect.schema import ENTROPY_TAG, LEFT_BEHIND, RecordFlag
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, LESSON_TAG, REWARD_TAG
-from mlagents_bench.files import legible, way
+from mlagents_bench.files import legible, relative_path
 from mlagents_bench.importing import standstills
 from mlagents_bench.importing.history import History, earlier_attempts_warning, reconstruct
 from mlagents_bench.importing.layouts import FoundRun
@@ -73,8 +73,8 @@ def behavior_rows(
     run: FoundRun, settings: RunSettings, criteria: GoalCriteria, results: Path
 ) -> Iterator[tuple[Row, Series]]:
     """Yields each behavior's row, and all of its scalars. Paths in a row are relative to `results`."""
-    shared: Row = {"run": run.name, "seed": settings.seed, "path": legible(way(run.folder, results.resolve()))}
-    shared |= factor_columns(settings.factors)
+    path = legible(relative_path(run.folder, results.resolve()))
+    shared: Row = {"run": run.name, "seed": settings.seed, "path": path, **factor_columns(settings.factors)}
     recordings = standstills.without_pauses(run.recordings) if run.is_mlagents else run.recordings
     histories = {name: reconstruct(one, settings, name, run.is_mlagents) for name, one in recordings.items()}
     if run.timers_file and (totals := timers.read(run.timers_file, settings.factors.get("envs"))):
@@ -95,7 +95,7 @@ def behavior_rows(
         row |= {"behavior": legible(behavior) or None, "warnings": legible("\n".join(warnings)) or None}
         for model in (f"{behavior}.nn", f"{behavior}.onnx"):  # if it has both, the later one stands
             if behavior and run.configuration_file and os.path.isfile(run.folder / model):  # noqa: PTH113 (never raises)
-                row["model"] = f"{shared['path']}/{legible(model)}"
+                row["model"] = f"{path}/{legible(model)}"
         yield shared | row, histories[behavior].all_scalars
 
 

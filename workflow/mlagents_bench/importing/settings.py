@@ -8,7 +8,7 @@ from typing import Any
 
 from mlagents_bench import store
 from mlagents_bench.errors import BadInput
-from mlagents_bench.store import manifest_shape
+from mlagents_bench.store.manifest_schema import StoredTrainer
 from mlagents_bench.study import trainer_yaml
 from mlagents_bench.study.dotted import flat, without_nulls
 from mlagents_bench.study.factors import KINDS, NUMBERS
@@ -89,7 +89,7 @@ def _parse(data: dict[str, Any]) -> RunSettings:
     shared = without_nulls({key: data.get(key) for key in ("default_settings", "environment_parameters")})
     trainer = {"behaviors": behaviors, **shared}
     # These two lines raise ValueError or TypeError for anything that study.json could not hold.
-    manifest_shape.Trainer.model_validate(trainer)
+    StoredTrainer.model_validate(trainer)
     json.dumps([factors, trainer], allow_nan=False, ensure_ascii=False).encode()
     seed = _int64(env.get("seed", -1))
     return RunSettings(

@@ -11,11 +11,15 @@ Training repeats four stages, and this file has them in that order:
 
        loss = policy_loss + 0.5 * value_loss - beta * entropy
 
-For the usual network, an MLP on the CPU, stage 4 uses hand-written gradients, which are faster than autograd.
-tests/test_ppo.py checks them against autograd.
+   The entropy is that of the continuous actions plus that of each discrete branch.
+
+If the actor and the critic are separate MLPs on the CPU, stage 4 uses hand-written gradients, which are faster than
+autograd. tests/test_ppo.py checks that the two agree. Any other network goes through ML-Agents' own update.
 
 Notation:
 
+    stock    ML-Agents' own, unmodified
+    direct   run by `DirectMLP` (mlp.py) on the stock network's weights, without PyTorch's modules or autograd
     rows     a 2-D array with one step in each row. `layout` names its columns: observation, action, advantage, etc.
     B        the number of steps in a minibatch
     C        the number of continuous actions
@@ -118,9 +122,11 @@ class FastPPO(FastTrainer, PPOTrainer):
 
             delta[t]     = rewards[t] + gamma * values[t + 1] - values[t]
             advantage[t] = delta[t] + gamma * lambd * advantage[t + 1]
+
+        The return, which is the critic's target, is advantage[t] + values[t].
         """
         step_values = values[:-1]
-        # An episode that ended by itself has no future reward. One that was cut off by a step limit has.
+        # A terminated episode has no future reward. Otherwise, the critic's last value stands in for the future.
         terminated = trajectory.done and not trajectory.interrupted
         bootstrap_value = 0.0 if terminated else values[-1:]
         gamma = self.optimizer.reward_signals[EXTRINSIC].gamma
@@ -238,7 +244,7 @@ def set_actor_gradients(policy: DirectPolicy, layout: RowLayout, rows: Array, cl
     activations: Activations = []
     head_outputs = iter(policy.mlp.forward(rows[:, layout.observation], activations))
 
-    # Dividing the advantages by the number of ratios turns each sum in `clipped_surrogate` into a part of that mean.
+    # Each head adds up its own terms. Dividing the advantages by the number of ratios makes the total a mean.
     num_ratios = len(rows) * (layout.action_spec.continuous_size + len(layout.branch_masks))
     scaled_advantages = rows[:, layout.advantage, None] / np.float32(num_ratios)  # (B, 1)
 
@@ -317,8 +323,13 @@ def gaussian_gradients(
         d log_prob / d log_std = error ** 2 / variance - 1
         d entropy  / d log_std = 1 / C
 
-    ML-Agents adds EPSILON (1e-7) inside its divisions and logarithms. The code keeps EPSILON, so that its gradients
-    match. Each comment says what its line would be without EPSILON.
+    The chain rule then gives the following. All steps share one log_std, so its gradient is a sum over the minibatch.
+
+        grad_mean    = grad_log_prob * error / variance
+        grad_log_std = sum(grad_log_prob * error ** 2 / variance) - sum(grad_log_prob) - beta / C
+
+    For numerical safety, ML-Agents adds EPSILON (1e-7) inside its divisions and logarithms. The code below includes
+    EPSILON, so that its gradients match exactly. With EPSILON = 0 it reduces to these formulas.
     """
     std = np.exp(log_std)
     variance = std * std
@@ -327,15 +338,12 @@ def gaussian_gradients(
     log_probs = gaussian_log_probs(squared_error, std)
     loss, grad_log_prob = clipped_surrogate(log_probs, old_log_probs, scaled_advantages, clip_range)
 
-    precision = 2 / (2 * variance + EPSILON)  # 1 / variance
-    grad_mean = grad_log_prob * error * precision  # grad_log_prob * error / variance
+    inverse_variance = 2 / (2 * variance + EPSILON)
+    grad_mean = grad_log_prob * error * inverse_variance
 
-    # All steps share one log_std, so its gradient is a sum over the minibatch.
-    # sum(grad_log_prob * error ** 2 / variance)
-    grad_log_std = array_sum(grad_log_prob * squared_error, 0) * variance * precision**2
-    # minus sum(grad_log_prob)
+    # These three lines are the three terms of grad_log_std, in the order above.
+    grad_log_std = array_sum(grad_log_prob * squared_error, 0) * variance * inverse_variance**2
     grad_log_std -= array_sum(grad_log_prob, 0) * std / (std + EPSILON)
-    # minus beta / C, from the entropy bonus
     grad_log_std -= beta / std.size * variance / (variance + EPSILON / TWO_PI_E)
     return loss, grad_mean, grad_log_std
 
