@@ -1,4 +1,4 @@
-"""A game on paper, for the search. Each run replays a recorded learning curve, stretched by how good its settings are.
+"""A simulated game, for the search. Each run replays a recorded learning curve, stretched by how good its settings are.
 
 So the spread between seeds and its heavy tail are those of real runs.
 """
@@ -14,14 +14,15 @@ import pandas as pd
 from mlagents_bench import assets
 from mlagents_bench.analysis import stats
 from mlagents_bench.contract import REWARD_TAG
-from mlagents_bench.study.model import Tune
-from mlagents_bench.tuning import race, space
-from mlagents_bench.tuning.log import Log, Result
+from mlagents_bench.store.search_state import TrialResult
+from mlagents_bench.study.model import TuneSection
+from mlagents_bench.tuning import confirmation, race, space
+from mlagents_bench.tuning.history import SearchHistory
 from mlagents_bench.tuning.search import Search
 
 SETTINGS = {"trainer_type": "ppo", "hyperparameters": {"batch_size": 256, "buffer_size": 2560}}
 CAN = {"areas": space.AREAS.around(1), "envs": [1, 2, 4]}
-SPACE = space.space({"areas": 1, "envs": 1}, [SETTINGS], Tune(), CAN, goal=True)
+SPACE = space.build_space({"areas": 1, "envs": 1}, [SETTINGS], TuneSection(), CAN, has_goal=True)
 OVERHEAD, BUDGET = 4, 400
 RECORDED = ("rollerball-speedups", "tune-rollerball-tuned")
 optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -40,22 +41,31 @@ def recorded_curves():
     return [(length, rewards) for rewards, length in curves.items()]
 
 
-class Paper:
-    width, goal, goal_is_reward, self_play = 1, 1.0, True, False
+class SimulatedGame:
+    slots = blocks_at_once = 1
+    goal, goal_is_reward, self_play = 1.0, True, False
     cycle_steps = 200  # between two updates
 
-    def __init__(self, seed, effect=1.0, spread=1.0, collapses=lambda changes: False):
-        """Each seed is another game, whose best settings lie anywhere in the space. A `spread` of 1 is as recorded."""
+    def __init__(self, seed, effect=1.0, spread=1.0, collapses=lambda changes: False, near=False):
+        """Each seed is another game, whose best settings lie anywhere in the space. A `spread` of 1 is as recorded.
+
+        With `near`, the best settings lie near the baseline's, and settings far from them are three times as costly.
+        """
         self._seed, self._effect, self._spread, self._collapses = seed, effect, spread, collapses
         generator = random.Random(seed)
-        self._best = {name: generator.uniform(0, 1) for name in SPACE.inside}
-        self._weights = {name: generator.choice([0.1, 0.1, 0.5, 3]) for name in SPACE.inside}
+        self._best = {name: generator.uniform(0, 1) for name in SPACE.hyperparameters}
+        self._weights = {name: generator.choice([0.1, 0.1, 0.5, 3]) for name in SPACE.hyperparameters}
+        if near:
+            for name, grid in SPACE.hyperparameters.items():
+                self._best[name] = grid.index(SPACE.baseline[name]) / (len(grid) - 1) + generator.gauss(0, 0.25)
+                self._weights[name] *= 3
+        self._training, self.most_at_once = [], 0
         self.clock, self.confirmed, self.seeds_searched, self.dies_at = 0.0, [[], [], []], set(), math.inf
 
     def now(self):
         return self.clock
 
-    def longest(self, rate):
+    def budget_seconds(self, rate):
         return BUDGET
 
     def rate(self, changes):
@@ -67,11 +77,11 @@ class Paper:
         )
 
     def _penalty(self, changes):
-        levels = SPACE.base | changes
-        levels[space.BATCHES] = levels[space.BUFFER] / levels[space.BATCH]
+        levels = SPACE.baseline | changes
+        levels[space.BATCHES_PER_BUFFER] = levels[space.BUFFER_SIZE] / levels[space.BATCH_SIZE]
         places = {
-            name: min(range(len(ladder)), key=lambda at: abs(ladder[at] - levels[name])) / (len(ladder) - 1)
-            for name, ladder in SPACE.inside.items()
+            name: min(range(len(grid)), key=lambda at: abs(grid[at] - levels[name])) / (len(grid) - 1)
+            for name, grid in SPACE.hyperparameters.items()
         }
         return sum(self._weights[name] * (place - self._best[name]) ** 2 for name, place in places.items())
 
@@ -98,22 +108,40 @@ class Paper:
         cycles = max(0, steps // self.cycle_steps - 1)
         if cycles < 3:  # such a rate hangs on where the run happened to end
             rate *= noise.choice([1 / 3, 3])
-        return Result(outcome, seconds, steps, rate, cycles, first_reward=rewards[0], episode_length=20)
+        return TrialResult(
+            outcome=outcome,
+            seconds=seconds,
+            steps=steps,
+            rate=rate,
+            cycles=cycles,
+            first_reward=rewards[0],
+            episode_length=20,
+        )
 
-    def train(self, asks, trials):
-        self.seeds_searched |= {ask.seed for ask in asks}
-        return [self.run(*ask) for ask in asks]
+    def submit(self, request, trial):
+        self.seeds_searched.add(request.seed)
+        began = self.clock
+        result = self.run(*request)
+        self._training.append((self.clock, request, result))
+        self.clock = began
+        self.most_at_once = max(self.most_at_once, len(self._training))
 
-    def play(self, entries, evaluation):
-        self.clock += OVERHEAD * len(entries)
-        return [0.3 if self._collapses(entries[0].changes) else 1.0] * 10
+    def wait(self):
+        self._training.sort(key=lambda run: run[0])
+        end, request, result = self._training.pop(0)
+        self.clock = max(self.clock, end)
+        return [(request, result)]
 
-    def confirm(self, asked, extent, within):
+    def evaluate(self, runs, evaluation):
+        self.clock += OVERHEAD * len(runs)
+        return [0.3 if self._collapses(runs[0].changes) else 1.0] * 10
+
+    def confirm(self, plan, counts, within):
         deadline, sides = self.clock + within, [list(side) for side in self.confirmed]
-        for number, seed in enumerate(asked.seeds(extent.seeds)):
-            for side, changes in enumerate(({}, asked.changes, *filter(None, [asked.fast]))):
-                if len(sides[side]) <= number < (extent.seeds if side else extent.blocks):
-                    cap = min(asked.seconds or BUDGET, max(0.1, deadline - self.clock - 5))
+        for number, seed in enumerate(confirmation.seeds(plan, counts.challengers)):
+            for side, changes in enumerate(({}, plan.changes, *filter(None, [plan.fast]))):
+                if len(sides[side]) <= number < (counts.challengers if side else counts.baseline):
+                    cap = min(plan.seconds or BUDGET, max(0.1, deadline - self.clock - 5))
                     sides[side].append(self.run(changes, seed, cap))
                     if self.clock >= deadline - 5:
                         return False
@@ -131,20 +159,20 @@ class Paper:
         )
 
 
-def search(paper, limit, study=None, within=SPACE):
-    study = study or optuna.create_study(sampler=race.sampler(0))
-    return Search(Log(paper, study), within, limit, 30, None)
+def search(game, limit, study=None, within=SPACE):
+    study = study or race.configure(optuna.create_study())
+    return Search(SearchHistory(game, study), within, limit, 30, None)
 
 
-def random_search(paper, limit, seed, seeds=1):
+def random_search(game, limit, seed, seeds=1):
     """With no capping: each candidate runs to its goal or its budget."""
     generator, best = random.Random(seed), (math.inf, {})
     while True:
         changes = SPACE.changes(
-            {name: generator.choice(levels) for name, levels in (SPACE.outside | SPACE.inside).items()}
+            {name: generator.choice(levels) for name, levels in (SPACE.system | SPACE.hyperparameters).items()}
         )
-        results = [paper.run(changes, number, math.inf) for number in range(seeds)]
-        if paper.clock > limit:
+        results = [game.run(changes, number, math.inf) for number in range(seeds)]
+        if game.clock > limit:
             return best[1]
         best = min(
             best, (sum(r.seconds * (1 + (r.outcome != "reached")) for r in results), changes), key=lambda p: p[0]

@@ -13,7 +13,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import masked_crc32c
 
 from mlagents_bench import assets, importing
-from mlagents_bench.analysis import tables
+from mlagents_bench.report import tables
 
 TESTS = Path(__file__).parent
 BIN = Path(sys.executable).parent

@@ -42,8 +42,8 @@ def test_a_search_survives_a_kill_keeps_its_time_and_ends_in_a_file_that_mlagent
     wait_for(lambda: not left_running(tmp_path / "results", "local"))
     output = cli(tmp_path, *TUNE, "600")
     assert time.monotonic() - began < 1.1 * 600 + 15  # two starts, and the run that was lost
-    assert re.search(r"Going on after \d+ runs", output)
-    assert re.search(r"\[\d+ (s|min) left; \d+ trials; leader trial-\d+", output)
+    assert re.search(r"Continuing after \d+ runs", output)
+    assert re.search(r"\[\d+ (s|min) left; \d+ trials; best trial-\d+", output)
 
     trials, runs = pd.read_csv(folder / "trials.csv"), table(tmp_path, study="study-tuned")
     assert list(trials)[:5] == ["trial", "seed", "outcome", "steps", "seconds"]
@@ -92,12 +92,13 @@ def test_too_little_time_changes_nothing_and_says_what_would_fit(tmp_path, local
         tmp_path, defaults={"player_args": ["--fault", "ignore-areas"]}, goal={"reward": 2}, budget={"steps": 90_000}
     )
     output = cli(tmp_path, *TUNE, "20s")
-    why = r"20 s is too short for this game\. .* --time \d+[mh] would fit|took no step in 4 s\. Try --time 2m"
-    assert re.search(rf"({why})\. Nothing is confirmed", output)
+    found = json.loads((tmp_path / "results" / "study-tuned" / "search.json").read_text())
+    assert (found["verdict"], found["recommended"]) == ("too-short", "plain")
+    assert re.search(r"--time \d+[mh]", found["answer"]) and found["answer"] in output
     assert "  areas:" not in output and "  envs:" in output
     best = yaml.safe_load((tmp_path / "results" / "study-tuned" / "best.yaml").read_text())
     assert best["behaviors"] == {"Match": MATCH | {"trainer_type": "ppo"}}
-    assert table(tmp_path, "trials", "study-tuned")["outcome"].tolist() == ([] if "no step" in output else ["stopped"])
+    assert table(tmp_path, "trials", "study-tuned")["outcome"].tolist() == ["stopped"]
     assert table(tmp_path, "summary", "study-tuned")["configuration"].tolist() == ["plain"]
 
 

@@ -1,7 +1,7 @@
 """`make perf`: the project's own performance, each figure beside its target. Run it on an idle machine.
 
-Name parts to run only those: training, overhead, bridge, accelerator, gradients, learning, estimates, planning,
-reading, importing, reporting.
+Name parts to run only those: training, bridge, accelerator, gradients, learning, estimates, planning,
+reading, importing, reporting, race_methods.
 """
 
 import sys
@@ -12,12 +12,13 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from estimates import estimates
 from offline import importing, planning, reading, reporting
-from training import bridge, overhead, training
+from race import race_methods
+from training import bridge, training
 
 from accelerator import accelerator, gradients, learning
 
-EVERY = training, overhead, bridge, accelerator, gradients, learning, estimates
-EVERY += planning, reading, importing, reporting
+EVERY = training, bridge, accelerator, gradients, learning, estimates
+EVERY += planning, reading, importing, reporting, race_methods
 PARTS = {part.__name__: part for part in EVERY}
 
 missed = 0

@@ -38,4 +38,4 @@ def estimates(folder):
             own = run.spec.configuration
             ratio = estimate.seconds(run, shown[own][probe.Visit.of(run.setup)]) / took[own]
             figure = f"{name}, {own}{' (fitted)' * (own in FITTED)}: the estimate over its {took[own]:.0f} s"
-            yield figure, f"{ratio:.2f}", "0.5 to 2", 1 / estimate.DOUBT <= ratio <= estimate.DOUBT
+            yield figure, f"{ratio:.2f}", "0.5 to 2", 1 / estimate.UNCERTAINTY <= ratio <= estimate.UNCERTAINTY

@@ -10,15 +10,15 @@ import yaml
 
 from linux_support import planned
 from mlagents_bench.analysis.arms import Arm
-from mlagents_bench.planning.identity import meaning
+from mlagents_bench.planning.identity import normalized
 from mlagents_bench.planning.request import Request
 from mlagents_bench.study import yamlfile
+from mlagents_bench.tuning.problem import TuningProblem
 from mlagents_bench.tuning.recommendation import Recommendation
-from mlagents_bench.tuning.space import RATE
-from mlagents_bench.tuning.subject import Subject
+from mlagents_bench.tuning.space import LEARNING_RATE
 from support import MATCH, MATCHING, matching, rollerball, write
 
-CHANGES = {"areas": 8, "envs": 2, "threaded": True, RATE: 3e-05}
+CHANGES = {"areas": 8, "envs": 2, "threaded": True, LEARNING_RATE: 3e-05}
 FOLDER = Path("results", "study-tuned")
 COMMENTED = """\
 # Mine, with 日本語.
@@ -32,7 +32,7 @@ env_settings:
     env_path: Builds/Game
     seed: 7
     base_port: 6000
-    env_args: [-logFile, out.log]
+    env_args: [-logFile, out.history]
 engine_settings: {time_scale: 1, no_graphics: false}
 checkpoint_settings:
     run_id: mine
@@ -65,8 +65,8 @@ def inside(tmp_path, monkeypatch):
 
 def tuned(study, changes=CHANGES, **options):
     request = Request(studies=[study], runtime="docker", **options)
-    subject = Subject(yamlfile.read(study), request)
-    return Recommendation(subject, request, "tuned", changes, "best.yaml"), subject.configure(changes)[1]
+    problem = TuningProblem(yamlfile.read(study), request)
+    return Recommendation(problem, "best.yaml", "tuned", changes), problem.configure(changes)[1]
 
 
 def of_text(folder, text, changes=CHANGES, **keys):
@@ -80,7 +80,7 @@ def assert_trains_the_same(folder, best, setup):
     (folder / FOLDER).mkdir(parents=True, exist_ok=True)
     (folder / FOLDER / best.file).write_bytes(best.text.encode())
     of_the_file = planned(matching(folder / "other", trainer=str(folder / FOLDER / best.file))).loaded.setups["plain"]
-    assert meaning(of_the_file.identity) == meaning(setup.identity)
+    assert normalized(of_the_file.identity) == normalized(setup.identity)
     assert planned(write(folder / FOLDER / best.study_file, best.study())).loaded.setups["tuned"].digest == setup.digest
 
 
@@ -102,17 +102,17 @@ def test_whatever_the_search_changes_the_users_other_lines_stay(tmp_path):
     write(tmp_path / "trainer.yaml", COMMENTED)
     study = matching(tmp_path, settings=COMMENTED, goal={"reward": 1})
     space, generator = (
-        Subject(yamlfile.read(study), Request(studies=[study], runtime="docker")).space(True, False),
+        TuningProblem(yamlfile.read(study), Request(studies=[study], runtime="docker")).search_space(True, False),
         random.Random(0),
     )
     for _ in range(10):
-        ladders = space.inside | {"areas": space.outside["areas"]}
-        best, setup = tuned(study, space.changes({name: generator.choice(levels) for name, levels in ladders.items()}))
+        grids = space.hyperparameters | {"areas": space.system["areas"]}
+        best, setup = tuned(study, space.changes({name: generator.choice(levels) for name, levels in grids.items()}))
         gone = [line for line in COMMENTED.splitlines() if line not in best.text.splitlines()]
         assert {line.split(":")[0].strip() for line in gone} <= {"learning_rate", "beta", "engine_settings"}
         assert "# as in the tutorial" in best.text
         of_the_file = planned(matching(tmp_path / "other", settings=best.text, goal={"reward": 1}))
-        assert meaning(of_the_file.loaded.setups["plain"].identity) == meaning(setup.identity)
+        assert normalized(of_the_file.loaded.setups["plain"].identity) == normalized(setup.identity)
 
 
 def test_it_is_the_users_file_plus_what_was_changed_or_measured(tmp_path):

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from mlagents_bench.tuning.evaluation_gate import Gate
+from mlagents_bench.analysis.evaluation_gate import Gate
 
 SIZES = [(3, 1), (6, 1), (3, 10), (6, 10), (6, 50), (12, 20)]  # seeds, and the episodes of each
 STANDARDISED = {  # mean 0 and standard deviation 1

@@ -1,11 +1,11 @@
 """What a long study says on its way: the estimate, the time left, and the ranking so far."""
 
+import math
+
 import pytest
 
 from linux_support import planned, store_runs
-from mlagents_bench.execution import estimate, standing
-from mlagents_bench.execution.work import work_for
-from mlagents_bench.planning.request import Request
+from mlagents_bench.execution import estimate, interim_ranking, time_left
 from mlagents_bench.study.trainers import amount
 from support import rollerball
 
@@ -44,30 +44,27 @@ def test_the_estimate_says_how_rough_it_is_and_that_a_goal_cuts_it_short(tmp_pat
 
 def test_the_time_left_goes_by_each_configurations_own_runs(tmp_path):
     study = rollerball(tmp_path, configurations={"slow": {}, "fast": {"areas": 9}}, seeds=3)
-    made = planned(study)
-    work, _ = work_for(Request(studies=[study], results=tmp_path / "results"), made.to_train, [made])
-    steps = work.due("train")
-    takes = {name: {"slow": 100, "fast": 10}[step.wildcards["configuration"]] for name, step in steps.items()}
-    first, second, third, *later = steps
-    assert work.usual_seconds(first, {}) is None
-    done = {name: takes[name] for name in (first, second)}
-    assert work.usual_seconds(third, done) == (takes[third], sum(takes[name] for name in later))
+    runs = planned(study).to_train
+    takes = [{"slow": 100, "fast": 10}[run.spec.configuration] for run in runs]
+    time_left.write_queue(tmp_path, runs)
+    assert time_left.queue_at(tmp_path, 0) == (0, 5, None, None)
+    for position in (0, 1):
+        time_left.record_duration(tmp_path, position, takes[position])
+    assert time_left.queue_at(tmp_path, 2) == (2, 3, takes[2], sum(takes[3:]))
 
 
 @pytest.mark.parametrize(
-    ("keys", "wanted"),
-    [
-        ({}, "b 2,000 steps/s; c 1,000 steps/s; and a 500 steps/s."),
-        ({"goal": {"reward": 1}}, "c 4.00 s, a 8.00 s and b short of the goal."),
-    ],
+    ("keys", "wanted", "best"),
+    [({}, {"a": 500, "b": 2000, "c": 1000}, "b"), ({"goal": {"reward": 1}}, {"a": 8, "b": math.inf, "c": 4}, "c")],
 )
-def test_the_ranking_so_far_counts_misses_and_no_failure(tmp_path, keys, wanted):
+def test_the_ranking_so_far_counts_misses_and_no_failure(tmp_path, capsys, keys, wanted, best):
     configurations = {"a": {}, "b": {"areas": 2}, "c": {"areas": 3}, "d": {"areas": 4}}
     outcomes = {"a": {}, "b": {"rate": 2000.0, "outcome": "budget"}, "c": {"rate": 1000.0}, "d": {"outcome": "failed"}}
     study = rollerball(tmp_path, configurations=configurations, seeds=2, **keys)
-    made = store_runs(study, lambda spec: outcomes[spec.configuration])
-    said = standing.line(tmp_path / "results" / "study", made.manifest)
-    assert said == f"study so far, by the medians of 6 runs and with no verdict: {wanted}"
+    made, folder = store_runs(study, lambda spec: outcomes[spec.configuration]), tmp_path / "results" / "study"
+    assert interim_ranking.values_so_far(folder, made.manifest) == {name: [wanted[name]] * 2 for name in wanted}
+    interim_ranking.show(folder)
+    assert f": {best} " in capsys.readouterr().out
 
 
 def test_a_setting_that_is_left_out_or_senseless_counts_as_its_algorithms_default():

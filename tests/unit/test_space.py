@@ -9,32 +9,34 @@ from mlagents_bench.contract import behaviors
 from mlagents_bench.errors import BadInput
 from mlagents_bench.planning.request import Request
 from mlagents_bench.study import yamlfile
-from mlagents_bench.tuning.space import BATCH, BATCHES, BUFFER, RATE
-from mlagents_bench.tuning.subject import Subject
+from mlagents_bench.tuning.problem import TuningProblem
+from mlagents_bench.tuning.space import BATCH_SIZE, BATCHES_PER_BUFFER, BUFFER_SIZE, LEARNING_RATE
 from support import MATCH, cli, matching, rollerball, write
 
 GOAL = {"goal": {"reward": 1}}
 
 
-def subject(study):
-    return Subject(yamlfile.read(study), Request(studies=[study], results=study.parent / "results", runtime="docker"))
+def problem(study):
+    return TuningProblem(
+        yamlfile.read(study), Request(studies=[study], results=study.parent / "results", runtime="docker")
+    )
 
 
-def ladders(study, obeys_areas=True, has_camera=False):
-    made = subject(study).space(obeys_areas, has_camera)
-    return made.outside | made.inside
+def grids(study, obeys_areas=True, has_camera=False):
+    made = problem(study).search_space(obeys_areas, has_camera)
+    return made.system | made.hyperparameters
 
 
 @pytest.mark.parametrize("kind", ["ppo", "poca", "sac"])
 def test_every_candidate_can_be_planned_and_leaves_the_goals_meaning_alone(tmp_path, kind):
     own = {"trainer_type": kind, "reward_signals": {"extrinsic": {"gamma": 0.9}}, "summary_freq": 700}
     settings = {"behaviors": {"Match": own}, "environment_parameters": {"level": 2}}
-    tuned, generator = subject(matching(tmp_path, settings=settings, **GOAL)), random.Random(1)
-    made, before = tuned.space(True, False), tuned.setup.identity
-    assert made.changes({}) == {} and RATE in made.inside
+    tuned, generator = problem(matching(tmp_path, settings=settings, **GOAL)), random.Random(1)
+    made, before = tuned.search_space(True, False), tuned.setup.identity
+    assert made.changes({}) == {} and LEARNING_RATE in made.hyperparameters
     for _ in range(40):
         changes = made.changes(
-            {name: generator.choice(levels) for name, levels in (made.outside | made.inside).items()}
+            {name: generator.choice(levels) for name, levels in (made.system | made.hyperparameters).items()}
         )
         after = tuned.configure(changes)[1].identity
         (trained,) = behaviors(after.trainer)
@@ -46,32 +48,32 @@ def test_every_candidate_can_be_planned_and_leaves_the_goals_meaning_alone(tmp_p
         assert kind == "sac" or sizes["buffer_size"] >= 2 * sizes["batch_size"]
 
 
-def test_the_ladders_lie_around_the_users_values(tmp_path):
-    found = ladders(rollerball(tmp_path, **GOAL))
-    assert found[BATCH] == [10, 20, 40, 80, 160]
-    assert found[RATE] == [0.00015, 0.0003, 0.0006, 0.0012, 0.0024, 0.0048]
+def test_the_grids_lie_around_the_users_values(tmp_path):
+    found = grids(rollerball(tmp_path, **GOAL))
+    assert found[BATCH_SIZE] == [10, 20, 40, 80, 160]
+    assert found[LEARNING_RATE] == [0.00015, 0.0003, 0.0006, 0.0012, 0.0024, 0.0048]
     assert "time_scale" not in found
-    assert not any(name.startswith("trainer") for name in ladders(rollerball(tmp_path)))
+    assert not any(name.startswith("trainer") for name in grids(rollerball(tmp_path)))
 
 
 def test_areas_need_a_player_that_obeys_and_graphics_stay_for_a_camera(tmp_path):
     study = rollerball(tmp_path, defaults={"graphics": True})
-    assert {"areas", "graphics"} <= set(ladders(study))
-    assert not {"areas", "graphics"} & set(ladders(study, obeys_areas=False, has_camera=True))
+    assert {"areas", "graphics"} <= set(grids(study))
+    assert not {"areas", "graphics"} & set(grids(study, obeys_areas=False, has_camera=True))
 
 
 def test_keep_and_space(tmp_path):
     tune = {
-        "keep": ["envs", "accelerate", "trainer.network_settings", BUFFER],
-        "space": {"time_scale": [100, 50], RATE: [0.01]},
+        "keep": ["envs", "accelerate", "trainer.network_settings", BUFFER_SIZE],
+        "space": {"time_scale": [100, 50], LEARNING_RATE: [0.01]},
     }
     study = rollerball(tmp_path, tune=tune, **GOAL)
-    found = ladders(study)
-    assert (found["time_scale"], found[RATE]) == ([20, 50, 100], [0.0003, 0.01])
-    assert not [name for name in found if name in ("envs", BATCHES) or "network" in name]
-    assert not subject(study).space(True, False).can_accelerate
-    assert subject(rollerball(tmp_path, "free")).space(True, False).can_accelerate
-    assert subject(study).space(True, False).changes({BATCH: 160}) == {BATCH: 100}
+    found = grids(study)
+    assert (found["time_scale"], found[LEARNING_RATE]) == ([20, 50, 100], [0.0003, 0.01])
+    assert not [name for name in found if name in ("envs", BATCHES_PER_BUFFER) or "network" in name]
+    assert not problem(study).search_space(True, False).can_accelerate
+    assert problem(rollerball(tmp_path, "free")).search_space(True, False).can_accelerate
+    assert problem(study).search_space(True, False).changes({BATCH_SIZE: 160}) == {BATCH_SIZE: 100}
 
 
 @pytest.mark.parametrize(
@@ -90,14 +92,16 @@ def test_keep_and_space(tmp_path):
 )
 def test_refusals(tmp_path, tune, words):
     with pytest.raises(BadInput, match=words):
-        subject(rollerball(tmp_path, tune=tune, **GOAL))
+        problem(rollerball(tmp_path, tune=tune, **GOAL))
 
 
 def test_what_differs_between_behaviors_and_a_loaded_network_stay(tmp_path):
     other = MATCH | {"hyperparameters": MATCH["hyperparameters"] | {"batch_size": 32}, "init_path": "learnt.pt"}
     (tmp_path / "learnt.pt").touch()
-    found = ladders(matching(tmp_path, settings={"behaviors": {"Match": MATCH, "Other": other}}, **GOAL))
-    assert RATE in found and not [name for name in found if name in (BATCH, BATCHES) or "network" in name]
+    found = grids(matching(tmp_path, settings={"behaviors": {"Match": MATCH, "Other": other}}, **GOAL))
+    assert LEARNING_RATE in found and not [
+        name for name in found if name in (BATCH_SIZE, BATCHES_PER_BUFFER) or "network" in name
+    ]
 
 
 def test_times():

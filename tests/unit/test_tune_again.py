@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import optuna
 import pytest
@@ -10,36 +11,40 @@ import yaml
 
 from linux_support import store_evaluations, store_runs
 from mlagents_bench import store
-from mlagents_bench.analysis import tables
 from mlagents_bench.planning.request import Request
-from mlagents_bench.store import together
+from mlagents_bench.report import tables
+from mlagents_bench.store import transaction
 from mlagents_bench.store.search import read_account
 from mlagents_bench.study import yamlfile
-from mlagents_bench.tuning import arena, conclusion, race
-from mlagents_bench.tuning.log import Log
+from mlagents_bench.tuning import conclusion, race
+from mlagents_bench.tuning.history import SearchHistory
+from mlagents_bench.tuning.problem import TuningProblem
+from mlagents_bench.tuning.runner import ScheduledRunner
 from mlagents_bench.tuning.search import Search
-from mlagents_bench.tuning.space import Space
-from mlagents_bench.tuning.subject import Subject
-from simulation import Paper
+from mlagents_bench.tuning.space import SearchSpace
+from simulation import SimulatedGame
 from support import matching, table
 
 FOLDER = Path("results", "study-tuned")
-SPACE = Space({"areas": 1}, {"areas": [1, 2, 4]}, {})
+SPACE = SearchSpace({"areas": 1}, {"areas": [1, 2, 4]}, {})
 
 
-class Stored(arena.Engine):
-    """The engine's own confirmation, with stored runs in place of trained ones."""
+class StoringScheduler:
+    """Stores the confirmation's runs in place of training them."""
 
-    def __init__(self, subject, request, gain, interrupted):
-        super().__init__(subject, type("Batch", (), {"results": request.results}), request, [])
-        self._gain, self._interrupted = gain, interrupted
+    def __init__(self, problem, gain, interrupted):
+        self.batch = SimpleNamespace(results=problem.request.results)
+        self._problem, self._gain, self._interrupted = problem, gain, interrupted
 
-    def _execute(self, runs, plays=(), confirming=False):
+    def slots(self, setup):
+        return 1
+
+    def run(self, runs=(), evaluations=(), title=""):
         def outcome(spec):
             return {"rate": 100 * (self._gain if spec.configuration == "tuned" else 1), "steps": 4000 + spec.seed % 97}
 
-        made = type("Plan", (), {"to_train": runs, "to_evaluate": plays, "manifest": None})
-        store_runs(self._subject.document.path, outcome, made, with_manifest=False)
+        made = SimpleNamespace(to_train=runs, to_evaluate=evaluations)
+        store_runs(self._problem.document.path, outcome, made, with_manifest=False)
         store_evaluations(made, lambda spec: [1.0] * 20)
         if runs and self._interrupted:
             raise KeyboardInterrupt
@@ -54,18 +59,21 @@ class Tuner:
     def __call__(self, limit=3600, gain=4, interrupted=False, **keys):
         study = matching(self._folder, goal={"reward": 1}, budget={"steps": 8000}, **keys)
         request = Request(studies=[study], runtime="docker")
-        subject = Subject(yamlfile.read(study), request)
-        paper, trials = self._searches.setdefault(
-            (limit, subject.key), (Paper(0, spread=0), optuna.create_study(sampler=race.sampler(0)))
+        problem = TuningProblem(yamlfile.read(study), request)
+        game, trials = self._searches.setdefault(
+            (limit, problem.key), (SimulatedGame(0, spread=0), race.configure(optuna.create_study()))
         )
-        paper.confirm, paper.self_play = Stored(subject, request, gain, interrupted).confirm, subject.self_play
-        conclusion.conclude(subject, Search(Log(paper, trials), SPACE, limit, 6, None), SPACE, request)
+        game.confirm = ScheduledRunner(problem, StoringScheduler(problem, gain, interrupted)).confirm
+        game.self_play = problem.self_play
+        conclusion.conclude(problem, Search(SearchHistory(game, trials), SPACE, limit, 6, None))
 
 
 @pytest.fixture
 def tune(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(conclusion, "write_report", lambda results: None)  # it takes seconds, and only reads these
+    monkeypatch.setattr(
+        conclusion.pipeline, "update_report", lambda results: None
+    )  # it takes seconds, and only reads these
     return Tuner(tmp_path)
 
 
@@ -126,7 +134,7 @@ def test_ctrl_c_in_a_later_search_leaves_the_earlier_one_whole_also_for_report(t
 @pytest.mark.parametrize("writes_before", [1, 2])
 def test_ctrl_c_while_the_files_change_still_changes_them_all(tune, monkeypatch, writes_before):
     tune()
-    before, write, calls = account(), together.write, []
+    before, write, calls = account(), transaction.write, []
 
     def interrupted_once(folder, contents):
         calls.append(folder)
@@ -134,14 +142,14 @@ def test_ctrl_c_while_the_files_change_still_changes_them_all(tune, monkeypatch,
             raise KeyboardInterrupt
         write(folder, contents)
 
-    monkeypatch.setattr(together, "write", interrupted_once)
+    monkeypatch.setattr(transaction, "write", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         tune(7200, gain=8)
     assert account().runs != before.runs
 
 
 def test_under_self_play_no_model_is_evaluated_and_none_is_said_to_hold_up(tune, monkeypatch):
-    monkeypatch.delattr(Paper, "play")
+    monkeypatch.delattr(SimulatedGame, "evaluate")
     tune(defaults={"trainer.self_play": {"window": 3}})
-    assert account().verdict == "recommended" and "hold up" not in account().answer
+    assert account().verdict == "recommended" and "evaluation gate" not in account().answer
     assert not list(FOLDER.rglob(store.EVALUATION))

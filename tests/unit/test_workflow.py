@@ -15,9 +15,9 @@ from mlagents_bench import assets, store
 from mlagents_bench.contract import Budget
 from mlagents_bench.errors import BadInput
 from mlagents_bench.execution.batch import VARIABLE, Batch
-from mlagents_bench.execution.work import work_for
 from mlagents_bench.planning.request import Request
 from mlagents_bench.runtimes import slurm
+from mlagents_bench.scheduling import graph
 from support import BIN, rollerball
 
 EXPLAINED = {"No log directive defined", "Specify a conda environment or container for each rule."}
@@ -77,7 +77,7 @@ def test_the_slurm_profile_must_agree_with_the_plan_that_is_handed_over(tmp_path
     made = planned(study := rollerball(tmp_path, seeds=1), slurm=on_slurm, runtime="local")
     request = Request(studies=[study], results=tmp_path / "results", runtime="local", slurm=on_slurm)
     with Batch(request.results, request.batch) as batch:
-        batch.hand_over(*work_for(request, made.to_train, [made]))
+        graph.of_studies(request, [made]).save(batch)
         command = [BIN / "snakemake", "results", "-n", "-s", assets.SNAKEFILE, "--profile", assets.PROFILES / "slurm"]
         environment = os.environ | {VARIABLE: batch.name}
         done = subprocess.run(command, cwd=batch.results / store.WORK, env=environment, capture_output=True, text=True)

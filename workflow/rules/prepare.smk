@@ -7,9 +7,9 @@ rule image:
     localrule: True
     threads: bench.threads
     params:
-        job=bench.job("image"),
+        command=bench.command("image"),
     shell:
-        "{params.job} $PPID {output:q}"
+        "{params.command} $PPID {output:q}"
 
 
 rule player:
@@ -19,9 +19,9 @@ rule player:
     localrule: True
     threads: bench.threads
     params:
-        job=bench.job("player"),
+        command=bench.command("player"),
     shell:
-        "{params.job} $PPID {output:q}"
+        "{params.command} $PPID {output:q}"
 
 
 rule probe:
@@ -33,6 +33,6 @@ rule probe:
     localrule: True
     threads: bench.threads
     params:
-        job=bench.job("probe"),
+        command=bench.command("probe"),
     shell:
-        "{params.job} $PPID {output:q}"
+        "{params.command} $PPID {output:q}"

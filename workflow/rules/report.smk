@@ -17,9 +17,9 @@ rule tables:
         study=bench.studies,
     localrule: True
     params:
-        job=bench.job("tables"),
+        command=bench.command("tables"),
     shell:
-        "{params.job} $PPID {output:q}"
+        "{params.command} $PPID {output:q}"
 
 
 rule report:
@@ -30,6 +30,6 @@ rule report:
         summary=update(bench.root / "report/summary.md"),
     localrule: True
     params:
-        job=bench.job("report"),
+        command=bench.command("report"),
     shell:
-        "{params.job} $PPID {output:q}"
+        "{params.command} $PPID {output:q}"

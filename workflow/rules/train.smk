@@ -16,9 +16,9 @@ rule train:
     resources:
         **bench.run_resources,
     params:
-        job=bench.job("train"),
+        command=bench.command("train"),
     shell:
-        "{params.job} $PPID {output:q}"
+        "{params.command} $PPID {output:q}"
 
 
 rule evaluate:
@@ -34,6 +34,6 @@ rule evaluate:
     resources:
         **slurm.FOR_EVALUATION,
     params:
-        job=bench.job("evaluate"),
+        command=bench.command("evaluate"),
     shell:
-        "{params.job} $PPID {output:q}"
+        "{params.command} $PPID {output:q}"

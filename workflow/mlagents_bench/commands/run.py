@@ -1,77 +1,90 @@
-"""`mlagents-bench run`: checks and plans at once, and hands what there is to do to the engine."""
+"""`mlagents-bench run`: checks and plans the studies, and hands what is missing to a scheduler."""
 
 import shutil
 from pathlib import Path
 
 from mlagents_bench import store
-from mlagents_bench.analysis import terminal
-from mlagents_bench.commands import partial
 from mlagents_bench.errors import Stop, bad_input
 from mlagents_bench.execution.batch import Batch
-from mlagents_bench.execution.engine import execute
 from mlagents_bench.planning import describe, stacks
-from mlagents_bench.planning.plan import plan
+from mlagents_bench.planning.plan import StudyPlan, plan
 from mlagents_bench.planning.request import CONFIG, Request, new_batch
+from mlagents_bench.scheduling.partial_report import report_on_ended_runs
+from mlagents_bench.scheduling.pool import Pool
+from mlagents_bench.scheduling.scheduler import Scheduler
+from mlagents_bench.scheduling.snakemake_scheduler import SnakemakeScheduler
 from mlagents_bench.study import yamlfile
-from mlagents_bench.system import host
+from mlagents_bench.system import host, processes
 
 
 def request_from(studies: list[Path], **options: object) -> Request:
-    """With no study named, config/config.yaml names them, and gives the options that the command line does not."""
+    """Returns the command's request. If it names no study, config/config.yaml gives the studies and other options."""
     if not (studies or CONFIG.exists()):
         fix = "name a study file, or run `mlagents-bench init` here first."
         raise bad_input(CONFIG, "", "no study is named, and this file, which would list them, is missing", fix)
     document = yamlfile.Document(CONFIG, {"studies": studies}) if studies else yamlfile.read(CONFIG)
     given = {key: value for key, value in options.items() if value}
     request, notices = Request.read(document.data | given | {"batch": new_batch()}, document)
-    print("".join(f"{notice}\n" for notice in notices), end="")
+    for notice in notices:
+        print(notice)
     return request
 
 
-def choose_runtime(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> str | None:
-    """Returns a notice, if `auto` did not get a container."""
-    if host.SYSTEM != host.LINUX and (request.slurm or snakemake_arguments):
+def choose_runtime(request: Request, dry_run: bool, snakemake_args: list[str]) -> str | None:
+    """Checks that this host can serve the request, and settles its runtime. Returns a notice if `auto` chose local."""
+    if host.SYSTEM != host.LINUX and (request.slurm or snakemake_args):
         given = "--slurm" if request.slurm else "the arguments after --"
         raise bad_input(given, "", f"Snakemake is used only on Linux, and this is {host.SYSTEM}", "leave that out.")
     if request.slurm and not dry_run and not shutil.which("sbatch"):
         raise Stop("Slurm's sbatch is not on the PATH.\nFix: run this on a login node, or leave out --slurm.")
     request.runtime, notice = stacks.choose_runtime(request.runtime, request.studies, not dry_run, request.slurm)
     if request.slurm and not dry_run:
-        batch_for(request).wait_for_earlier_slurm_jobs()
+        Batch(request.results, request.batch).wait_for_earlier_slurm_jobs()
     return notice
 
 
-def batch_for(request: Request) -> Batch:
-    if host.SYSTEM == host.LINUX:
-        return Batch(request.results, request.batch)
-    from mlagents_bench.rules import in_order
-
-    return Batch(request.results, request.batch, in_order.do_all)
-
-
-def run(request: Request, dry_run: bool, snakemake_arguments: list[str]) -> None:
-    notice = choose_runtime(request, dry_run, snakemake_arguments)
+def run(request: Request, dry_run: bool, snakemake_args: list[str]) -> None:
+    """Trains what the studies lack, writes their tables and the report, and prints their rankings."""
+    notice = choose_runtime(request, dry_run, snakemake_args)
     plans = plan(request)
     print("\n".join(describe.notices(plans, notice)), flush=True)
     if dry_run:
         print("\n".join(describe.dry_run(plans, request.runtime)))
         return
-    current, before = all(study.current for study in plans), _reported_at(request.results)
     names = [study.manifest.name for study in plans]
-    growing = [study for study in plans if study.manifest.max_seeds]
-    if snakemake_arguments or growing or not current:
-        with batch_for(request) as batch, partial.report_if_interrupted(batch, names):
-            if snakemake_arguments or not current:
-                execute(batch, request, [run for study in plans for run in study.to_train], plans, snakemake_arguments)
-            if snakemake_arguments and _reported_at(request.results) == before and not current:
-                return  # they asked Snakemake for something else, such as -n or --dag
-            if growing:
-                from mlagents_bench.tuning.seeds import grow  # it needs pandas, which is slow to import
+    if snakemake_args or any(study.manifest.max_seeds or not study.current for study in plans):
+        processes.stop_on_sigterm()
+        with Batch(request.results, request.batch) as batch:
+            try:
+                if not _schedule(plans, batch, request, snakemake_args):
+                    return
+            except (KeyboardInterrupt, Stop):
+                report_on_ended_runs(batch, names)
+                raise
 
-                if grown := [last for study in growing if (last := grow(batch, request, study, snakemake_arguments))]:
-                    execute(batch, request, [], grown, snakemake_arguments)
+    from mlagents_bench.report import terminal  # A dry run does without pandas, and no run waits beside it.
+
     terminal.conclude(request.results, names)
 
 
-def _reported_at(results: Path) -> int | None:
-    return (results / store.REPORT).stat().st_mtime_ns if (results / store.REPORT).exists() else None
+def _schedule(plans: list[StudyPlan], batch: Batch, request: Request, snakemake_args: list[str]) -> bool:
+    """Runs the studies. Returns False if the user's arguments asked Snakemake for something else, such as -n."""
+    scheduler: Scheduler = Pool(batch, request)
+    if host.SYSTEM == host.LINUX:
+        scheduler = SnakemakeScheduler(batch, request, snakemake_args)
+    is_current = all(study.current for study in plans)
+    if snakemake_args or not is_current:
+        reported_at = _report_time(request.results)
+        scheduler.run_studies(plans)
+        if snakemake_args and not is_current and _report_time(request.results) == reported_at:
+            return False
+    if any(study.manifest.max_seeds for study in plans):
+        from mlagents_bench.tuning import auto_seeds  # Other studies do without pandas until they have trained.
+
+        auto_seeds.add_seeds(scheduler, plans)
+    return True
+
+
+def _report_time(results: Path) -> int | None:
+    report = results / store.REPORT
+    return report.stat().st_mtime_ns if report.exists() else None

@@ -2,98 +2,113 @@
 
 import re
 import time
-from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 
-from mlagents_bench import runtimes, store
-from mlagents_bench.commands.run import batch_for, choose_runtime
+from mlagents_bench import store
+from mlagents_bench.commands.run import choose_runtime
 from mlagents_bench.errors import bad_input
 from mlagents_bench.execution import probe
 from mlagents_bench.execution.batch import Batch
 from mlagents_bench.planning.request import Request
+from mlagents_bench.scheduling.pool import Pool
+from mlagents_bench.scheduling.scheduler import Scheduler
+from mlagents_bench.scheduling.snakemake_scheduler import SnakemakeScheduler
 from mlagents_bench.store import ownership
 from mlagents_bench.study import yamlfile
 from mlagents_bench.system import locks, processes
 from mlagents_bench.tuning import conclusion, storage
-from mlagents_bench.tuning.arena import Engine
-from mlagents_bench.tuning.log import Log
+from mlagents_bench.tuning.history import SearchHistory
+from mlagents_bench.tuning.problem import SEARCH_FOLDER, TuningProblem
+from mlagents_bench.tuning.runner import ScheduledRunner
 from mlagents_bench.tuning.search import Search
-from mlagents_bench.tuning.space import Space
-from mlagents_bench.tuning.subject import SEARCH, Subject
+from mlagents_bench.tuning.space import SearchSpace
 from mlagents_bench.wording import count, duration, number
 
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
-MOST_SECONDS = 366 * 24 * 3600
+MAX_SECONDS = 366 * 24 * 3600
 
 
 def seconds_in(text: str) -> float:
-    found = re.fullmatch(r"\s*(\d{1,12}(?:\.\d{0,6})?|\.\d{1,6})\s*(|s|m|h)\s*", text.lower(), re.ASCII)
-    if not (found and 0 < (seconds := float(found[1]) * UNITS[found[2]]) <= MOST_SECONDS):
+    """Parses the value of --time, such as 90, 30m or 1.5h."""
+    match = re.fullmatch(r"\s*(\d{1,12}(?:\.\d{0,6})?|\.\d{1,6})\s*(|s|m|h)\s*", text.lower(), re.ASCII)
+    seconds = float(match[1]) * UNITS[match[2]] if match else 0
+    if not 0 < seconds <= MAX_SECONDS:
         fix = "give seconds, or a number with s, m or h, such as 30m or 1.5h."
-        raise bad_input("--time", "", f"{text!r:.40} is no time between a second and a year", fix)
+        raise bad_input("--time", "", f"{text!r:.40} is not a duration between a second and a year", fix)
     return seconds
 
 
-def tune(request: Request, limit: float, dry_run: bool, arguments: list[str]) -> None:
-    began, notice = time.monotonic(), choose_runtime(request, dry_run, arguments)
-    subject = Subject(yamlfile.read(request.studies[0]), request)
-    folder = request.results / subject.name
-    store.check_room(request.results, [subject.name])
-    ownership.check_search_room(folder, subject.document.path.stem)
-    print(
-        "".join(f"{line}\n" for line in [*filter(None, [notice]), *(f"Note: {n}" for n in subject.loader.notices)]),
-        end="",
-    )
+def tune(request: Request, limit: float, dry_run: bool, snakemake_args: list[str]) -> None:
+    """Tunes the request's one study within `limit` seconds, or with `dry_run` only prints the search space."""
+    began = time.monotonic()
+    notice = choose_runtime(request, dry_run, snakemake_args)
+    problem = TuningProblem(yamlfile.read(request.studies[0]), request)
+    store.check_room(request.results, [problem.name])
+    ownership.check_search_room(request.results / problem.name, problem.document.path.stem)
+    if notice:
+        print(notice)
+    for note in problem.loader.notices:
+        print(f"Note: {note}")
     if dry_run:
-        print("\n".join(_plan(subject, subject.space(obeys_areas=True, has_camera=False), limit)))
+        _print_space(problem, problem.search_space(obeys_areas=True, has_camera=False), limit)
         print("Areas are tried only if the player obeys them, and graphics stay on if it has a camera.")
         return
+    already_spent = time.monotonic() - began  # The builds that follow do not count towards --time.
     processes.stop_on_sigterm()
-    with batch_for(request) as batch:
-        paused = time.monotonic()
-        with locks.no_timed_run():  # these are built once, off the clock
-            runtimes.named(request.runtime).remove_leftovers(batch.results)
-            batch.prepare(subject.setup, request.runtime)
-        began += time.monotonic() - paused
-        arena = Engine(subject, batch, request, arguments)
-        log = Log(arena, storage.opened(folder / SEARCH, subject.key), already=time.monotonic() - began)
-        arena.status = lambda confirming: _status(log, limit, confirming)
+    with Batch(request.results, request.batch) as batch:
+        scheduler: Scheduler = Pool(batch, request)
+        if request.slurm or snakemake_args:
+            scheduler = SnakemakeScheduler(batch, request, snakemake_args)
+        batch.reset(request.runtime)
+        scheduler.build([problem.setup])
+        runner = ScheduledRunner(problem, scheduler)
+        study = storage.open_study(request.results / problem.name / SEARCH_FOLDER, problem.key)
+        history = SearchHistory(runner, study, already_spent)
+        runner.status = partial(_status, history, limit)
         try:
-            _search(subject, log, batch, request, limit)
+            with closing(scheduler):
+                _search(problem, history, batch, limit)
         finally:
-            log.note()
+            history.save()
 
 
-def _search(subject: Subject, log: Log, batch: Batch, request: Request, limit: float) -> None:
-    if not log.get("abilities"):
+def _search(problem: TuningProblem, history: SearchHistory, batch: Batch, limit: float) -> None:
+    state, study = history.state, problem.study
+    if state.player_abilities is None:
         with locks.no_timed_run():
-            log.note(abilities=probe.abilities(subject.setup, batch.results / store.WORK, batch.results))
-    space, asked = subject.space(*log.get("abilities")), subject.study.evaluation
-    print("\n".join(_plan(subject, space, limit)), flush=True)
-    if log.entries:
-        print(f"Going on after {count(len(log.entries), 'run')} and {duration(log.spent)}.", flush=True)
-    search = Search(log, space, limit, subject.study.max_seeds, asked.model_dump(exclude_none=True) if asked else None)
-    conclusion.conclude(subject, search, space, request)
+            state.player_abilities = list(probe.abilities(problem.setup, batch.folder, batch.results))
+    space = problem.search_space(*state.player_abilities)
+    _print_space(problem, space, limit)
+    if state.runs:
+        print(f"Continuing after {count(len(state.runs), 'run')} and {duration(history.spent)}.", flush=True)
+    if history.runner.slots > 1:
+        print(f"Up to {history.runner.slots} trials train at once.", flush=True)
+    evaluation = study.evaluation.model_dump(exclude_none=True) if study.evaluation else None
+    conclusion.conclude(problem, Search(history, space, limit, study.max_seeds, evaluation))
 
 
-def _plan(subject: Subject, space: Space, limit: float) -> Iterator[str]:
-    aim = "time to the goal" if subject.study.goal else "steps per second, since the study has no goal"
-    yield f"Tuning {subject.baseline} for {aim}. Search and confirmation have {duration(limit)}."
-    for name, levels in (space.outside | space.inside).items():
-        yield f"  {name}: {', '.join(f'[{level}]' if level == space.base[name] else str(level) for level in levels)}"
+def _print_space(problem: TuningProblem, space: SearchSpace, limit: float) -> None:
+    aim = "time to the goal" if problem.study.goal else "steps per second, since the study has no goal"
+    print(f"Tuning {problem.baseline} for {aim}. The search and its confirmation have {duration(limit)}.")
+    for name, levels in (space.system | space.hyperparameters).items():
+        shown = [f"[{level}]" if level == space.baseline[name] else str(level) for level in levels]
+        print(f"  {name}: {', '.join(shown)}", flush=True)
     if space.can_accelerate:
-        yield "  Last, the winner is tried with mlagents-fast."
+        print("  Last, the winner is tried with mlagents-fast.", flush=True)
 
 
-def _status(log: Log, limit: float, confirming: bool) -> str:
-    left = f"{duration(max(0, limit - log.spent))} left"
-    if confirming:
-        return f"[{left}; confirming, {count(log.get('blocks'), 'block')} done]"
-    trials = count(len({entry.trial for entry in log.entries}), "trial")
-    if leaders := log.get("leaders"):
-        leader = f"trial-{log.of(leaders[-1])[0].trial}, {number(log.get('progress')[-1][1])} s"
-    elif measured := [entry for entry in log.entries if entry.result.steady_rate]:
-        best = max(measured, key=lambda entry: entry.result.rate)
-        leader = f"trial-{best.trial}, {number(best.result.rate)} steps/s"
+def _status(history: SearchHistory, limit: float) -> str:
+    """Returns the start of a line of progress: the time left, and how far the search has come."""
+    state, left = history.state, f"{duration(max(0, limit - history.spent))} left"
+    if state.confirmation:
+        return f"[{left}; confirming, {count(state.baseline_seeds, 'seed')} done]"
+    measured = [run for run in state.runs if run.result.steady_rate]
+    if state.incumbents:
+        best = f"trial-{history.runs_of(state.incumbents[-1])[0].trial}, {number(state.progress[-1][1])} s"
+    elif measured:
+        fastest = max(measured, key=lambda run: run.result.rate)
+        best = f"trial-{fastest.trial}, {number(fastest.result.rate)} steps/s"
     else:
-        leader = "none yet"
-    return f"[{left}; {trials}; leader {leader}]"
+        best = "none yet"
+    return f"[{left}; {count(len({run.trial for run in state.runs}), 'trial')}; best {best}]"

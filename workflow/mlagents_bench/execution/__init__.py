@@ -1,1 +1,1 @@
-"""The execute stage: runs in, records out. engine.py is the way in, and the rest starts and follows one job."""
+"""The work of one job on this host: probing a player, training a run, or evaluating its models."""

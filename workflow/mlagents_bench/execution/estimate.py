@@ -1,7 +1,7 @@
-"""How long the runs may take, from what the probe saw of their players and of this host.
+"""Estimates how long runs will take, from what the probe measured of their players and of this host.
 
-The trainer's part is a model of ML-Agents' costs. It was fitted to the stock runs of the `accelerator` study, and its
-unit is the time that the probe took over a fixed piece of Python.
+The trainer's part is a linear model of ML-Agents' costs, fitted to the stock runs of the `accelerator` study. The costs
+are in units of the time that the probe took over a fixed piece of Python, so that they carry over to other hosts.
 """
 
 import math
@@ -15,44 +15,55 @@ from mlagents_bench.study.trainers import amount, is_on_policy
 from mlagents_bench.system import host
 from mlagents_bench.wording import count, duration
 
-EXCHANGE, STEP, MINIBATCH, WEIGHT, START = 0.57, 0.12, 1.5, 1.5e-7, 2500  # the last is a job's start and end
-OFF_POLICY = 3  # its minibatch, over PPO's
-ACCELERATED = 4  # the stock trainer's own cost, over mlagents-fast's
-DOUBT = 2
+EXCHANGE_COST = 0.57  # for each exchange with a player
+STEP_COST = 0.12  # for each agent in it
+MINIBATCH_COST = 1.5
+WEIGHT_COST = 1.5e-7  # for each weight of the network and each sample of a minibatch
+JOB_COST = 2500  # for a job's start and end
+OFF_POLICY_FACTOR = 3  # SAC's cost for a minibatch, over PPO's
+ACCELERATOR_FACTOR = 4  # the stock trainer's own cost, over mlagents-fast's
+UNCERTAINTY = 2  # An estimate is good to about this factor.
+JOB_SECONDS = 10  # the most that a run takes beyond its budget
 
 
-def seconds(run: Run, seen: Mapping[str, Any]) -> float | None:
-    """To its budget. `seen` is the probe's visit."""
-    if not (pace := seen.get("pace")):
+def seconds(run: Run, probed: Mapping[str, Any]) -> float | None:
+    """Returns the seconds that a run takes to spend its budget, or None if the probe has not timed its player."""
+    pace = probed.get("pace")
+    if not pace:
         return None
-    spec, unit, first = run.spec, seen["unit_seconds"], seen["behaviors"][0]
-    settings = (behaviors(spec.trainer, first["name"]) or behaviors(spec.trainer))[0]
-    inputs = sum(math.prod(sensor["shape"]) for sensor in first["observations"])
-    own = unit * (EXCHANGE / pace["decisions"] + STEP + _updating(settings, inputs))
-    game = pace["step_seconds"] / pace["decisions"] / min(spec.trainer["env_settings"]["num_envs"], len(host.cores()))
-    per_step = own / (ACCELERATED if spec.accelerator else 1) + game
-    training = most_steps(run) * len({behavior["name"] for behavior in seen["behaviors"]}) * per_step
-    return float(START * unit + min(training, spec.budget.seconds or math.inf))
+    spec, unit = run.spec, probed["unit_seconds"]
+    behavior = probed["behaviors"][0]
+    settings = (behaviors(spec.trainer, behavior["name"]) or behaviors(spec.trainer))[0]
+    inputs = sum(math.prod(sensor["shape"]) for sensor in behavior["observations"])
+    trainer_seconds = unit * (EXCHANGE_COST / pace["decisions"] + STEP_COST + _update_cost(settings, inputs))
+    if spec.accelerator:
+        trainer_seconds /= ACCELERATOR_FACTOR
+    parallel_players = min(spec.trainer["env_settings"]["num_envs"], len(host.cores()))
+    game_seconds = pace["step_seconds"] / pace["decisions"] / parallel_players
+    steps = most_steps(run) * len({behavior["name"] for behavior in probed["behaviors"]})
+    return float(JOB_COST * unit + min(steps * (trainer_seconds + game_seconds), spec.budget.seconds or math.inf))
 
 
-def _updating(settings: Settings, inputs: int) -> float:
-    """For each step that is taken."""
-    width, batch = amount(settings, "hidden_units"), amount(settings, "batch_size")
-    minibatch = MINIBATCH + WEIGHT * batch * width * (inputs + width * (amount(settings, "num_layers") - 1))
+def _update_cost(settings: Settings, inputs: int) -> float:
+    """Returns the cost of updating the model, for each step that is taken."""
+    width, batch_size = amount(settings, "hidden_units"), amount(settings, "batch_size")
+    weights = width * (inputs + width * (amount(settings, "num_layers") - 1))
+    minibatch_cost = MINIBATCH_COST + WEIGHT_COST * batch_size * weights
     if is_on_policy(settings):
-        return minibatch * amount(settings, "num_epoch") / batch
-    return OFF_POLICY * minibatch / amount(settings, "steps_per_update")
+        return minibatch_cost * amount(settings, "num_epoch") / batch_size
+    return OFF_POLICY_FACTOR * minibatch_cost / amount(settings, "steps_per_update")
 
 
-def sentence(runs: Sequence[Run], each: Sequence[float | None]) -> str | None:
-    if not runs or None in each:
+def sentence(runs: Sequence[Run], estimates: Sequence[float | None]) -> str | None:
+    """Words the total for one study's runs, with its range. Returns None unless every run has an estimate."""
+    if not runs or None in estimates:
         return None
-    total, spec = sum(filter(None, each)), runs[0].spec
-    most = DOUBT * total
-    if spec.budget.seconds:  # no doubt about the trainer carries a run past that
-        most = max(total, min(most, len(runs) * (spec.budget.seconds + 10)))
-    said = f"{spec.study}: {count(len(runs), 'run')} will take roughly {duration(total)}"
-    said += f" ({duration(total / DOUBT)} to {duration(most)})"
+    total, spec = sum(filter(None, estimates)), runs[0].spec
+    longest = UNCERTAINTY * total
+    if spec.budget.seconds:
+        longest = max(total, min(longest, len(runs) * (spec.budget.seconds + JOB_SECONDS)))
+    text = f"{spec.study}: {count(len(runs), 'run')} will take roughly {duration(total)}"
+    text += f" ({duration(total / UNCERTAINTY)} to {duration(longest)})"
     if spec.goal or spec.budget.episodes:
-        return f"{said}, or less as runs end early."
-    return f"{said}."
+        return f"{text}, or less as runs end early."
+    return f"{text}."

@@ -1,4 +1,4 @@
-"""The arguments after `--`, which go to Snakemake, and what it says of them."""
+"""Prepares the user's arguments after `--` for Snakemake, and shortens its complaints about them."""
 
 import builtins
 import re
@@ -13,7 +13,10 @@ CHAINED = ("During handling of the above exception", "The above exception was th
 
 
 def quoted(arguments: list[str]) -> list[str]:
-    """Snakemake evaluates a resource as Python, in which the partition `all` is a function and `007` is 7."""
+    """Quotes the values of resources that are names.
+
+    Snakemake evaluates a resource as Python, in which the partition `all` is a function and `007` is 7.
+    """
     passed, option = [], ""
     for argument in arguments:
         option = argument if argument.startswith("-") else option
@@ -25,7 +28,7 @@ def quoted(arguments: list[str]) -> list[str]:
 
 
 def without_frames(lines: Iterable[str]) -> Iterator[str]:
-    """Snakemake's output with each traceback cut down to its last line, which is the error."""
+    """Yields Snakemake's output with each traceback cut down to its last line, which is the error."""
     inside = False
     for line in lines:
         inside = line.startswith((TRACEBACK, *CHAINED)) or (inside and line[:1].isspace())

@@ -1,4 +1,4 @@
-"""Starts each player briefly before the fan-out, and refuses a study whose factors would not take effect."""
+"""Starts each player briefly before any training, and refuses a study whose factors would not take effect."""
 
 import re
 import tempfile
@@ -12,7 +12,7 @@ from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.errors import BadInput, Stop, bad_input, choose_from, quoted_log
 from mlagents_bench.execution import launcher
 from mlagents_bench.planning.setup import Setup
-from mlagents_bench.players import existing, kinds
+from mlagents_bench.players import existing, platforms
 from mlagents_bench.runtimes.base import log_end
 
 IMPORT_SECONDS = 120
@@ -20,6 +20,8 @@ NEEDS_NO_DRAWING = re.compile(r"grid|match3|board", re.IGNORECASE)  # sensors th
 
 
 class Visit(BaseModel, frozen=True):
+    """One short start of a player, with the settings that can change what the player shows."""
+
     areas: int
     graphics: bool
     player_args: tuple[str, ...]
@@ -27,7 +29,9 @@ class Visit(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, setup: Setup, areas: int | None = None) -> "Visit":
-        env, engine = (setup.identity.trainer[key] for key in ("env_settings", "engine_settings"))
+        """Returns the visit with that configuration's settings, or with another number of `areas`."""
+        env = setup.identity.trainer["env_settings"]
+        engine = setup.identity.trainer["engine_settings"]
         return cls(
             areas=areas or env["num_areas"],
             graphics=not engine["no_graphics"],
@@ -39,7 +43,10 @@ class Visit(BaseModel, frozen=True):
 def ask(
     first: Setup, visits: list[Visit], setups: list[Setup], scratch: Path, owner: Path
 ) -> tuple[dict[Visit, dict[str, Any]], list[str | None]]:
-    """What the player showed on each visit, and what the trainer has against each of the setups."""
+    """Runs one probe job with the player of `first`, in a folder under `scratch`, for the results folder `owner`.
+
+    Returns what the player showed on each visit, and for each of `setups` why the trainer refuses it, or None.
+    """
     player = first.player
     trainers = [{"settings": setup.identity.trainer, "visit": visits.index(Visit.of(setup))} for setup in setups]
     with tempfile.TemporaryDirectory(prefix="probe-", dir=scratch) as name:
@@ -54,7 +61,10 @@ def ask(
 
 
 def check(setups: list[Setup], scratch: Path, owner: Path, *more: Visit) -> dict[str, dict[Visit, dict[str, Any]]]:
-    """Returns what each configuration's player showed."""
+    """Probes the configurations, and raises `BadInput` if one could not train as asked.
+
+    Returns what each configuration's player showed on each visit. `more` are further visits to make.
+    """
     shown: dict[str, dict[Visit, dict[str, Any]]] = {}
     by_player: dict[tuple[str, ...], list[Setup]] = {}
     for setup in setups:
@@ -78,12 +88,15 @@ def check(setups: list[Setup], scratch: Path, owner: Path, *more: Visit) -> dict
 
 
 def abilities(setup: Setup, scratch: Path, owner: Path) -> tuple[bool, bool]:
-    """Checks it, and says whether its player obeys areas, and whether it has a camera."""
+    """Probes one configuration. Returns whether its player obeys `areas`, and whether it has a camera."""
     one, two = Visit.of(setup, 1), Visit.of(setup, 2)
     seen = check([setup], scratch, owner, two)[setup.configuration]
     alone, doubled = (seen[visit].get("behaviors", []) for visit in (one, two))
-    obeys = sum(behavior["agents"] for behavior in doubled) > sum(behavior["agents"] for behavior in alone)
-    return obeys, not alone or bool(_cameras(alone))
+    return _agents(doubled) > _agents(alone), not alone or bool(_cameras(alone))
+
+
+def _agents(behaviors: list[dict[str, Any]]) -> int:
+    return sum(behavior["agents"] for behavior in behaviors)
 
 
 def _cameras(behaviors: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -92,8 +105,10 @@ def _cameras(behaviors: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
+    """Returns the error for a player that did not start, with the likeliest fix."""
     cause, log, player = answer["error"], answer["log_end"], setup.player
-    kind, fix = answer.get("kind"), "start the player by hand to see why."
+    kind = answer.get("kind")
+    fix = "start the player by hand to see why."
     if "fix" in answer:  # a Gymnasium environment's player says what is wrong
         fix = answer["fix"]
     elif library := re.search(r"error while loading shared libraries: (\S+?):", log):
@@ -105,7 +120,7 @@ def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
         fix = "give the agent a DecisionRequester or call RequestDecision, and set its Behavior Type to Default."
     elif kind == "unconnected":
         fix = "check that the first scene has an agent. If the game is slow to start, raise timeout_wait."
-        program, here = player.folder / player.executable, kinds.here()
+        program, here = player.folder / player.executable, platforms.current()
         data = here.data_folder(program)
         if existing.is_unity(program) and program.is_file() and not (data / "Managed" / here.grpc).exists():
             fix += f" If the log names gRPC, copy {here.grpc} from {data.name}/Plugins to {data.name}/Managed."
@@ -113,6 +128,7 @@ def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
 
 
 def check_behaviors(setup: Setup, behaviors: list[dict[str, Any]]) -> None:
+    """Refuses a configuration whose trainer file, goal or graphics do not fit the player's behaviors."""
     trainer, goal = setup.identity.trainer, setup.identity.goal
     names = sorted({behavior["name"] for behavior in behaviors})
     for name in names:
@@ -136,7 +152,7 @@ def check_behaviors(setup: Setup, behaviors: list[dict[str, Any]]) -> None:
 
 def _check_areas(setup: Setup, behaviors: list[dict[str, Any]], in_one_area: list[dict[str, Any]]) -> None:
     areas = Visit.of(setup).areas
-    agents, base = (sum(behavior["agents"] for behavior in seen) for seen in (behaviors, in_one_area))
+    agents, base = _agents(behaviors), _agents(in_one_area)
     if areas > 1 and (agents < areas or agents <= base):
         cause = f"the player ignores areas: it has {agents} agent(s) with {areas} areas, and {base} with one"
         fix = "add a TrainingAreaReplicator to the scene (see docs/your-own-game.md), or use envs."

@@ -1,1 +1,1 @@
-"""What calls the stages in rounds: `seeds: auto` (seeds.py), and `tune` (search.py is the way in)."""
+"""The commands that decide on their next runs as they go: `tune`, which starts in search.py, and `seeds: auto`."""

@@ -1,4 +1,4 @@
-"""What best.yaml holds: the user's trainer file, plus all that the search changed or measured with."""
+"""Builds the settings of best.yaml: the user's trainer file, with all that the search changed or measured with."""
 
 from pathlib import Path
 from typing import Any
@@ -7,15 +7,18 @@ from mlagents_bench.planning.setup import Setup
 from mlagents_bench.study import named_files
 from mlagents_bench.study.factors import SETTINGS
 from mlagents_bench.study.resolve import BEHAVIOR_DEFAULTS
-from mlagents_bench.study.trainer_file import RENAMED, Checked
+from mlagents_bench.study.trainer_file import RENAMED, ParsedTrainerFile
 
 Settings = dict[str, Any]
 ALWAYS_STATED = ("num_envs", "num_areas")
 
 
-def settings(theirs: Checked, setup: Setup, folder: Path) -> Settings:
-    """For mlagents-learn, started in `folder`. A value that the runs had too stays as the user wrote it."""
-    given, written = theirs.settings, _as_written(theirs)
+def merge_into_trainer_file(trainer_file: ParsedTrainerFile, setup: Setup, folder: Path) -> Settings:
+    """Returns settings with which mlagents-learn, started in `folder`, trains as `setup` did.
+
+    A value that already agrees with the measured runs stays as the user wrote it.
+    """
+    given, written = trainer_file.settings, _as_written(trainer_file)
     measured = with_paths(setup.identity.trainer, _paths(setup, given, folder))
     in_editor = setup.identity.factors["mode"] == "editor"
     implied = _implied(measured, written, in_editor)
@@ -33,7 +36,7 @@ def settings(theirs: Checked, setup: Setup, folder: Path) -> Settings:
 
 
 def with_paths(value: Any, paths: dict[str, str]) -> Any:
-    """Settings in which each file's name by content, such as files/0123.pt, is its path again."""
+    """Returns the settings in which each file's name by content, such as files/0123.pt, is its path again."""
     if isinstance(value, dict):
         return {key: with_paths(item, paths) for key, item in value.items()}
     return paths.get(value, value) if isinstance(value, str) else value
@@ -43,24 +46,24 @@ def _section(holder: Settings, key: str) -> Settings:
     return holder[key] if isinstance(holder.get(key), dict) else {}
 
 
-def _as_written(theirs: Checked) -> Settings:
-    """Without what only the configuration.yaml of an old release holds, and mlagents-learn would refuse."""
-    written = {key: value for key, value in theirs.document.data.items() if key not in RENAMED}
-    if _section(written, "behaviors").keys() != theirs.settings["behaviors"].keys():
-        written["behaviors"] = theirs.settings["behaviors"]
+def _as_written(trainer_file: ParsedTrainerFile) -> Settings:
+    """Returns the file's data, without the keys of an old configuration.yaml that mlagents-learn would refuse."""
+    written = {key: value for key, value in trainer_file.document.data.items() if key not in RENAMED}
+    if _section(written, "behaviors").keys() != trainer_file.settings["behaviors"].keys():
+        written["behaviors"] = trainer_file.settings["behaviors"]
     return written
 
 
 def _paths(setup: Setup, given: Settings, folder: Path) -> dict[str, str]:
-    """The user's own words for each file where they lead to it from `folder`, and otherwise its whole path."""
+    """Returns each named file's path: as the user wrote it if that works from `folder`, and otherwise absolute."""
     reachable = {(folder / text).resolve(): text for _, text in named_files.named_paths(given)}
     return {name: reachable.get(path, str(path)) for name, path in setup.files.items()}
 
 
 def _implied(measured: Settings, written: Settings, in_editor: bool) -> Settings:
-    """What need not be written, since mlagents-learn assumes it or since it only concerns our own runs.
+    """Returns the settings that need not be written, as mlagents-learn assumes them or only our runs need them.
 
-    The device is not among it: without one, mlagents-learn takes a GPU wherever it finds one.
+    The device is always written: without one, mlagents-learn takes a GPU wherever it finds one.
     """
     no_graphics = _section(measured if in_editor else written, "engine_settings").get("no_graphics", False)
     implied: Settings = {"env_settings": {"max_lifetime_restarts": 0}, "engine_settings": {"no_graphics": no_graphics}}
@@ -75,7 +78,7 @@ def _implied(measured: Settings, written: Settings, in_editor: bool) -> Settings
 
 
 def _overlaid(written: Settings, given: Settings, measured: Settings, implied: Settings) -> Settings:
-    """`written`, changed wherever `measured` differs from its meaning: `given`, or else `implied`."""
+    """Returns `written`, with each value of `measured` that differs from `given` (as parsed), or else `implied`."""
     removed = {key for key, value in given.items() if key not in measured and value is not None}
     result = {key: value for key, value in written.items() if key not in removed}
     for key, value in measured.items():
@@ -89,7 +92,7 @@ def _overlaid(written: Settings, given: Settings, measured: Settings, implied: S
 
 
 def _training_afresh(checkpoints: Settings, folder: Path) -> Settings:
-    """The runs neither resumed nor only played. If initialize_from leads nowhere from `folder`, init_path has it."""
+    """Turns off `resume` and `inference`, and an `initialize_from` that leads nowhere: `init_path` then has it."""
     afresh = checkpoints | {key: False for key in ("resume", "inference") if checkpoints.get(key)}
     earlier_run = checkpoints.get("initialize_from")
     if earlier_run and not (results_folder(checkpoints, folder) / str(earlier_run)).is_dir():
@@ -98,12 +101,12 @@ def _training_afresh(checkpoints: Settings, folder: Path) -> Settings:
 
 
 def results_folder(checkpoints: Settings, folder: Path) -> Path:
-    """Where mlagents-learn keeps its runs, if it is started in `folder` with those checkpoint_settings."""
+    """Returns where mlagents-learn keeps its runs, if it starts in `folder` with those checkpoint_settings."""
     return folder / str(checkpoints.get("results_dir") or "results")
 
 
 def _with_trainer_types(best: Settings, measured: Settings) -> Settings:
-    """mlagents-learn refuses hyperparameters without a trainer_type."""
+    """Adds each `trainer_type`, since mlagents-learn refuses hyperparameters without one."""
     if "default_settings" in measured:
         kind = {"trainer_type": measured["default_settings"]["trainer_type"]}
         return best | {"default_settings": kind | _section(best, "default_settings")}

@@ -1,125 +1,123 @@
-"""Sees a search through, and writes and says what it found."""
+"""Runs a search to its end, judges its confirmation, and writes and prints what it found."""
 
+import math
 from pathlib import Path
 
 from mlagents_bench import files
-from mlagents_bench.analysis import quality, recipe, tables, terminal
+from mlagents_bench.analysis import search_verdict
+from mlagents_bench.analysis.search_verdict import Evidence
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import stored
 from mlagents_bench.errors import Stop
 from mlagents_bench.filming import film_leader
-from mlagents_bench.planning.plan import plan_study
-from mlagents_bench.planning.request import Request
-from mlagents_bench.report import write_report
-from mlagents_bench.store import layout, together
-from mlagents_bench.store import search as account
+from mlagents_bench.planning.plan import StudyPlan, plan_study
+from mlagents_bench.report import exports, pipeline, search_text, tables, terminal, verdicts
+from mlagents_bench.store import layout, transaction
+from mlagents_bench.store import search as search_files
+from mlagents_bench.store.search import Account
+from mlagents_bench.store.search_state import ConfirmationPlan, Shortage
 from mlagents_bench.system import locks
-from mlagents_bench.tuning import outputs, replacement, verdict
-from mlagents_bench.tuning.log import Confirmation, Extent
+from mlagents_bench.tuning import confirmation, outputs, replacement, screening
+from mlagents_bench.tuning.problem import TuningProblem
 from mlagents_bench.tuning.recommendation import Recommendation
-from mlagents_bench.tuning.search import FIRST_CONFIRMING_SEED, Search, TooShort
-from mlagents_bench.tuning.space import Space
-from mlagents_bench.tuning.subject import WINNER, Subject
-from mlagents_bench.tuning.verdict import Evidence, Verdict
-from mlagents_bench.wording import count, duration
+from mlagents_bench.tuning.search import Search
+from mlagents_bench.tuning.time_budget import TooShortError
+from mlagents_bench.tuning.trials import SeedCounts
+from mlagents_bench.wording import count
 
 
-def conclude(subject: Subject, search: Search, space: Space, request: Request) -> None:
-    log, results, folder = search.log, request.results, request.results / subject.name
-    asked, extent, cut_short = _run(search, space, folder)
-    loaded = subject.loaded(asked, extent)
-    plan = plan_study(loaded, request)
+def conclude(problem: TuningProblem, search: Search) -> None:
+    """Runs the search, and leaves its files in the results folder. Raises `Stop` if a confirmation's run failed."""
+    history, results = search.history, problem.request.results
+    folder = results / problem.name
+    plan, seeds, shortage = _run(search, folder)
+    study = plan_study(problem.confirmation_study(plan, seeds), problem.request)
     with locks.no_timed_run():
-        summary = tables.preview(folder, plan.manifest)
-    evidence = Evidence(summary, verdict.episode_returns(plan, summary), search.gate)
-    stock = cut_short or verdict.judge(evidence, asked)
-    fast = verdict.judge_fast(evidence, asked, space.can_accelerate)
+        summary = tables.preview(folder, study.manifest)
+    evidence = Evidence(summary, episode_returns(study, summary), screening.gate_for(history))
+    stock = search_verdict.judge_stock(evidence, plan)
+    fast = search_verdict.judge_fast(evidence, plan, search.space.can_accelerate)
 
-    name, changes = (WINNER, asked.changes) if stock.recommended else (subject.baseline, {})
-    best = Recommendation(subject, request, name, changes, account.BEST)
-    name, changes = (account.FAST, asked.fast or {}) if fast.recommended else (subject.baseline, {})
-    best_fast = Recommendation(subject, request, name, changes, account.BEST_FAST)
-    found = account.Account(
-        runs=account.digest(plan.manifest),
-        answer=verdict.together(stock, fast),
+    best = Recommendation(problem, search_files.BEST, stock.name, plan.changes if stock.recommended else None)
+    best_fast = Recommendation(problem, search_files.BEST_FAST, fast.name, plan.fast if fast.recommended else None)
+    account = Account(
+        runs=search_files.digest(study.manifest),
+        answer=search_text.answer(summary, plan, stock, fast, shortage),
         verdict=stock.code,
         recommended=best.name,
         commands=best.commands(summary.arms[best.name]),
         fast_verdict=fast.code,
         fast_recommended=fast.recommended,
         fast_commands=best_fast.commands(summary.arms[best_fast.name]),
-        changes={factor: [space.base.get(factor), level] for factor, level in asked.winner.items()},
-        seconds=log.spent,
-        trials=len({entry.trial for entry in log.entries}),
-        points=outputs.points(log, bool(subject.study.goal)),
-        leaders=[account.Point(at=at, value=value) for at, value in log.get("progress", [])],
-        importances=outputs.importances(log),
+        changes={factor: [search.space.baseline.get(factor), level] for factor, level in plan.winner.items()},
+        seconds=history.spent,
+        trials=len({run.trial for run in history.state.runs}),
+        points=outputs.points(history),
+        leaders=[search_files.Point(at=at, value=value) for at, value in history.state.progress],
+        importances=outputs.importances(history.study),
     )
-    trials = outputs.trials_csv(log, space)
+    trials = outputs.trials_csv(history, search.space)
 
-    if not (stock.recommended or fast.recommended) and replacement.holds_another_confirmed(folder, plan.manifest):
-        _set_aside(found, trials, summary, folder, files.digest([subject.key, found.runs]))
+    if not (stock.recommended or fast.recommended) and replacement.holds_another_confirmed(folder, study.manifest):
+        aside = folder / search_files.UNCONFIRMED / files.digest([problem.key, account.runs])
+        _set_aside(account, trials, summary, aside)
+        print(f"\nAn earlier search confirmed a gain, so {folder / search_files.BEST} and the report still show it.")
     else:
         with locks.no_timed_run():
-            kept = replacement.replace(folder, plan.manifest, outputs.contents(found, trials, best, best_fast))
-            tables.refresh(results)
-            if plan.manifest.goal:
-                film_leader(results, subject.name, loaded.setups.values(), best.name)
-            write_report(results)
-        if extent.blocks:
-            terminal.show(results, [subject.name])
-        _say(found, folder, kept)
+            contents = outputs.contents(account, trials, best, best_fast)
+            earlier_files = replacement.replace(folder, study.manifest, contents)
+            if study.manifest.goal:
+                film_leader(results, problem.name, study.loaded.setups.values(), best.name)
+            pipeline.update_report(results)
+        if seeds.baseline:
+            terminal.show(results, [problem.name])
+        search_text.show_answer(account, folder)
+        search_text.show_recommendation(account, folder, earlier_files)
     _stop_on_failures(summary)
 
 
-def _run(search: Search, space: Space, folder: Path) -> tuple[Confirmation, Extent, Verdict | None]:
-    """With a verdict if the search ended before any confirmation."""
+def episode_returns(study: StudyPlan, summary: Summary) -> dict[tuple[str, int], list[float]]:
+    """Returns each run's evaluation returns, for the behavior that the summary follows, by configuration and seed.
+
+    An evaluation that failed, or whose returns are not finite, is left out.
+    """
+    followed = {(run["configuration"], run["seed"]): run["behavior"] for run in summary.counted.to_dict("records")}
+    returns = {}
+    for slot, attempt in zip(study.manifest.runs, study.matched, strict=True):
+        key = slot.configuration, slot.seed
+        evaluation = attempt.evaluation(slot.evaluation) if attempt else None
+        episodes = (evaluation.behaviors or {}).get(followed.get(key, "")) if evaluation else None
+        if episodes and episodes.returns and all(map(math.isfinite, episodes.returns)):
+            returns[key] = episodes.returns
+    return returns
+
+
+def _run(search: Search, folder: Path) -> tuple[ConfirmationPlan, SeedCounts, Shortage | None]:
+    """Runs the search. If its time is too short, this returns an empty confirmation with the reason."""
     try:
         return *search.run(), None
-    except TooShort as short:
-        nothing = Confirmation({}, FIRST_CONFIRMING_SEED, None, None, 0, 0, 0, fast_gain=search.fast_gain)
-        return nothing, Extent(0, 0), Verdict("too-short", f"{short} Nothing is confirmed. {verdict.NO_CHANGE}")
+    except TooShortError as error:
+        empty = ConfirmationPlan(first_seed=confirmation.FIRST_SEED, fast_gain=search.accelerator_gain)
+        return empty, SeedCounts(0, 0), error.shortage
     finally:
-        if not replacement.has_outputs(folder):  # so that a first search shows its trials after Ctrl-C too
-            together.write(folder, {account.TRIALS: outputs.trials_csv(search.log, space)})
+        if not replacement.has_outputs(folder):  # A first search shows its trials after Ctrl-C too.
+            transaction.write(folder, {search_files.TRIALS: outputs.trials_csv(search.history, search.space)})
 
 
-def _set_aside(found: account.Account, trials: bytes, summary: Summary, folder: Path, name: str) -> None:
-    """A search that confirms nothing leaves the files of one that did."""
-    aside = folder / account.UNCONFIRMED / name
-    found = found.model_copy(update={"commands": [], "fast_commands": []})  # its trainer files are not written
-    contents = {account.ACCOUNT: files.json_text(found.model_dump()).encode(), account.TRIALS: trials}
-    together.write(aside, contents | {layout.SUMMARY_CSV: stored.csv(summary.table)})
-    _say_the_answer(found, aside)
-    stays = f"An earlier search confirmed a gain, so {folder / account.BEST} and the report still show that one."
-    terminal.console().print(f"\n{stays}", soft_wrap=True)
-
-
-def _say_the_answer(found: account.Account, folder: Path) -> None:
-    out, tried = terminal.console(), f"{count(found.trials, 'trial')} in {duration(found.seconds)}"
-    out.print(f"\nTried {tried}: {folder / account.TRIALS}", soft_wrap=True)
-    out.print(found.answer, style="bold", soft_wrap=True)
-
-
-def _say(found: account.Account, folder: Path, kept: Path | None) -> None:
-    _say_the_answer(found, folder)
-    out, recommended = terminal.console(), found.verdict == "recommended"
-    if found.changes and (recommended or found.fast_recommended):
-        rows = [[factor, *map(str, levels)] for factor, levels in found.changes.items()]
-        out.print("", terminal.table(["Change", "From", "To"], rows))
-    holds = "" if recommended else ", with the baseline's settings"
-    out.print(f"\nTrainer file: {folder / account.BEST}{holds}\nAgainst yours: {folder / account.DIFF}", soft_wrap=True)
-    if kept:
-        out.print(f"The files that were there before, with any edits of yours: {kept}", soft_wrap=True)
-    out.print("To train so:\n  " + "\nor\n  ".join(found.commands), soft_wrap=True)
-    if found.fast_recommended:
-        out.print("With mlagents-fast:\n  " + "\nor\n  ".join(found.fast_commands), soft_wrap=True)
-        if found.fast_commands[1:]:  # a study needs no install
-            out.print(recipe.INSTALL, soft_wrap=True)
+def _set_aside(account: Account, trials: bytes, summary: Summary, folder: Path) -> None:
+    """Writes the record of a search that confirmed nothing to a folder of its own, with no trainer files."""
+    account = account.model_copy(update={"commands": [], "fast_commands": []})
+    contents = {
+        search_files.ACCOUNT: files.json_text(account.model_dump()).encode(),
+        search_files.TRIALS: trials,
+        layout.SUMMARY_CSV: stored.csv(exports.summary_table(summary)),
+    }
+    transaction.write(folder, contents)
+    search_text.show_answer(account, folder)
 
 
 def _stop_on_failures(summary: Summary) -> None:
-    lines = quality.shortfalls(summary)
+    lines = verdicts.shortfalls(summary)
     if len(summary.failed):
         lines.append(f"{count(len(summary.failed), 'run')} of the confirmation failed.")
     if lines:

@@ -1,4 +1,4 @@
-"""The contents of the files that a search leaves."""
+"""The contents of the files that a search writes."""
 
 import optuna
 import pandas as pd
@@ -6,61 +6,74 @@ import pandas as pd
 from mlagents_bench import files
 from mlagents_bench.collect import stored
 from mlagents_bench.collect.runs import factor_columns
-from mlagents_bench.store import search as account
-from mlagents_bench.tuning import race, throughput_search
-from mlagents_bench.tuning.log import Log
+from mlagents_bench.store.search import ACCOUNT, DIFF, TRIALS, Account, Point
+from mlagents_bench.tuning import throughput_search
+from mlagents_bench.tuning.history import SearchHistory
 from mlagents_bench.tuning.recommendation import Recommendation
-from mlagents_bench.tuning.space import Space
+from mlagents_bench.tuning.space import BATCHES_PER_BUFFER, SearchSpace
 
-LEAST_TRIALS = 15  # for importances
-
-
-def contents(found: account.Account, trials: bytes, best: Recommendation, fast: Recommendation) -> dict[str, bytes]:
-    """Each file by its name."""
-    texts = {account.ACCOUNT: files.json_text(found.model_dump()), account.DIFF: best.diff()}
-    for one in (best, fast):
-        texts |= {one.file: one.text, one.study_file: one.study()}
-    return {name: text.encode() for name, text in texts.items()} | {account.TRIALS: trials}
+MIN_TRIALS_FOR_IMPORTANCES = 15
 
 
-def trials_csv(log: Log, space: Space) -> bytes:
-    base = {name: level for name, level in space.base.items() if " " not in name}
+def contents(account: Account, trials: bytes, best: Recommendation, fast: Recommendation) -> dict[str, bytes]:
+    """Returns the content of each file, by its name."""
+    texts = {ACCOUNT: files.json_text(account.model_dump()), DIFF: best.diff()}
+    for recommendation in (best, fast):
+        texts[recommendation.file] = recommendation.text
+        texts[recommendation.study_file] = recommendation.study()
+    return {name: text.encode() for name, text in texts.items()} | {TRIALS: trials}
+
+
+def trials_csv(history: SearchHistory, space: SearchSpace) -> bytes:
+    """Returns trials.csv, which has a row for each run of the search."""
+    baseline = {name: level for name, level in space.baseline.items() if name != BATCHES_PER_BUFFER}
+    if space.can_accelerate:
+        baseline["accelerate"] = False
     rows = [
-        {"trial": entry.trial, "seed": entry.seed}
-        | {name: getattr(entry.result, name) for name in ("outcome", "steps", "seconds")}
-        | factor_columns(base | entry.changes)
-        | {"stage": "rate" if entry.seed in throughput_search.SEEDS else "race"}
-        | {"steps_per_second": entry.result.steady_rate}
-        | {"search_seconds": entry.search_seconds, "reason": entry.result.reason, "path": entry.result.path}
-        | {"cycles": entry.result.cycles}
-        for entry in log.entries
+        {
+            "trial": run.trial,
+            "seed": run.seed,
+            "outcome": run.result.outcome,
+            "steps": run.result.steps,
+            "seconds": run.result.seconds,
+            **factor_columns(baseline | run.changes),
+            "stage": "rate" if run.seed in throughput_search.SEEDS else "race",
+            "steps_per_second": run.result.steady_rate,
+            "search_seconds": run.search_seconds,
+            "reason": run.result.reason,
+            "path": run.result.path,
+            "cycles": run.result.cycles,
+        }
+        for run in history.state.runs
     ]
     table = pd.DataFrame(rows, columns=None if rows else ["trial", "seed", "outcome", "steps", "seconds"])
     return stored.csv(table.convert_dtypes())
 
 
-def importances(log: Log) -> dict[str, float]:
-    """Each factor's share in what set the fastest trials apart (PED-ANOVA)."""
-    study = race.rescored(log)
-    trials = study.get_trials(states=[optuna.trial.TrialState.COMPLETE])
-    if len({repr(trial.params) for trial in trials}) < LEAST_TRIALS:
+def importances(study: optuna.Study) -> dict[str, float]:
+    """Returns each factor's share in what sets the best quarter of the race's trials apart, by PED-ANOVA.
+
+    Optuna would count only the few trials that ran every seed, so a copy of the study counts the pruned ones too.
+    """
+    scored = optuna.create_study()
+    for trial in study.get_trials(deepcopy=False):
+        if trial.value is not None:
+            copy = optuna.trial.create_trial(params=trial.params, distributions=trial.distributions, value=trial.value)
+            scored.add_trial(copy)
+    if len({repr(trial.params) for trial in scored.trials}) < MIN_TRIALS_FOR_IMPORTANCES:
         return {}
     evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
-    return {
-        name: float(share)
-        for name, share in optuna.importance.get_param_importances(study, evaluator=evaluator).items()
-    }
+    shares = optuna.importance.get_param_importances(scored, evaluator=evaluator)
+    return {name: float(share) for name, share in shares.items()}
 
 
-def points(log: Log, has_goal: bool) -> list[account.Point]:
-    """The runs that count towards the leader's figure."""
+def points(history: SearchHistory) -> list[Point]:
+    """Returns the dots of the report's figure: the race's times to the goal, or with no goal every steady rate."""
+    runs = [run for run in history.state.runs if run.result.outcome != "failed"]
+    if history.runner.goal is None:
+        return [Point(at=run.search_seconds, value=run.result.rate) for run in runs if run.result.steady_rate]
     return [
-        account.Point(
-            at=entry.search_seconds,
-            value=entry.result.seconds if has_goal else entry.result.rate,
-            stopped=has_goal and entry.result.outcome != "reached",
-        )
-        for entry in log.entries
-        if (entry.seed not in throughput_search.SEEDS) == has_goal and entry.result.outcome != "failed"
-        if has_goal or entry.result.steady_rate
+        Point(at=run.search_seconds, value=run.result.seconds, stopped=run.result.outcome != "reached")
+        for run in runs
+        if run.seed not in throughput_search.SEEDS
     ]

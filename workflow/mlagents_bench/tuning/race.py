@@ -1,241 +1,194 @@
-"""The race to the goal. Optuna proposes challengers, and each meets the incumbent on the incumbent's seeds.
+"""Searches the hyperparameters for the shortest time to the goal, in a loop of ask, submit and tell.
 
-This is the intensification of ParamILS and SMAC, with adaptive capping: a run is stopped once its candidate is too far
-behind to win. Every candidate is scored by one rule, the geometric mean of its penalised times (`Race.times`).
+Whenever a slot is free, Optuna is asked for a candidate. The candidate is trained on one seed after another, and all
+candidates use the same seeds. Its score is the geometric mean of its times to the goal, so lower is better. The
+incumbent is the best candidate so far. Four standard methods spend the time where it pays:
+
+- Local search proposes the first candidates, as random neighbours of the incumbent.
+- TPE (Bergstra et al., 2011) then proposes candidates that resemble the best ones so far.
+- Asynchronous successive halving (ASHA; Li et al., 2020) gives further seeds only to the better candidates.
+- Adaptive capping (Hutter et al., 2009) stops a run once its candidate is too far behind the incumbent.
+
+docs/results.md compares the constants below with other values, on recorded learning curves.
 """
 
 import math
+import random
 import statistics
 from collections.abc import Callable
-from typing import Any
 
 import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
 from optuna.trial import TrialState
 
-from mlagents_bench.tuning.log import Ask, Entry, Log, Result, seed
-from mlagents_bench.tuning.space import BATCH, BATCHES, LAMBDA, NORMALIZE, RATE, STEPS_PER_UPDATE, UNITS, Changes, Space
+from mlagents_bench.store.search_state import Changes, TrialResult, TrialRun
+from mlagents_bench.tuning.history import SearchHistory
+from mlagents_bench.tuning.offsets import OffsetSpace
+from mlagents_bench.tuning.space import SearchSpace
+from mlagents_bench.tuning.trials import TrialRequest, nth_seed
 
-MOST_SEEDS = 8
-TRIALS_PER_SEED = 8  # the incumbent runs one more seed after so many trials, in case it was lucky
-SLACK = 0.25  # how far a challenger may lag after its first seed, in log time: half the spread of recorded runs
-TIMEOUT_PENALTY = 2  # a run that does not reach the goal counts as twice the time that it was allowed (PAR2)
-MOST_REPEATS = 30  # of candidates that were tried before, in a row: then the space is used up
-RANDOM_TRIALS = 10
-SETTLED_BY_RATE = ("graphics", "torch_threads")  # they do not change what is learnt
-# Textbook changes, in rungs. The sampler knows nothing yet, so each is first tried on the incumbent, and again if it
-# makes a new incumbent.
-INITIAL_DESIGN = [
-    {BATCH: 2, RATE: 1},  # the square-root rule for the learning rate
-    {RATE: 2},
-    {NORMALIZE: 1},
-    {"areas": 1},
-    {BATCHES: -1, STEPS_PER_UPDATE: 2},  # PPO's fresher data, and SAC's fewer updates
-    {LAMBDA: -2},
-    {BATCH: -2},
-    {UNITS: -1},
-]
+LOCAL_TRIALS = 10  # TPE needs this many results. By default Optuna would draw them from the whole space.
+FACTORS_PER_MOVE = 3  # A neighbour differs from the incumbent by one step in this many factors.
+MAX_SEEDS = 4  # for one candidate
+REDUCTION_FACTOR = 2  # ASHA keeps the better half of the candidates after one seed, and again after two.
+BOUND_MULTIPLIER = 1.3  # Adaptive capping allows a candidate this many times the incumbent's time.
+TIMEOUT_PENALTY = 2  # A run that does not reach the goal counts as twice the time that it was allowed (PAR2).
+MAX_REPEATS = 30  # If so many proposals in a row need no new run, the search space is exhausted.
 
 
-def sampler(seed: int) -> optuna.samplers.BaseSampler:
-    """The constant liar keeps trials that run side by side from being proposed alike."""
-    return optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS, multivariate=True, constant_liar=True)
-
-
-def rescored(log: Log) -> optuna.Study:
-    """A copy of the search's trials in memory, each with its score over all the seeds that it has run by now.
-
-    Optuna never changes a finished trial's value, so in its storage a candidate keeps the score of its first seeds.
-    """
-    study, scores = optuna.create_study(direction="minimize"), log.get("scores", {})
-    for trial in log.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE, TrialState.RUNNING]):
-        value = scores.get(str(trial.number), trial.value)
-        study.add_trial(
-            optuna.trial.create_trial(
-                state=trial.state, value=value, params=trial.params, distributions=trial.distributions
-            )
-        )
+def configure(study: optuna.Study) -> optuna.Study:
+    """Gives the study the race's sampler and pruner, which Optuna's storage does not keep."""
+    study.sampler = optuna.samplers.TPESampler(
+        seed=len(study.trials),  # With a fixed seed, a search that is continued would repeat its proposals.
+        n_startup_trials=LOCAL_TRIALS,
+        multivariate=True,
+        constant_liar=True,  # This keeps new proposals away from the trials that are still running.
+    )
+    study.pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=REDUCTION_FACTOR)
     return study
 
 
 class Race:
-    def __init__(
-        self, log: Log, space: Space, first: list[Changes], cutoff: float, plays_well: Callable[[list[Entry]], bool]
-    ) -> None:
-        """`first` are the candidates to start with, the most promising first. No run takes over `cutoff` seconds.
+    """The race for the shortest time to the goal. It continues from whatever its history holds."""
 
-        `plays_well` says whether the models of those runs are good enough for their candidate to become the incumbent.
+    def __init__(
+        self,
+        history: SearchHistory,
+        space: SearchSpace,
+        shortlist: list[Changes],
+        cutoff: float,
+        models_play_well: Callable[[list[TrialRun]], bool],
+    ) -> None:
+        """Sets up the race, without training anything.
+
+        Args:
+            history: The search's runs so far, which include the baseline's run on the first seed.
+            space: The factors and their levels.
+            shortlist: The candidates to try before the sampler's, the most promising one first.
+            cutoff: The most seconds that any run may take.
+            models_play_well: Says whether those runs' models are good enough for their candidate to be the incumbent.
         """
-        self._log, self._space, self._first, self._cutoff, self._plays_well = log, space, first, cutoff, plays_well
-        fastest = first[0] if first else {}
-        self._settled = {name: fastest[name] for name in SETTLED_BY_RATE if name in fastest}
-        in_play = {"areas", *space.asked, *(name for changes in first for name in changes)} - set(SETTLED_BY_RATE)
-        self._ladders = {name: levels for name, levels in space.outside.items() if name in in_play} | space.inside
-        self._distributions = {name: self._distribution(name) for name in self._ladders}
-        self._until: Callable[[], float] = lambda: math.inf
+        self._history = history
+        self._state = history.state
+        self._study = history.study
+        self._offsets = OffsetSpace(space, shortlist)
+        self._shortlist = shortlist
+        self._cutoff = cutoff
+        self._models_play_well = models_play_well
 
     @property
     def incumbent(self) -> Changes | None:
-        return next(reversed(self._log.get("leaders", [])), None)
+        """The best candidate so far, or None if no run has reached the goal."""
+        return self._state.incumbents[-1] if self._state.incumbents else None
 
-    def times(self, changes: Changes) -> list[float]:
-        """A candidate's penalised times on the race's seeds, as far as it has run them."""
-        return [self._penalised(result) for result in self._results(changes)]
+    def run(self, deadline: float) -> None:
+        """Races until `deadline` on the search's clock, or until the sampler proposes nothing new."""
+        if not self._study.trials:
+            self._update_incumbent({})
+            for changes in self._shortlist:
+                self._study.enqueue_trial(self._offsets.of(changes))
+        # A trial is paused between two of its runs. An interrupted command leaves its open trials paused.
+        left_open = self._study.get_trials(states=[TrialState.RUNNING])
+        paused = [optuna.Trial(self._study, trial._trial_id) for trial in left_open]
+        training: list[tuple[optuna.Trial, TrialRequest]] = []
+        repeats = 0
+        while True:
+            while self._history.has_free_slot and self._has_time(deadline) and repeats < MAX_REPEATS:
+                trial = paused.pop(0) if paused else self._ask()
+                request = self._next_run_or_tell(trial)
+                if request:
+                    self._history.submit(request)
+                    training.append((trial, request))
+                repeats = 0 if request else repeats + 1
+            if not training:
+                return
+            self._history.wait()
+            for trial, request in list(training):
+                if self._history.find(request.changes, request.seed):  # That run has ended.
+                    training.remove((trial, request))
+                    self._update_incumbent(request.changes)
+                    paused.append(trial)
 
-    def score(self, changes: Changes) -> float:
-        """The mean logarithm of its penalised times. A candidate whose models play badly counts as a miss."""
-        times = self.times(changes)
-        if not times or changes in self._log.get("unsound", []):
-            times = [TIMEOUT_PENALTY * self._cutoff]
-        return statistics.fmean(map(math.log, times))
-
-    def _results(self, changes: Changes) -> list[Result]:
-        by_seed = {entry.seed: entry.result for entry in self._log.of(changes)}
-        return [by_seed[seed(number)] for number in range(MOST_SEEDS) if seed(number) in by_seed]
-
-    def _penalised(self, result: Result) -> float:
-        """A run that fails or spends the study's budget would never reach the goal, however early it ended."""
-        if result.outcome == "reached":
-            return result.seconds
-        return TIMEOUT_PENALTY * (result.seconds if self._was_capped(result) else self._cutoff)
-
-    def _was_capped(self, result: Result) -> bool:
-        """Whether it was stopped for being behind, and not by the cutoff, which a run meets to within rounding."""
-        return result.outcome == "stopped" and 0 < result.seconds < 0.99 * self._cutoff
-
-    def run(self, until: Callable[[], float]) -> None:
-        """`until` gives the time, on the search's clock, by which the race must have ended."""
-        self._until, study, repeats = until, self._log.study, 0
-        if not self._log.get("started"):
-            self._start()
-        waiting = [optuna.Trial(study, trial._trial_id) for trial in study.get_trials(states=[TrialState.RUNNING])]
-        while repeats < MOST_REPEATS and self._has_time():
-            trials = waiting or [self._ask() for _ in range(self._log.arena.width)]
-            waiting, runs_before = [], len(self._log.entries)
-            challengers = [self._candidate(trial) for trial in trials]
-            if not self._challenge(challengers):
-                break  # those trials wait for a command with more time
-            for trial, changes in zip(trials, challengers, strict=True):
-                study.tell(trial, self.score(changes))
-            repeats = repeats + 1 if len(self._log.entries) == runs_before else 0
-            if not repeats and any((trial.number + 1) % TRIALS_PER_SEED == 0 for trial in trials):
-                self._intensify()
-        self._revise_scores()
-
-    def _distribution(self, name: str) -> BaseDistribution:
-        """Of the rungs above the baseline's level."""
-        levels = self._ladders[name]
-        rungs = [number - levels.index(self._space.base[name]) for number in range(len(levels))]
-        in_order = all(isinstance(level, int | float) and not isinstance(level, bool) for level in levels)
-        return IntDistribution(rungs[0], rungs[-1]) if in_order else CategoricalDistribution(rungs)
-
-    def _rungs(self, changes: Changes, moves: dict[str, int]) -> dict[str, int]:
-        """Optuna's parameters for a candidate, after it has been moved by so many rungs."""
-        trials = self._log.study.get_trials(deepcopy=False)
-        known = next((trial.params for trial in trials if trial.user_attrs.get("changes") == changes), {})
-        rungs = {}
-        for name, levels in self._ladders.items():
-            base = levels.index(self._space.base[name])
-            at = base + known[name] if name in known else levels.index(changes.get(name, levels[base]))
-            rungs[name] = min(max(at + moves.get(name, 0), 0), len(levels) - 1) - base
-        return rungs
-
-    def _start(self) -> None:
-        for changes in [*self._first, {}]:
-            self._log.study.enqueue_trial(self._rungs(changes, {}), skip_if_exists=True)
-        self._log.note(started=True)
-        if any(result.outcome == "reached" for result in self._results({})):
-            self._promote({})
+    def _has_time(self, deadline: float) -> bool:
+        """Says whether one more run, as long as the incumbent's, would end by the deadline."""
+        expected = self._cutoff if self.incumbent is None else min(self._cutoff, self.score(self.incumbent))
+        return self._history.spent + expected + self._history.overhead <= deadline
 
     def _ask(self) -> optuna.Trial:
-        """The first candidates come first, then the initial design, and then the sampler's proposals."""
-        study = self._log.study
-        if not study.get_trials(deepcopy=False, states=[TrialState.WAITING]):
-            position, last = self._log.get("openings", 0), study.get_trials(deepcopy=False)[-1].user_attrs
-            if "opening" in last and last["opening"] != self.incumbent == last.get("changes", ...):
-                position -= 1  # that move has just won, so it is made again
-            if position < len(INITIAL_DESIGN):
-                start = self.incumbent or next(iter(self._first), {})
-                study.enqueue_trial(self._rungs(start, INITIAL_DESIGN[position]), user_attrs={"opening": start})
-                self._log.note(openings=position + 1)
-            else:
-                study.enqueue_trial(self._proposal())
-        return study.ask(self._distributions)
+        """Starts the next trial: from the shortlist, then from local search, and then from TPE."""
+        trials = self._study.get_trials(deepcopy=False)
+        shortlist_is_done = all(trial.state != TrialState.WAITING for trial in trials)
+        if shortlist_is_done and len(trials) < LOCAL_TRIALS:
+            centre = self._offsets.of(self._shortlist[0] if self._shortlist else {})
+            centre = next((one.params for one in trials if self._offsets.changes(one.params) == self.incumbent), centre)
+            self._study.enqueue_trial(self._offsets.neighbour(centre, FACTORS_PER_MOVE, random.Random(len(trials))))
+        trial = self._study.ask(self._offsets.distributions)
+        trial.set_user_attr("changes", self._offsets.changes(trial.params))  # for people who open optuna.db
+        return trial
 
-    def _proposal(self) -> dict[str, Any]:
-        self._revise_scores()
-        study = rescored(self._log)
-        study.sampler = self._log.study.sampler
-        return study.ask(self._distributions).params
+    def _next_run_or_tell(self, trial: optuna.Trial) -> TrialRequest | None:
+        """Returns the trial's next run. If the trial is over, this tells Optuna its result and returns None."""
+        changes = self._offsets.changes(trial.params)
+        results = self._results(changes)
+        if results:
+            trial.report(self.score(changes), step=len(results))
+            if len(results) == MAX_SEEDS:
+                self._study.tell(trial, self.score(changes))
+                return None
+            if results[-1].outcome != "reached" or changes in self._state.rejected or trial.should_prune():
+                self._study.tell(trial, state=TrialState.PRUNED)
+                return None
+        return TrialRequest(changes, nth_seed(len(results)), self._cap(results))
 
-    def _revise_scores(self) -> None:
-        finished = self._log.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-        self._log.note(scores={str(trial.number): self.score(trial.user_attrs["changes"]) for trial in finished})
+    def _cap(self, results: list[TrialResult]) -> float:
+        """Returns the seconds after which a candidate's next run is stopped, given its `results` so far.
 
-    def _candidate(self, trial: optuna.Trial) -> Changes:
-        levels: dict[str, Any] = dict(self._settled)
-        for name, ladder in self._ladders.items():
-            levels[name] = ladder[ladder.index(self._space.base[name]) + trial.params.get(name, 0)]
-        changes = self._space.changes(levels)
-        trial.set_user_attr("changes", changes)
-        return changes
-
-    def _has_time(self) -> bool:
-        usual = self._cutoff if self.incumbent is None else math.exp(self.score(self.incumbent))
-        return self._log.spent + min(usual, self._cutoff) + self._log.overhead <= self._until()
-
-    def _cap(self, changes: Changes, number: int) -> float:
-        """Adaptive capping: the seconds that a challenger may take on that seed, or 0 if it can no longer win.
-
-        After the incumbent's last seed it must be ahead. Before that it may lag by some slack, and it is held neither
-        to the incumbent's luckiest seeds nor to more than the incumbent did on the same ones.
+        At that time its score would reach the bound, which is `BOUND_MULTIPLIER` times the incumbent's score.
         """
         if self.incumbent is None:
             return self._cutoff
-        theirs, runs = [math.log(time) for time in self.times(self.incumbent)], number + 1
-        allowed = max(sum(theirs[:runs]), runs * statistics.fmean(theirs))
-        if runs < len(theirs):
-            allowed += SLACK * math.sqrt(runs)
-        cap = math.exp(allowed - sum(map(math.log, self.times(changes)[:number])))
-        return min(cap, self._cutoff) if cap >= math.exp(min(theirs)) / 2 else 0.0
+        bound = BOUND_MULTIPLIER * self.score(self.incumbent)
+        times = [self._penalised_seconds(result) for result in results]
+        return min(self._cutoff, bound ** (len(times) + 1) / math.prod(times))
 
-    def _challenge(self, challengers: list[Changes]) -> bool:
-        """Runs them on the incumbent's seeds, and promotes the best if it beats it. False if the time ran out first."""
-        left = [one for one in challengers if one != self.incumbent and one not in self._log.get("unsound", [])]
-        for number in range(1 if self.incumbent is None else len(self.times(self.incumbent))):
-            asks = [Ask(changes, seed(number), self._cap(changes, number)) for changes in left]
-            asks = [ask for ask in asks if ask.cap]
-            if any(not self._log.find(ask.changes, ask.seed) for ask in asks) and not self._has_time():
-                return False
-            left = [entry.changes for entry in self._log.train(asks) if not self._was_capped(entry.result)]
-        for changes in sorted(left, key=self.score):
-            reached = [entry for entry in self._log.of(changes) if entry.result.outcome == "reached"]
-            never_reached = all(result.outcome != "reached" for result in self._results(changes))
-            if never_reached or (self.incumbent is not None and self.score(changes) >= self.score(self.incumbent)):
-                break
-            if self._plays_well(reached):
-                self._promote(changes)
-                self._intensify()
-                break
-            self._log.note(unsound=[*self._log.get("unsound", []), changes])
-        return True
+    def _update_incumbent(self, changes: Changes) -> None:
+        """Reconsiders who the incumbent is, after a run of that candidate has ended."""
+        state, before = self._state, self.incumbent
+        if changes not in (*state.incumbents, *state.rejected) and self._beats_incumbent(changes):
+            reached = [run for run in self._history.runs_of(changes) if run.result.outcome == "reached"]
+            is_baseline = not changes
+            if is_baseline or self._models_play_well(reached):
+                state.incumbents.append(changes)
+            else:
+                state.rejected.append(changes)
+        # An incumbent that was lucky on its first seeds falls back behind an earlier one.
+        state.incumbents.sort(key=self.score, reverse=True)
+        if self.incumbent is not None and changes in (before, self.incumbent):
+            state.progress.append([self._history.spent, self.score(self.incumbent)])
+        self._history.save()
 
-    def _promote(self, changes: Changes) -> None:
-        self._log.note(leaders=[*self._log.get("leaders", []), changes])
-        self._note_progress(changes)
+    def _beats_incumbent(self, changes: Changes) -> bool:
+        """Says whether the candidate has a lower score than the incumbent, on at least as many seeds."""
+        results = self._results(changes)
+        if not results or results[-1].outcome != "reached":
+            return False
+        if self.incumbent is None:
+            return True
+        return len(results) >= len(self._results(self.incumbent)) and self.score(changes) < self.score(self.incumbent)
 
-    def _note_progress(self, incumbent: Changes) -> None:
-        self._log.note(progress=[*self._log.get("progress", []), [self._log.spent, math.exp(self.score(incumbent))]])
+    def score(self, changes: Changes) -> float:
+        """Returns the geometric mean of a candidate's times. If its models play badly, it scores as a timeout."""
+        if changes in self._state.rejected:
+            return TIMEOUT_PENALTY * self._cutoff
+        return statistics.geometric_mean(self._penalised_seconds(result) for result in self._results(changes))
 
-    def _intensify(self) -> None:
-        """Runs the incumbent on one more seed, since the times that made it so are optimistic (selection bias).
+    def _results(self, changes: Changes) -> list[TrialResult]:
+        """Returns the results of the candidate's runs in the race, in the order of their seeds."""
+        runs = (self._history.find(changes, nth_seed(number)) for number in range(MAX_SEEDS))
+        return [run.result for run in runs if run]
 
-        If its score then falls behind that of an earlier incumbent, the best of those challenges it.
-        """
-        incumbent = self.incumbent
-        if incumbent is None or len(self.times(incumbent)) >= MOST_SEEDS or not self._has_time():
-            return
-        self._log.train([Ask(incumbent, seed(len(self.times(incumbent))), self._cutoff)])
-        self._note_progress(incumbent)
-        earlier = [changes for changes in self._log.get("leaders") if self.score(changes) < self.score(incumbent)]
-        self._challenge(sorted(earlier, key=self.score)[:1])
+    def _penalised_seconds(self, result: TrialResult) -> float:
+        if result.outcome == "reached":
+            return result.seconds
+        if result.outcome == "stopped" and result.seconds:
+            return TIMEOUT_PENALTY * result.seconds
+        return TIMEOUT_PENALTY * self._cutoff  # It failed or spent the study's budget, so more time would not help.

@@ -1,127 +1,174 @@
-"""What the search may change. Each factor is a ladder of levels around the user's own value."""
+"""What the search may change. Each factor has a grid of levels around the user's own value."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from mlagents_bench.store.search_state import Changes
 from mlagents_bench.study.dotted import flat
-from mlagents_bench.study.model import Tune
+from mlagents_bench.study.model import TuneSection
+from mlagents_bench.study.trainers import DEFAULT_BUFFER
 
-Changes = dict[str, Any]  # from the baseline, as dotted factors
-HYPER, NETWORK = "trainer.hyperparameters.", "trainer.network_settings."
-BATCH, BUFFER, RATE, LAMBDA = (f"{HYPER}{key}" for key in ("batch_size", "buffer_size", "learning_rate", "lambd"))
-BATCHES = f"{BUFFER} / batch_size"  # these two go together, so the search moves their ratio
-NORMALIZE, UNITS, STEPS_PER_UPDATE = f"{NETWORK}normalize", f"{NETWORK}hidden_units", f"{HYPER}steps_per_update"
+HYPERPARAMETERS = "trainer.hyperparameters"
+NETWORK = "trainer.network_settings"
+BATCH_SIZE = f"{HYPERPARAMETERS}.batch_size"
+BUFFER_SIZE = f"{HYPERPARAMETERS}.buffer_size"
+BATCHES_PER_BUFFER = f"{BUFFER_SIZE} / batch_size"  # The two sizes go together, so the search varies their ratio.
+LEARNING_RATE = f"{HYPERPARAMETERS}.learning_rate"
+LAMBDA = f"{HYPERPARAMETERS}.lambd"
+STEPS_PER_UPDATE = f"{HYPERPARAMETERS}.steps_per_update"
+NORMALIZE = f"{NETWORK}.normalize"
+HIDDEN_UNITS = f"{NETWORK}.hidden_units"
+DEFAULT_LAMBDA = 0.95
 
 
 @dataclass(frozen=True)
-class Rungs:
-    default: float  # mlagents-learn's own
+class LogGrid:
+    """Levels that are `ratio` apart: `down` of them below the user's value and `up` above it, from `low` to `high`."""
+
+    default: float  # mlagents-learn's own value. If it is an int, so is every level.
     ratio: float
     down: int
     up: int
-    least: float
-    most: float
+    low: float
+    high: float
 
     def around(self, value: float) -> list[Any]:
-        """The bounds give way to a user's value that lies beyond them."""
-        levels = (value * self.ratio**rung for rung in range(-self.down, self.up + 1) if rung)
-        kept = (level for level in levels if min(self.least, value) <= level <= max(self.most, value))
-        whole = isinstance(self.default, int)
-        return sorted({value, *(round(level) if whole else float(f"{level:.2g}") for level in kept)})
+        """Returns the levels in rising order. The bounds give way to a value that lies beyond them."""
+        levels = {value}
+        for step in range(-self.down, self.up + 1):
+            level = value * self.ratio**step
+            if step and min(self.low, value) <= level <= max(self.high, value):
+                levels.add(round(level) if isinstance(self.default, int) else float(f"{level:.2g}"))
+        return sorted(levels)
 
 
-SHARED = {
-    RATE: Rungs(3e-4, 2, 4, 4, 1e-4, 0.02),
-    UNITS: Rungs(128, 2, 2, 1, 32, 1024),
-    f"{NETWORK}num_layers": Rungs(2, 1.5, 2, 1, 0.6, 4),
+SHARED_GRIDS = {
+    LEARNING_RATE: LogGrid(3e-4, ratio=2, down=4, up=4, low=1e-4, high=0.02),
+    HIDDEN_UNITS: LogGrid(128, ratio=2, down=2, up=1, low=32, high=1024),
+    f"{NETWORK}.num_layers": LogGrid(2, ratio=1.5, down=2, up=1, low=0.6, high=4),
 }
-ON_POLICY = SHARED | {
-    BATCH: Rungs(1024, 2, 4, 4, 16, 8192),
-    BATCHES: Rungs(10.0, 2, 3, 1, 2, 20),
-    f"{HYPER}num_epoch": Rungs(3, 1.6, 2, 2, 1, 16),
-    f"{HYPER}beta": Rungs(5e-3, 3, 2, 2, 1e-4, 0.03),
-    f"{HYPER}epsilon": Rungs(0.2, 1.5, 1, 1, 0.1, 0.31),
-    LAMBDA: Rungs(0.05, 2.2, 2, 4, 0.01, 0.25),  # of 1 - lambd
-    "trainer.time_horizon": Rungs(64, 2, 2, 1, 16, 2048),
+ON_POLICY_GRIDS = SHARED_GRIDS | {
+    BATCH_SIZE: LogGrid(1024, ratio=2, down=4, up=4, low=16, high=8192),
+    BATCHES_PER_BUFFER: LogGrid(10.0, ratio=2, down=3, up=1, low=2, high=20),
+    f"{HYPERPARAMETERS}.num_epoch": LogGrid(3, ratio=1.6, down=2, up=2, low=1, high=16),
+    f"{HYPERPARAMETERS}.beta": LogGrid(5e-3, ratio=3, down=2, up=2, low=1e-4, high=0.03),
+    f"{HYPERPARAMETERS}.epsilon": LogGrid(0.2, ratio=1.5, down=1, up=1, low=0.1, high=0.31),
+    LAMBDA: LogGrid(0.05, ratio=2.2, down=2, up=4, low=0.01, high=0.25),  # This grid is for 1 - lambd.
+    "trainer.time_horizon": LogGrid(64, ratio=2, down=2, up=1, low=16, high=2048),
 }
-SAC = SHARED | {
-    BATCH: Rungs(128, 2, 2, 2, 32, 2048),
-    f"{HYPER}tau": Rungs(0.005, 2, 1, 3, 0.002, 0.05),
-    STEPS_PER_UPDATE: Rungs(1.0, 2, 2, 5, 0.5, 100),
-    f"{HYPER}init_entcoef": Rungs(1.0, 3, 4, 1, 0.005, 1),
-    "heatup_steps": Rungs(0, 2, 2, 1, 100, 100_000),
+SAC_GRIDS = SHARED_GRIDS | {
+    BATCH_SIZE: LogGrid(128, ratio=2, down=2, up=2, low=32, high=2048),
+    f"{HYPERPARAMETERS}.tau": LogGrid(0.005, ratio=2, down=1, up=3, low=0.002, high=0.05),
+    STEPS_PER_UPDATE: LogGrid(1.0, ratio=2, down=2, up=5, low=0.5, high=100),
+    f"{HYPERPARAMETERS}.init_entcoef": LogGrid(1.0, ratio=3, down=4, up=1, low=0.005, high=1),
+    "heatup_steps": LogGrid(0, ratio=2, down=2, up=1, low=100, high=100_000),
 }
-LADDERS = {"ppo": ON_POLICY, "poca": ON_POLICY, "sac": SAC}
-AREAS = Rungs(1, 2, 2, 6, 1, 256)
+GRIDS = {"ppo": ON_POLICY_GRIDS, "poca": ON_POLICY_GRIDS, "sac": SAC_GRIDS}
+AREAS = LogGrid(1, ratio=2, down=2, up=6, low=1, high=256)
+Grids = dict[str, list[Any]]  # each factor's levels
 
 
 @dataclass(frozen=True)
-class Space:
-    base: dict[str, Any]  # the baseline's level of each factor
-    outside: dict[str, list[Any]]  # the algorithm: these are first tried by their rate
-    inside: dict[str, list[Any]]
-    asked: tuple[str, ...] = ()  # by the user
+class SearchSpace:
+    """The factors that a search varies, and their levels."""
 
-    @property
-    def can_accelerate(self) -> bool:
-        """That is no ladder: the search is for the stock trainer, and its winner is then tried with mlagents-fast."""
-        return "accelerate" in self.base
+    baseline: dict[str, Any]  # the baseline's level of each factor
+    system: Grids  # areas, players, threads and the like, which are first compared by their steps per second
+    hyperparameters: Grids
+    user_listed: tuple[str, ...] = ()  # the factors under tune.space
+    can_accelerate: bool = False  # whether the winner is to be tried with mlagents-fast
 
     def changes(self, levels: Mapping[str, Any]) -> Changes:
-        chosen = self.base | dict(levels)
-        ratio = chosen.pop(BATCHES, None)
-        if ratio and (ratio, chosen[BATCH]) != (self.base[BATCHES], self.base[BATCH]):
-            chosen[BUFFER] = round(ratio * chosen[BATCH])
-        elif BUFFER in chosen and chosen[BATCH] != self.base[BATCH]:
-            chosen[BATCH] = min(chosen[BATCH], chosen[BUFFER])
-        return {name: level for name, level in sorted(chosen.items()) if level != self.base.get(name)}
+        """Returns the candidate with those levels, as its differences from the baseline."""
+        chosen = self.baseline | dict(levels)
+        ratio = chosen.pop(BATCHES_PER_BUFFER, None)
+        batch_has_changed = chosen.get(BATCH_SIZE) != self.baseline.get(BATCH_SIZE)
+        if ratio and (batch_has_changed or ratio != self.baseline[BATCHES_PER_BUFFER]):
+            chosen[BUFFER_SIZE] = round(ratio * chosen[BATCH_SIZE])
+        elif batch_has_changed and BUFFER_SIZE in chosen:
+            chosen[BATCH_SIZE] = min(chosen[BATCH_SIZE], chosen[BUFFER_SIZE])
+        return {name: level for name, level in sorted(chosen.items()) if level != self.baseline.get(name)}
 
 
-def space(
-    factors: Mapping[str, Any], behaviors: list[dict[str, Any]], tune: Tune, can: Mapping[str, list[Any]], goal: bool
-) -> Space:
-    """`can` holds the levels that this player, trainer and host allow, for the factors outside the algorithm."""
-    own = [flat({"trainer": settings}) for settings in behaviors]
-    base = own[0] | flat(dict(factors))
-    outside = {name: sorted({base[name], *levels}) for name, levels in can.items()}
-    kinds = {settings["trainer.trainer_type"] for settings in own}
-    inside = _inside(base, own, LADDERS.get(kinds.pop(), {})) if goal and len(kinds) == 1 else {}
+def build_space(
+    factors: Mapping[str, Any], behaviors: list[dict[str, Any]], tune: TuneSection, allowed: Grids, has_goal: bool
+) -> SearchSpace:
+    """Returns the search space for a baseline.
+
+    Args:
+        factors: The baseline's resolved factors.
+        behaviors: The baseline's trainer settings for each behavior.
+        tune: The study's `tune` section.
+        allowed: The levels of the system settings that this player, trainer and host allow.
+        has_goal: Without a goal, the hyperparameters are left alone.
+    """
+    settings = [flat({"trainer": behavior}) for behavior in behaviors]
+    baseline = settings[0] | flat(dict(factors))
+    system = {name: sorted({baseline[name], *levels}) for name, levels in allowed.items()}
+    hyperparameters: Grids = {}
+    algorithms = {behavior["trainer.trainer_type"] for behavior in settings}
+    if has_goal and len(algorithms) == 1 and algorithms <= GRIDS.keys():
+        grids = GRIDS[algorithms.pop()]
+        _add_defaults(baseline, grids)
+        hyperparameters = _hyperparameter_grids(baseline, settings, grids)
     for name, levels in tune.space.items():
-        ladder = [level for number, level in enumerate(levels) if level not in levels[:number]]
-        ladder += [base.setdefault(name, None)] * (base.get(name) not in ladder)
-        in_order = all(isinstance(level, int | float) for level in ladder)
-        learning = goal and name.startswith(("trainer.", "heatup_steps"))
-        (inside if learning else outside)[name] = sorted(ladder) if in_order else ladder
-    if BUFFER in tune.space:
-        inside.pop(BATCHES, None)
-
-    def free(ladders: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        return {name: levels for name, levels in ladders.items() if levels[1:] and not is_kept(name, tune.keep)}
-
-    outside, inside = free(outside), free(inside)
-    known = [*outside, *inside, *[BATCH, BUFFER] * (BATCHES in base)]
-    return Space({name: base[name] for name in known}, outside, inside, tuple(tune.space))
+        is_hyperparameter = has_goal and name.startswith(("trainer.", "heatup_steps"))
+        (hyperparameters if is_hyperparameter else system)[name] = _listed_grid(levels, baseline.setdefault(name, None))
+    if BUFFER_SIZE in tune.space:
+        hyperparameters.pop(BATCHES_PER_BUFFER, None)
+    system = _free_to_vary(system, tune.keep)
+    hyperparameters = _free_to_vary(hyperparameters, tune.keep)
+    names = [*system, *hyperparameters]
+    if BATCHES_PER_BUFFER in baseline:
+        names += [BATCH_SIZE, BUFFER_SIZE]
+    return SearchSpace({name: baseline[name] for name in names}, system, hyperparameters, tuple(tune.space))
 
 
 def is_kept(name: str, keep: list[str]) -> bool:
+    """Says whether `keep` lists that factor, or a section that holds it. A ratio counts as its numerator."""
     return any(f"{name.partition(' ')[0]}.".startswith(f"{kept}.") for kept in keep)
 
 
-def _inside(base: dict[str, Any], own: list[dict[str, Any]], ladders: dict[str, Rungs]) -> dict[str, list[Any]]:
-    """Completes `base`. A factor goes to every behavior, so one in which they differ stays as it is."""
-    if BATCHES in ladders:
-        base[BATCHES] = base.setdefault(BUFFER, 10_240) / base.setdefault(BATCH, ladders[BATCH].default)
-        base.setdefault(LAMBDA, 0.95)
-    found = {name: rungs.around(base.setdefault(name, rungs.default)) for name, rungs in ladders.items()}
-    if LAMBDA in found:
-        rests = ladders[LAMBDA].around(round(1 - base[LAMBDA], 6))
-        found[LAMBDA] = sorted({base[LAMBDA], *(round(1 - rest, 6) for rest in rests)})
-    if ladders:
-        base[NORMALIZE], found[NORMALIZE] = bool(base.get(NORMALIZE)), [False, True]
-    stay = [name for name in (*found, BUFFER) if len({repr(settings.get(name)) for settings in own}) > 1]
-    stay += [BUFFER, BATCH] * bool({BATCH, BUFFER} & set(stay))
-    stay += ["trainer.network_settings"] * any("trainer.init_path" in settings for settings in own)  # its weights fit
-    if sequence := max(settings.get(f"{NETWORK}memory.sequence_length", 0) for settings in own):
-        found |= {BATCH: [size for size in found.get(BATCH, ()) if size >= sequence or size == base[BATCH]]}
-    return {name: levels for name, levels in found.items() if not is_kept(name, stay)}
+def _free_to_vary(grids: Grids, keep: list[str]) -> Grids:
+    return {name: levels for name, levels in grids.items() if len(levels) > 1 and not is_kept(name, keep)}
+
+
+def _listed_grid(levels: list[Any], baseline_level: Any) -> list[Any]:
+    """Returns the user's levels and the baseline's, each once, and in rising order if they are numbers."""
+    grid: list[Any] = []
+    for level in (*levels, baseline_level):
+        if level not in grid:
+            grid.append(level)
+    return sorted(grid) if all(isinstance(level, int | float) for level in grid) else grid
+
+
+def _add_defaults(baseline: dict[str, Any], grids: dict[str, LogGrid]) -> None:
+    """Completes the baseline with ML-Agents' defaults for the hyperparameters that the trainer file leaves out."""
+    if BATCHES_PER_BUFFER in grids:
+        batch_size = baseline.setdefault(BATCH_SIZE, grids[BATCH_SIZE].default)
+        baseline[BATCHES_PER_BUFFER] = baseline.setdefault(BUFFER_SIZE, DEFAULT_BUFFER) / batch_size
+        baseline.setdefault(LAMBDA, DEFAULT_LAMBDA)
+    for name, grid in grids.items():
+        baseline.setdefault(name, grid.default)
+    baseline[NORMALIZE] = bool(baseline.get(NORMALIZE))
+
+
+def _hyperparameter_grids(baseline: dict[str, Any], settings: list[dict[str, Any]], grids: dict[str, LogGrid]) -> Grids:
+    levels = {name: grid.around(baseline[name]) for name, grid in grids.items()}
+    levels[NORMALIZE] = [False, True]
+    if LAMBDA in levels:
+        complements = grids[LAMBDA].around(round(1 - baseline[LAMBDA], 6))
+        levels[LAMBDA] = sorted({baseline[LAMBDA], *(round(1 - complement, 6) for complement in complements)})
+    sequence_length = max(behavior.get(f"{NETWORK}.memory.sequence_length", 0) for behavior in settings)
+    levels[BATCH_SIZE] = [
+        size for size in levels[BATCH_SIZE] if size >= sequence_length or size == baseline[BATCH_SIZE]
+    ]
+
+    # A change goes to every behavior, so a setting in which the behaviors differ stays as it is.
+    fixed = [name for name in (*levels, BUFFER_SIZE) if len({repr(behavior.get(name)) for behavior in settings}) > 1]
+    if BATCH_SIZE in fixed or BUFFER_SIZE in fixed:
+        fixed += [BATCH_SIZE, BUFFER_SIZE]
+    if any("trainer.init_path" in behavior for behavior in settings):  # Its weights fit only this network.
+        fixed.append(NETWORK)
+    return {name: grid for name, grid in levels.items() if not is_kept(name, fixed)}

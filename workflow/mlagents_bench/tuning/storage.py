@@ -12,9 +12,11 @@ from mlagents_bench.store.search import STORAGE
 from mlagents_bench.tuning import race
 
 
-def opened(folder: Path, name: str) -> optuna.Study:
+def open_study(folder: Path, name: str) -> optuna.Study:
+    """Opens the Optuna study of that name in the folder's optuna.db, or creates it."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+    warnings.filterwarnings("ignore", "The reported value is ignored")  # A continued trial reports its last step again.
     folder.mkdir(parents=True, exist_ok=True)
     path = (folder / STORAGE).resolve()
     try:
@@ -22,7 +24,6 @@ def opened(folder: Path, name: str) -> optuna.Study:
         options = {"creator": lambda: sqlite3.connect(path), "poolclass": sqlalchemy.pool.SingletonThreadPool}
         storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=options)
         study = optuna.create_study(storage=storage, study_name=name, direction="minimize", load_if_exists=True)
-        study.sampler = race.sampler(len(study.trials))  # with one seed, a search that goes on would repeat itself
+        return race.configure(study)
     except (sqlalchemy.exc.DatabaseError, optuna.exceptions.StorageInternalError) as error:
         raise store.Damaged(path, "is damaged", "restore it, or remove it to search afresh.") from error
-    return study

@@ -1,6 +1,6 @@
-"""The settings outside the algorithm, by their rate in short runs. The timers say which to try first.
+"""Searches the system settings (areas, players, graphics and threads) for the most steps per second, in short runs.
 
-Only a rate over whole update cycles counts (`Result.steady_rate`), so a run that turns out too short is made longer.
+A rate counts only if it spans several whole update cycles, so a run that turns out too short is repeated for longer.
 """
 
 import math
@@ -8,150 +8,159 @@ import statistics
 from functools import partial
 from typing import Any
 
+from mlagents_bench.analysis.search_verdict import MIN_GAIN
+from mlagents_bench.store.search_state import Changes, TrialRun
 from mlagents_bench.study.trainers import LEAST_CYCLES
-from mlagents_bench.tuning.log import Ask, Entry, Log, seed
-from mlagents_bench.tuning.space import Changes, Space
+from mlagents_bench.tuning.history import SearchHistory
+from mlagents_bench.tuning.space import SearchSpace
+from mlagents_bench.tuning.trials import TrialRequest, nth_seed
 
-SEEDS = [seed(900 + number) for number in range(5)]  # no race comes this far
-GAIN = 1.05  # less than this is within one run's noise
-# With a goal, a rate must pay for what it does to learning: more agents make each update's data older and more alike.
-GAIN_WITH_A_GOAL = 1.1
-COST_OF_AGENTS = 0.2  # a power: four times the agents must give 1.32 times the rate
-LEAST_SHARE = 0.05
-SHORTLIST = 3
-ENVIRONMENT, INFERENCE, UPDATE = "environment_seconds", "inference_seconds", "update_seconds"
-SAVES = {  # the parts of a run's time that each can shorten, and with equal parts the likeliest first
-    "graphics": (ENVIRONMENT,),
-    "areas": (ENVIRONMENT, INFERENCE),
-    "envs": (ENVIRONMENT,),
-    "torch_threads": (UPDATE,),
-    "threaded": (UPDATE,),
+SEEDS = [nth_seed(900 + number) for number in range(5)]  # The race's seeds never come this far.
+# More agents make each update's data older and more alike, which can cost steps. So with a goal, n times the agents
+# must give n ** 0.2 times the rate: 1.32 times for four times the agents.
+COST_OF_AGENTS = 0.2
+SHORTLIST_LENGTH = 3
+TIMERS_SHORTENED_BY = {
+    "graphics": ("environment_seconds",),
+    "areas": ("environment_seconds", "inference_seconds"),
+    "envs": ("environment_seconds",),
+    "torch_threads": ("update_seconds",),
+    "threaded": ("update_seconds",),
 }
-STRIDE = {"areas": 2}
 
 
-def promise(factor: str, entry: Entry, space: Space) -> float:
-    """The share of the run's time that the factor bears on."""
-    shares = entry.result.shares
-    if factor in space.asked or not shares:
-        return 1.0
-    return sum(shares[part] for part in SAVES[factor]) + (factor == "graphics")  # it costs nothing else
+class ThroughputSearch:
+    """Measures and compares rates, in runs of at least `run_seconds`. It starts none that would pass `deadline`."""
 
+    def __init__(self, history: SearchHistory, space: SearchSpace, run_seconds: float, deadline: float) -> None:
+        self._history = history
+        self._space = space
+        self._run_seconds = run_seconds
+        self._deadline = deadline
 
-def _pays(entry: Entry, over: Entry, log: Log, space: Space) -> bool:
-    def agents(one: Entry) -> float:
-        return math.prod((space.base | one.changes).get(factor, 1) for factor in ("areas", "envs"))
+    def measure(self, changes: Changes, seconds: float, seed: int = SEEDS[0]) -> TrialRun | None:
+        """Trains a candidate for `seconds`, and again for longer for as long as it ends with too few update cycles.
 
-    needed = max(GAIN_WITH_A_GOAL, (agents(entry) / agents(over)) ** COST_OF_AGENTS)
-    return bool(entry.result.rate >= (GAIN if log.arena.goal is None else needed) * over.result.rate)
+        Returns None if it has no rate by the deadline, if it fails, or if the study's goal or budget ends it first.
+        """
+        history = self._history
+        run = history.find(changes, seed)
+        while run is None or (run.result.outcome == "stopped" and not run.result.steady_rate):
+            if run:  # The warm-up counts as one more cycle.
+                seconds = max(seconds, run.result.seconds) * max(2, (LEAST_CYCLES + 1) / (run.result.cycles + 1))
+            if history.spent + seconds + history.overhead > self._deadline:
+                return None
+            if run:
+                history.forget(run)
+            (run,) = history.train([TrialRequest(changes, seed, seconds)])
+        return run if run.result.steady_rate else None
 
+    def seconds_for_a_rate(self, changes: Changes) -> float:
+        """Returns how long a candidate must run for a rate, by its runs so far, with two update cycles to spare."""
+        needed = []
+        for result in (run.result for run in self._history.runs_of(changes) if run.result.steady_rate):
+            stepping = min(result.seconds, result.steps / result.rate)
+            start_up = result.seconds - stepping
+            needed.append(start_up + stepping * min(1, (LEAST_CYCLES + 3) / (result.cycles + 1)))
+        return max(self._run_seconds, min(needed, default=0))
 
-def measure(log: Log, ask: Ask, until: float) -> Entry | None:
-    """Runs it for `ask.cap` seconds, and again for longer while it ends with too few update cycles.
+    def shortlist(self) -> list[Changes]:
+        """Changes one factor at a time while the rate rises (coordinate ascent). Returns the last moves, best first."""
+        best = self.measure({}, self._run_seconds)
+        if best is None:
+            return []
+        moves: list[TrialRun] = []
+        factors = list(self._space.system)
+        while factors:
+            factor = max(factors, key=partial(self._share_affected, run=best))
+            factors.remove(factor)
+            if self._share_affected(factor, best) >= MIN_GAIN - 1:
+                moves += self._line_search(factor, best)
+                best = moves[-1] if moves else best
+        return [run.changes for run in reversed(moves[-SHORTLIST_LENGTH:])]
 
-    None if it has no rate by `until` on the search's clock, or if it fails or the study's goal or budget ends it first.
-    """
-    entry, seconds = log.find(ask.changes, ask.seed), ask.cap
-    while entry is None or (entry.result.outcome == "stopped" and not entry.result.steady_rate):
-        if entry:  # the warm-up is one more cycle
-            seconds = max(seconds, entry.result.seconds) * max(2, (LEAST_CYCLES + 1) / (entry.result.cycles + 1))
-        if log.spent + seconds + log.overhead > until:
-            return None
-        if entry:
-            log.forget(entry)
-        (entry,) = log.train([ask._replace(cap=seconds)])
-    return entry if entry.result.steady_rate else None
+    def _share_affected(self, factor: str, run: TrialRun) -> float:
+        """Returns the share of the run's time that the factor could shorten. The largest share is tried first."""
+        if factor == "graphics":  # Turning them off has no drawback, so it comes before all else.
+            return math.inf
+        if factor in self._space.user_listed or not run.result.shares:
+            return 1.0
+        return sum(run.result.shares[timer] for timer in TIMERS_SHORTENED_BY[factor])
 
-
-def seconds_for_a_rate(log: Log, changes: Changes, least: float) -> float:
-    """How long a run of that candidate should be, by its runs so far: enough cycles, the warm-up, and two to spare."""
-    needed = []
-    for result in (entry.result for entry in log.of(changes) if entry.result.steady_rate):
-        stepping = min(result.seconds, result.steps / result.rate)  # the rest is start-up, which every run has
-        share = min(1, (LEAST_CYCLES + 3) / (result.cycles + 1))
-        needed.append(result.seconds - stepping + share * stepping)
-    return max(least, min(needed, default=least))
-
-
-def shortlist(log: Log, space: Space, seconds: float, until: float) -> list[Changes]:
-    """Moves one factor at a time while the rate rises (coordinate ascent). Returns the best few, the very best first.
-
-    With a goal those are the last moves that paid: the highest rates belong to near twins, which learn alike.
-    """
-    best, left = measure(log, Ask({}, SEEDS[0], seconds), until), list(space.outside)
-    if best is None:
-        return []
-    moves: list[Entry] = []
-    while left:
-        factor = max(left, key=partial(promise, entry=best, space=space))
-        left.remove(factor)
-        if promise(factor, best, space) < LEAST_SHARE:
-            continue
-        start = best
-        for path in _paths(factor, space):
-            for level in path:
-                changes = space.changes(start.changes | {factor: level})
-                entry = measure(log, Ask(changes, SEEDS[0], seconds_for_a_rate(log, best.changes, seconds)), until)
-                if not entry or not _pays(entry, best, log, space):
+    def _line_search(self, factor: str, start: TrialRun) -> list[TrialRun]:
+        """Walks along one factor's grid for as long as each step pays, and returns the runs of those steps."""
+        best, moves = start, []
+        for direction in self._directions(factor):
+            for level in direction:
+                changes = self._space.changes(start.changes | {factor: level})
+                run = self.measure(changes, self.seconds_for_a_rate(best.changes))
+                if not (run and self._pays(run, best)):
                     break
-                best = entry
-                moves.append(entry)
-            if best is not start and factor not in space.asked:
+                best = run
+                moves.append(run)
+            if moves and factor not in self._space.user_listed:
                 break
-    if log.arena.goal is not None:
-        return [entry.changes for entry in reversed(moves[-SHORTLIST:])]
-    entries = [entry for entry in log.entries if entry.seed == SEEDS[0] and entry.changes and entry.result.steady_rate]
-    entries.sort(key=lambda entry: (entry is not best, -entry.result.rate))
-    return [entry.changes for entry in entries[:SHORTLIST]]
+        return moves
 
+    def _directions(self, factor: str) -> list[list[Any]]:
+        """Returns the levels above the baseline's, and those below. Each level that the user listed stands alone."""
+        grid = self._space.system[factor]
+        if factor in self._space.user_listed:
+            return [[level] for level in grid]
+        origin = grid.index(self._space.baseline[factor])
+        stride = 2 if factor == "areas" else 1  # Its grid is long, and the race can fill the gaps.
+        return [grid[origin::stride][1:], grid[origin::-stride][1:]]
 
-def _paths(factor: str, space: Space) -> list[list[Any]]:
-    """The levels to walk through: up from the baseline's, then down. Each level that the user listed is tried."""
-    levels = space.outside[factor]
-    if factor in space.asked:
-        return [[level] for level in levels]
-    at, stride = levels.index(space.base[factor]), STRIDE.get(factor, 1)
-    return [levels[at::stride][1:], levels[at::-stride][1:]]
+    def _pays(self, run: TrialRun, best: TrialRun) -> bool:
+        needed = MIN_GAIN
+        if self._history.runner.goal is not None:
+            needed = max(needed, (self._agents(run) / self._agents(best)) ** COST_OF_AGENTS)
+        return run.result.rate >= needed * best.result.rate
 
+    def _agents(self, run: TrialRun) -> float:
+        levels = self._space.baseline | run.changes
+        return float(levels.get("areas", 1) * levels.get("envs", 1))
 
-def unmeasured(log: Log, space: Space, start: Changes) -> list[Changes]:
-    """`start` with each level that the user listed and that has no rate, the highest level first."""
-    measured = [space.base | entry.changes for entry in log.entries if entry.result.steady_rate]
-    return [
-        space.changes(start | {factor: level})
-        for factor in space.asked
-        for level in reversed(space.outside.get(factor, []))
-        if level != space.base[factor] and all(levels[factor] != level for levels in measured)
-    ]
+    def unmeasured(self, start: Changes) -> list[Changes]:
+        """Returns `start` with each level that the user listed and that has no rate yet, the highest level first."""
+        space = self._space
+        measured = [space.baseline | run.changes for run in self._history.state.runs if run.result.steady_rate]
+        return [
+            space.changes(start | {factor: level})
+            for factor in space.user_listed
+            for level in reversed(space.system.get(factor, []))
+            if level != space.baseline[factor] and all(levels[factor] != level for levels in measured)
+        ]
+
+    def fastest(self, candidates: list[Changes]) -> Changes:
+        """Gives the baseline and the candidates more short runs, and returns the one with the highest median rate."""
+        history, field = self._history, [{}, *candidates]
+        for number, seed in enumerate(SEEDS[1:] if candidates else [], 1):
+            requests = [TrialRequest(changes, seed, self.seconds_for_a_rate(changes)) for changes in field]
+            block_seconds = sum(request.cap + history.overhead for request in requests)
+            if not history.find({}, seed) and history.spent + block_seconds > self._deadline:
+                break
+            first = number % len(requests)  # The order rotates, since the machine's speed drifts.
+            history.train([*requests[first:], *requests[:first]])
+        best = max(field, key=self._median_rate)
+        return best if self._median_rate(best) >= MIN_GAIN * self._median_rate({}) else {}
+
+    def _median_rate(self, changes: Changes) -> float:
+        runs = self._history.runs_of(changes)
+        return statistics.median(
+            [run.result.rate for run in runs if run.seed in SEEDS and run.result.steady_rate] or [0]
+        )
+
+    def accelerator_gain(self, changes: Changes) -> float | None:
+        """Returns mlagents-fast's rate over the stock trainer's: 0 if it fails, and None if either has no rate."""
+        seconds, accelerated = self.seconds_for_a_rate(changes), with_accelerator(changes)
+        fast = self.measure(accelerated, seconds, SEEDS[-1])
+        if any(run.result.outcome == "failed" for run in self._history.runs_of(accelerated)):
+            return 0.0
+        stock = self.measure(changes, seconds, SEEDS[-1]) if fast else None
+        return fast.result.rate / stock.result.rate if fast and stock else None
 
 
 def with_accelerator(changes: Changes) -> Changes:
+    """Returns the same candidate, trained by mlagents-fast."""
     return dict(sorted((changes | {"accelerate": True}).items()))
-
-
-def accelerator_gain(log: Log, changes: Changes, seconds: float, until: float) -> float | None:
-    """mlagents-fast's rate over the stock trainer's with those settings: 0 if it fails, and None if it is unknown."""
-    seconds = seconds_for_a_rate(log, changes, seconds)
-    fast = measure(log, Ask(with_accelerator(changes), SEEDS[-1], seconds), until)
-    if any(entry.result.outcome == "failed" for entry in log.of(with_accelerator(changes))):
-        return 0.0
-    stock = fast and measure(log, Ask(changes, SEEDS[-1], seconds), until)
-    return fast.result.rate / stock.result.rate if fast and stock else None
-
-
-def _median_rate(log: Log, changes: Changes) -> float:
-    rates = [entry.result.rate for entry in log.of(changes) if entry.seed in SEEDS and entry.result.steady_rate]
-    return statistics.median(rates or [0])
-
-
-def fastest(log: Log, candidates: list[Changes], seconds: float, until: float) -> Changes:
-    """With no goal: more blocks of short runs, the baseline's among them, since one run each is mostly luck."""
-    field = [{}, *candidates]
-    for number, one in enumerate(SEEDS[1:] if candidates else (), 1):
-        asks = [Ask(changes, one, seconds_for_a_rate(log, changes, seconds)) for changes in field]
-        if not log.find({}, one) and log.spent + sum(ask.cap + log.overhead for ask in asks) > until:
-            break
-        turn = number % len(asks)
-        log.train([*asks[turn:], *asks[:turn]])
-    best = max(field, key=lambda changes: _median_rate(log, changes))
-    return best if _median_rate(log, best) >= GAIN * _median_rate(log, {}) else {}

@@ -19,16 +19,16 @@ BOM = "\ufeff"
 Settings = dict[str, Any]
 
 
-def decoded(content: bytes) -> str:
-    """As PyYAML decodes a file."""
+def decode(content: bytes) -> str:
+    """Decodes a file as PyYAML does, but keeps its byte order mark and line ends for the diff."""
     return content.decode("utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
 
 
-def edited(original: str, wanted: Settings) -> str:
-    """Text that ML-Agents reads as `wanted`, and that differs from `original` as little as it can.
+def edit(original: str, wanted: Settings) -> str:
+    """Returns text that ML-Agents reads as `wanted`, and that differs from `original` as little as possible.
 
-    Where setting values in place does not lead there, as when a key must go or an anchor is shared by settings that
-    now differ, the file is written afresh.
+    If values cannot be set in place, the file is written afresh. That happens when a key must go, or when settings
+    that share an anchor now differ.
     """
     text = original.removeprefix(BOM).replace("\r\n", "\n")
     with suppress(BadInput, yaml.YAMLError):
@@ -41,7 +41,7 @@ def edited(original: str, wanted: Settings) -> str:
 
 
 def diff(before: str, after: str, before_name: str, after_name: str) -> str:
-    """A unified diff that `patch` applies."""
+    """Returns a unified diff that `patch` can apply."""
     sides = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (before, after))
     lines = difflib.unified_diff(next(sides), next(sides), before_name, after_name)
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
@@ -56,7 +56,7 @@ def _block(settings: Settings) -> str:
 
 
 def _differences(present: Settings, wanted: Settings) -> Iterator[tuple[str, ...]]:
-    """The keys that lead to each value that is missing or differs."""
+    """Yields the keys that lead to each value that is missing or differs."""
     for key, value in wanted.items():
         if isinstance(value, dict) and isinstance(present.get(key), dict):
             yield from ((key, *inner) for inner in _differences(present[key], value))
@@ -65,6 +65,7 @@ def _differences(present: Settings, wanted: Settings) -> Iterator[tuple[str, ...
 
 
 def _with_value(text: str, keys: tuple[str, ...], wanted: Settings) -> str:
+    """Returns the text with the value at `keys` set to the one in `wanted`."""
     root = yaml.compose(text, yaml.SafeLoader)
     node, value = root, wanted
     for key in keys:

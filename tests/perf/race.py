@@ -1,0 +1,41 @@
+"""What each method of the race is worth, on simulated games that replay recorded learning curves."""
+
+import contextlib
+import io
+from unittest import mock
+
+import numpy as np
+import optuna
+
+from mlagents_bench.tuning import race
+from simulation import SimulatedGame, search
+
+GAMES = range(1000, 1040)  # The race's constants were chosen on other games.
+LIMIT = 2700  # seconds, or 27 runs of the baseline
+VARIANTS = {
+    "as it is": contextlib.nullcontext,
+    "without local search": lambda: mock.patch.object(race.OffsetSpace, "neighbour", lambda *_: {}),
+    "without TPE": lambda: mock.patch.object(race, "LOCAL_TRIALS", 10**6),
+    "without ASHA": lambda: mock.patch.object(optuna.Trial, "should_prune", lambda _: False),
+    "without capping": lambda: mock.patch.object(race, "BOUND_MULTIPLIER", 1000),
+    "with a bound of 2": lambda: mock.patch.object(race, "BOUND_MULTIPLIER", 2),
+    "with eight seeds": lambda: mock.patch.object(race, "MAX_SEEDS", 8),
+}
+
+
+def log_gain(game):
+    with contextlib.redirect_stdout(io.StringIO()):
+        winner = search(game, LIMIT).run()[0].changes
+    return np.log(game.typical({}) / game.typical(winner))
+
+
+def race_methods(_):
+    for near in (False, True):
+        first = None
+        for name, variant in VARIANTS.items():
+            with variant():
+                gains = np.array([log_gain(SimulatedGame(seed, near=near)) for seed in GAMES])
+            first = gains if first is None else first
+            error = np.std(gains - first, ddof=1) / np.sqrt(len(gains))
+            figure = f"The winner's true gain, best settings {'near' if near else 'anywhere'}, {name}"
+            yield figure, f"{np.exp(gains.mean()):.2f} (standard error of the difference: {error:.0%})", "", None

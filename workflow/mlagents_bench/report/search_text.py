@@ -1,0 +1,157 @@
+"""Words the verdicts of a search, and prints them with the files that it wrote."""
+
+import math
+from pathlib import Path
+
+from mlagents_bench.analysis.open_intervals import find_open_intervals
+from mlagents_bench.analysis.search_verdict import ChallengerVerdict
+from mlagents_bench.analysis.summary import Summary
+from mlagents_bench.report import caveats, terminal, train_command
+from mlagents_bench.store.search import BEST, DIFF, FAST, TRIALS, Account
+from mlagents_bench.store.search_state import ConfirmationPlan, Shortage
+from mlagents_bench.study.trainers import LEAST_CYCLES
+from mlagents_bench.wording import bounds, count, duration, number, time_option
+
+SHORTAGES = {
+    "no-room": "The time is too short for this game.",
+    "no-rate-in-time": f"The time is too short for the {LEAST_CYCLES} whole update cycles that a rate needs.",
+    "no-rate-in-budget": f"The study's budget holds fewer than the {LEAST_CYCLES} whole update cycles that a rate "
+    "needs. Raise it to five buffers or more.",
+    "goal-after-cutoff": "No run reached the goal in the time that the search could give it.",
+    "goal-after-budget": "No run reached the goal within the study's budget. Raise the budget, or lower the goal.",
+    "no-room-to-confirm": "Too little time was left to confirm the search's winner.",
+}
+
+
+def answer(
+    summary: Summary,
+    plan: ConfirmationPlan,
+    stock: ChallengerVerdict,
+    fast: ChallengerVerdict,
+    shortage: Shortage | None,
+) -> str:
+    """Returns the search's answer as one paragraph. `shortage` says why it ended before any confirmation, if it did."""
+    if shortage:
+        sentences = _shortage(shortage)
+    elif stock.name in summary.arms:
+        sentences = _confirmed(summary, plan, stock)
+    elif stock.code == "too-short":
+        sentences = [f"There was time to test the winner only with mlagents-fast. {_more_time(plan)}"]
+    else:
+        sentences = [f"The search found nothing faster than {summary.manifest.baseline}."]
+    sentences += _confirmed(summary, plan, fast) if fast.name in summary.arms else _why_no_accelerator(plan, fast)
+    if not (stock.recommended or fast.recommended):
+        sentences.append("Change nothing.")
+    tested = [verdict.name for verdict in (stock, fast) if verdict.name in summary.arms]
+    sentences.append(caveats.open_intervals_note(summary, find_open_intervals(summary, tested)))
+    return " ".join(sentences).strip()
+
+
+def _shortage(shortage: Shortage) -> list[str]:
+    sentences = [SHORTAGES[shortage.code], "Nothing is confirmed."]
+    if math.isfinite(shortage.baseline_seconds):
+        sentences.append(f"One run of the baseline may take {duration(shortage.baseline_seconds)}.")
+    if shortage.enough_time:
+        sentences.append(f"Try {time_option(shortage.enough_time)}.")
+    return sentences
+
+
+def _more_time(plan: ConfirmationPlan) -> str:
+    return f"For more evidence, try {time_option(2 * plan.limit)}."
+
+
+def _confirmed(summary: Summary, plan: ConfirmationPlan, verdict: ChallengerVerdict) -> list[str]:
+    """Words the verdict on a challenger that ran in the confirmation."""
+    name, baseline = verdict.name, summary.manifest.baseline
+    subject = f"{name} (with mlagents-fast)" if name == FAST else name
+    own_seeds, baseline_seeds = len(summary.arms[name].runs), len(summary.arms[baseline].runs)
+    if verdict.code == "too-few-seeds":
+        return [
+            f"{subject} is unconfirmed: an interval needs more than {count(baseline_seeds, 'seed')}.",
+            _more_time(plan),
+        ]
+    if verdict.code == "too-few-cycles":
+        cause = f"some runs had fewer than the {LEAST_CYCLES} update cycles that a rate needs"
+        return [
+            f"{subject} is unconfirmed: {cause}.",
+            _more_time(plan) if plan.seconds else "Raise the study's budget.",
+        ]
+    seeds = count(own_seeds, "held-out seed")
+    if baseline_seeds < own_seeds:
+        seeds += f" ({baseline_seeds} for {baseline})"
+    sentences = [f"On {seeds}, {subject} is {_speedup(summary, name)}."]
+    if verdict.code == "not-faster":
+        sentences.append("That is not clearly faster.")
+    elif verdict.code == "failed":
+        sentences.append("But some of its runs failed.")
+    elif verdict.gate:
+        sentences.append(_gate(verdict, plan))
+    elif summary.manifest.goal:
+        sentences.append("Under self-play, evaluation cannot say how well its models play.")
+    return sentences
+
+
+def _gate(verdict: ChallengerVerdict, plan: ConfirmationPlan) -> str:
+    assert verdict.gate
+    code, mean, lower_bound, bar = verdict.gate
+    if code == "holds":
+        return "Its models pass the evaluation gate."
+    if code == "below-bar":
+        return f"But its models play worse: their mean return is {number(mean)}, and must be at least {number(bar)}."
+    if math.isnan(bar):
+        return f"But too few of its models were evaluated. {_more_time(plan)}"
+    return (
+        f"But its models may play worse: their mean return of {number(mean)} could be as low as {number(lower_bound)}, "
+        f"and must be at least {number(bar)}. {_more_time(plan)} More evaluation.episodes help too."
+    )
+
+
+def _speedup(summary: Summary, name: str) -> str:
+    speedup = summary.speedup(name, summary.manifest.baseline)
+    as_fast = f"as fast as {summary.manifest.baseline}"
+    if not summary.manifest.goal:
+        as_fast += " in steps per second"
+    interval = bounds(speedup.low, speedup.high, "×")
+    if speedup.value == math.inf:
+        return f"{interval} {as_fast}, with 95% confidence"
+    return f"{number(speedup.value)}× {as_fast} (95% interval: {interval})"
+
+
+def _why_no_accelerator(plan: ConfirmationPlan, verdict: ChallengerVerdict) -> list[str]:
+    if verdict.code == "not-tried":
+        return []
+    if plan.fast_gain is None:
+        return ["The search ended before mlagents-fast could be compared."]
+    if verdict.code == "failed":
+        return [f"mlagents-fast failed in its trial, and {TRIALS} has the reason."]
+    trial = f"In one short trial, mlagents-fast took {number(plan.fast_gain)}× as many steps per second"
+    if verdict.code == "no-gain":
+        return [f"{trial}, which is too small a gain to test."]
+    return [f"{trial}, but no time was left to confirm that."]
+
+
+def show_answer(account: Account, folder: Path) -> None:
+    """Prints how much was tried, and the answer. `folder` holds the search's files."""
+    _print(f"\nTried {count(account.trials, 'trial')} in {duration(account.seconds)}: {folder / TRIALS}")
+    terminal.console().print(account.answer, style="bold", soft_wrap=True)
+
+
+def show_recommendation(account: Account, folder: Path, earlier_files: Path | None) -> None:
+    """Prints the changes, the trainer file, and the commands that train with it."""
+    is_recommended = account.verdict == "recommended"
+    if account.changes and (is_recommended or account.fast_recommended):
+        rows = [[factor, *map(str, levels)] for factor, levels in account.changes.items()]
+        terminal.console().print("", terminal.table(["Change", "From", "To"], rows))
+    remark = "" if is_recommended else ", with the baseline's settings"
+    _print(f"\nTrainer file: {folder / BEST}{remark}\nDifferences from yours: {folder / DIFF}")
+    if earlier_files:
+        _print(f"The earlier files, with any edits of yours, are kept in {earlier_files}")
+    _print("To train with it:\n  " + "\nor\n  ".join(account.commands))
+    if account.fast_recommended:
+        _print("With mlagents-fast:\n  " + "\nor\n  ".join(account.fast_commands))
+        if len(account.fast_commands) > 1:  # The last command runs a study, which needs no install.
+            _print(train_command.INSTALL)
+
+
+def _print(text: str) -> None:
+    terminal.console().print(text, soft_wrap=True)

@@ -1,0 +1,92 @@
+"""What a search keeps in the user attributes of its Optuna study. The aliases are the keys in optuna.db."""
+
+import math
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from mlagents_bench.study.trainers import LEAST_CYCLES
+
+Changes = dict[str, Any]  # A candidate is its changes from the baseline, by each factor's dotted name.
+
+
+class TrialResult(BaseModel):
+    """What one run of the search measured."""
+
+    outcome: str  # reached, budget, failed, or stopped at its cap
+    seconds: float = 0.0  # to the goal, or else until the run ended
+    steps: int = 0
+    rate: float = 0.0  # steps per second, however few the cycles. It only serves to plan the search's time.
+    cycles: int = 0  # whole update cycles after the first update
+    first_reward: float | None = None
+    episode_length: float | None = None  # the longest mean in any summary
+    shares: dict[str, float] = {}  # of the run's time, by the trainer's own timers
+    reason: str = ""
+    path: str = ""  # of the run's folder, from the results folder
+
+    @property
+    def steady_rate(self) -> float | None:
+        """The steps per second, if they span enough whole update cycles to be compared or shown."""
+        return self.rate if self.cycles >= LEAST_CYCLES else None
+
+
+class TrialRun(BaseModel):
+    """One candidate's run on one seed."""
+
+    trial: int  # the candidate's number in trials.csv, where 0 is the baseline
+    changes: Changes
+    seed: int
+    result: TrialResult
+    overhead: float  # the seconds that it took outside its own clock
+    search_seconds: float  # when it ended, on the search's clock
+
+
+class ConfirmationPlan(BaseModel):
+    """The study that tests the search's winner on held-out seeds. It is fixed before its first run."""
+
+    changes: Changes = {}  # the winner with the stock trainer, or empty if that is not tested
+    fast: Changes | None = None  # the winner, or else the baseline, with mlagents-fast
+    first_seed: int
+    seconds: float | None = None  # each run's budget, if the study's own would not fit
+    evaluation: dict[str, int] | None = None
+    least_blocks: int = 0  # These are started even if they may overrun --time.
+    block_seconds: float = 0.0  # expected for one seed of every configuration
+    challenger_seconds: float | None = Field(default=None, alias="rivals_seconds")  # and for one without the baseline
+    limit: float = 0.0  # the --time for which it was planned, or 0 if the search ended before any confirmation
+    fast_gain: float | None = None  # mlagents-fast's rate over the stock trainer's in the search, or 0 if it failed
+    stock_left_out: bool = False  # There was time for only one challenger, so the winner runs with mlagents-fast.
+
+    @property
+    def winner(self) -> Changes:
+        """The settings that the search found, whichever trainer confirms them."""
+        return self.changes or {name: level for name, level in (self.fast or {}).items() if name != "accelerate"}
+
+
+class Shortage(NamedTuple):
+    """Why a search ended before any confirmation."""
+
+    code: str  # no-room, no-rate-in-time, no-rate-in-budget, goal-after-cutoff, goal-after-budget, no-room-to-confirm
+    baseline_seconds: float = math.inf  # that one run of the baseline may take
+    enough_time: float | None = None  # a --time that should do, if more time would help
+
+
+class SearchState(BaseModel):
+    """All that a later command needs to continue a search."""
+
+    spent: float = 0.0  # seconds
+    runs: list[TrialRun] = []
+    player_abilities: list[bool] | None = Field(default=None, alias="abilities")  # obeys areas, and has a camera
+    shortlist: list[Changes] | None = None  # from the throughput search
+
+    incumbents: list[Changes] = Field(default=[], alias="leaders")  # all so far, the best one last
+    progress: list[list[float]] = []  # pairs of the search's seconds and the incumbent's time to the goal
+    rejected: list[Changes] = Field(default=[], alias="unsound")  # Their models played badly.
+
+    evaluation: dict[str, int] | None = None  # the settings with which models are evaluated
+    returns: dict[str, list[float]] = Field(default={}, alias="played")  # by a digest of the evaluated runs
+    evaluation_seconds: list[float] = Field(default=[], alias="play_seconds")  # for one model
+
+    confirmation: ConfirmationPlan | None = None
+    confirmation_start: float = Field(default=0.0, alias="confirming_from")
+    baseline_seeds: int = Field(default=0, alias="blocks")
+    challenger_seeds: int = Field(default=0, alias="seeds")

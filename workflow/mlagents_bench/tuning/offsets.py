@@ -1,0 +1,54 @@
+"""Translates between a candidate's settings and Optuna's parameters.
+
+A parameter is an offset: how many steps along the factor's grid the candidate lies from the user's own value.
+"""
+
+import random
+from collections.abc import Mapping
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+
+from mlagents_bench.store.search_state import Changes
+from mlagents_bench.tuning.space import SearchSpace
+
+SETTLED_BY_RATE = ("graphics", "torch_threads")  # They do not change what is learnt, so the race leaves them alone.
+
+
+class OffsetSpace:
+    """The factors that the race varies: the hyperparameters, the areas, and what the user or the shortlist names."""
+
+    def __init__(self, space: SearchSpace, shortlist: list[Changes]) -> None:
+        self._space = space
+        fastest = shortlist[0] if shortlist else {}
+        self._settled = {name: fastest[name] for name in SETTLED_BY_RATE if name in fastest}
+        varied = {"areas", *space.user_listed, *(name for changes in shortlist for name in changes)}
+        varied -= set(SETTLED_BY_RATE)
+        self._grids = {name: grid for name, grid in space.system.items() if name in varied} | space.hyperparameters
+        self._origins = {name: grid.index(space.baseline[name]) for name, grid in self._grids.items()}
+        self.distributions = {name: self._distribution(name) for name in self._grids}
+
+    def _distribution(self, name: str) -> BaseDistribution:
+        grid = self._grids[name]
+        offsets = [index - self._origins[name] for index in range(len(grid))]
+        if all(isinstance(level, int | float) and not isinstance(level, bool) for level in grid):
+            return IntDistribution(offsets[0], offsets[-1])
+        return CategoricalDistribution(offsets)
+
+    def changes(self, offsets: Mapping[str, int]) -> Changes:
+        """Returns the candidate that Optuna's parameters stand for."""
+        levels = {name: grid[self._origins[name] + offsets.get(name, 0)] for name, grid in self._grids.items()}
+        return self._space.changes(self._settled | levels)
+
+    def of(self, changes: Changes) -> dict[str, int]:
+        """Returns Optuna's parameters for a candidate from the shortlist."""
+        levels = self._space.baseline | changes
+        return {name: grid.index(levels[name]) - self._origins[name] for name, grid in self._grids.items()}
+
+    def neighbour(self, offsets: Mapping[str, int], factors: int, generator: random.Random) -> dict[str, int]:
+        """Returns the same parameters, except that so many `factors`, chosen at random, are one step up or down."""
+        moved = {name: offsets.get(name, 0) for name in self._grids}
+        for name in generator.sample(list(moved), min(factors, len(moved))):
+            index = self._origins[name] + moved[name]
+            steps = [step for step in (-1, 1) if 0 <= index + step < len(self._grids[name])]
+            moved[name] += generator.choice(steps)
+        return moved
