@@ -59,7 +59,7 @@ class StudyAnalysis:
         """Returns the collected runs with the columns of `schema.FROM_ANALYSIS` beside them."""
 
         def joined(values: pd.DataFrame) -> pd.DataFrame:
-            return collected.join(values.reindex(columns=list(schema.FROM_ANALYSIS))).astype(schema.FROM_ANALYSIS)
+            return collected.join(values.reindex(columns=list(schema.FROM_ANALYSIS)).astype(schema.FROM_ANALYSIS))
 
         if exported is not None and exported["run"].equals(collected["run"]):
             return joined(exported)
