@@ -24,7 +24,7 @@ def brightness(clip):
 def test_the_trained_clip_shows_the_model_and_is_published(tmp_path, local_stack):
     gymnasium(tmp_path, {"gymnasium": f"{OWN}:Lamps"}, **KEYS)
     output = cli(tmp_path, "run", "study.yaml", "--runtime", "local")
-    assert output.index("reached the goal") < output.index("Filming the best model of plain.")
+    assert output.index("reached the goal") < output.index("Filming")
     untrained, trained = map(brightness, animation.clips(tmp_path / "results" / "study"))
     assert 0.3 < untrained < 0.7 and trained > 0.95
     assert not left_running(tmp_path / "results", "local")

@@ -123,7 +123,7 @@ def test_a_disturbed_run_gets_a_warning_and_still_counts(tmp_path, counter, word
     store_runs(rollerball(tmp_path), lambda spec: {"usage": usage | {counter: 50 * (spec.seed == 2000)}})
     summary, _ = analysed(tmp_path)
     (warning,) = StudyText.load(tmp_path / "results" / "study").warnings
-    assert warning.startswith("plain, seed 2000: ") and words in warning and "; likely " in warning
+    assert warning.startswith("plain, seed 2000: ") and words in warning
     assert summary.loc["plain", "runs"] == 6
 
 

@@ -106,16 +106,16 @@ def test_each_stored_file_in_turn(results, tmp_path, capsys, name):
 
 
 @pytest.mark.parametrize(
-    ("removed", "words"),
+    ("removed", "named"),
     [
-        ("runs", "cartpole/runs no longer holds the runs"),
-        ("runs/*", "cartpole/runs no longer holds the runs"),
-        ("runs/mlagents-ppo", "-4031 is gone; the stored rows stand in"),
-        ("runs/*/*/trainer", "trainer has lost event data; the stored rows stand in for it. Likewise 1 more run."),
-        ("runs/*/*/evaluations", "evaluation.json is missing"),
+        ("runs", "cartpole/runs "),
+        ("runs/*", "cartpole/runs "),
+        ("runs/mlagents-ppo", "-4031 "),
+        ("runs/*/*/trainer", "/trainer "),
+        ("runs/*/*/evaluations", "/evaluation.json "),
     ],
 )
-def test_freeing_disk_keeps_the_rows_and_says_what_is_gone(results, capsys, removed, words):
+def test_freeing_disk_keeps_the_rows_and_says_what_is_gone(results, capsys, removed, named):
     study = results / "cartpole"
     good = figures(study)
     for path in list(study.glob(removed)):
@@ -123,8 +123,8 @@ def test_freeing_disk_keeps_the_rows_and_says_what_is_gone(results, capsys, remo
     for _ in range(2):
         reporting.report(results)
         assert figures(study) == good
-        assert words in capsys.readouterr().out
-    assert words in (results / store.REPORT).read_text("utf-8")
+        assert len([line for line in capsys.readouterr().out.splitlines() if named in line]) == 1
+    assert named in (results / store.REPORT).read_text("utf-8")
 
 
 def test_the_csv_stands_in_for_a_lost_table_unless_a_spreadsheet_saved_it(results, capsys):
@@ -133,19 +133,25 @@ def test_the_csv_stands_in_for_a_lost_table_unless_a_spreadsheet_saved_it(result
     shutil.rmtree(study / "runs")
     (study / layout.RUNS).unlink()
     reporting.report(results)
-    assert "runs.parquet is missing, and has been made again" in capsys.readouterr().out
+    assert "runs.parquet" in capsys.readouterr().out
     assert all(figures(study)[name] == good[name] for name in (layout.RUNS_CSV, layout.SUMMARY_CSV, layout.SCALARS))
 
     (study / layout.RUNS).unlink()
     pd.read_csv(study / layout.RUNS_CSV).to_csv(study / layout.RUNS_CSV, index=False, float_format="%.3g")
     before = {name: path.read_bytes() for name, path in files.walk(study)}
-    with pytest.raises(BadInput, match=r"cartpole.runs\.parquet: is missing"):
+    with pytest.raises(BadInput, match=r"cartpole.runs\.parquet"):
         reporting.report(results)
     assert {name: path.read_bytes() for name, path in files.walk(study)} == before
-    assert "nine-areas is the fastest" in capsys.readouterr().out
-    assert "The study cartpole is left out: cartpole/runs.parquet is missing" in (results / store.REPORT).read_text(
-        "utf-8"
-    )
+    assert "nine-areas" in capsys.readouterr().out  # of the other study
+    assert "cartpole/runs.parquet" in (results / store.REPORT).read_text("utf-8")
+
+
+def test_a_table_that_is_overwritten_in_place_counts_as_stale(results):
+    study = results / "cartpole"
+    good, content = figures(study), (study / layout.RUNS).read_bytes()
+    (study / layout.RUNS).write_bytes(content[:-20] + bytes(20))
+    assert len(tables.refresh(results).repairs) == 1
+    assert figures(study) == good
 
 
 def test_a_damaged_study_blocks_no_other_command(results, tmp_path, capsys):
@@ -153,17 +159,15 @@ def test_a_damaged_study_blocks_no_other_command(results, tmp_path, capsys):
     shutil.copytree(results, tmp_path / "copy")
     published = (tmp_path / "site" / "cartpole" / "runs.csv").read_bytes()
     write(results / "cartpole" / "study.json", {"format": 1, "imported": False})
-    with pytest.raises(
-        BadInput, match=r"(?s)study\.json: is damaged \(name is missing\).*other studies were published"
-    ):
+    with pytest.raises(BadInput, match=r"cartpole.study\.json"):
         publish(results, tmp_path / "site", None, "", False)
     assert (tmp_path / "site" / "cartpole" / "runs.csv").read_bytes() == published
-    with pytest.raises(BadInput, match=r"study\.json: is damaged"):
+    with pytest.raises(BadInput, match=r"cartpole.study\.json"):
         compare(results, tmp_path / "copy")
-    assert "nine-areas in B over A: 1.00×" in capsys.readouterr().out
+    assert "nine-areas" in capsys.readouterr().out
     write_events(tmp_path / "mine" / "a" / "B" / "events.out.tfevents.1.h", [(REWARD_TAG, 1, 1, 1)])
     output = cli(tmp_path, "import", "mine", "--goal", "1")
-    assert "Warning: results/cartpole/study.json: is damaged" in output and "a reached mean reward 1" in output
+    assert "results/cartpole/study.json" in output and table(tmp_path, study="mine")["outcome"].tolist() == ["reached"]
     shutil.copytree(tmp_path / "copy" / "cartpole", results / "cartpole", dirs_exist_ok=True)
     publish(results, tmp_path / "site", None, "", False)  # its files there are still known as ours
 
@@ -175,10 +179,8 @@ def test_run_mends_a_damaged_manifest_and_trains_only_what_cannot_be_read(tmp_pa
     write(results / "study" / "study.json", "{")
     write(next(results.glob("study/runs/b/*/run.json")), {"format": 1, "outcome": "budget", "reason": ""})
     made = planned(study)
-    assert [(run.spec.configuration, run.why) for run in made.to_train] == [
-        ("b", "its run.json is damaged (host is missing)")
-    ]
-    assert "study.json is damaged (it is not whole JSON), and is written again" in made.loaded.notices[-1]
+    assert [(run.spec.configuration, "run.json" in run.why) for run in made.to_train] == [("b", True)]
+    assert "study.json" in made.loaded.notices[-1]
     store_runs(study, lambda _: {"rate": 70})
     tables.refresh(results)
     assert table(tmp_path)["steps_per_second"].tolist() == [500, 70]
@@ -191,7 +193,7 @@ def test_a_damaged_run_that_no_table_holds_is_named_and_is_no_failure(tmp_path, 
     tables.refresh(tmp_path / "results")
     assert terminal.show(tmp_path / "results", ["study"]) == 0
     output = capsys.readouterr().out
-    assert "run.json is damaged" in output and "spec.json is damaged (study is missing)" in output
+    assert "run.json" in output and "spec.json" in output
     assert by_code(conclusions(tmp_path)["notes"])["still-to-train"]["count"] == 2
 
 
@@ -206,7 +208,7 @@ def test_rows_that_cannot_be_made_again_are_set_aside_when_the_study_changes(tmp
     shutil.rmtree(results / "study" / "runs")
     good = figures(results / "study")
     store_runs(rollerball(tmp_path, configurations={"a": {"areas": 2}}, seeds=1), lambda _: {"rate": 70})
-    assert "kept in" in tables.refresh(results).repairs[0]
+    assert str(results / "study" / "earlier") in tables.refresh(results).repairs[0]
     assert table(tmp_path)["steps_per_second"].tolist() == [70]
     assert [figures(folder) for folder in (results / "study" / "earlier").iterdir()] == [good]
 

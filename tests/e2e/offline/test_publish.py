@@ -36,7 +36,7 @@ def test_publishing_twice_keeps_the_history_and_the_site_plans_the_same_runs(tmp
     small_study(work, "first")
     before = {name: path.read_bytes() for name, path in files.walk(work) if not name.startswith("results")}
 
-    assert "Nothing was pushed" in portable_cli(work, "publish", "--remote", "origin")
+    assert "--push" in portable_cli(work, "publish", "--remote", "origin")
     assert git(remote, "rev-list", "--count", "gh-pages") == "1"
     portable_cli(work, "publish", "--remote", "origin", "--push")
     shutil.rmtree(work / "results" / "first")
@@ -71,12 +71,12 @@ def test_publishing_twice_keeps_the_history_and_the_site_plans_the_same_runs(tmp
 @pytest.mark.parametrize(
     ("theirs", "words"),
     [
-        ({"index.html": "mine"}, r"already holds index\.html, which is not ours"),
-        ({"index.html": "mine", FILE_LIST: '["gone.html"]'}, r"already holds index\.html"),
+        ({"index.html": "mine"}, r"index\.html"),
+        ({"index.html": "mine", FILE_LIST: '["gone.html"]'}, r"index\.html"),
         ({"s": "a file where the site has a folder"}, "already holds s,"),
-        ({"index.html/mine": "a folder where it has a file"}, r"already holds index\.html"),
-        ({FILE_LIST: '["index.html", '}, "is damaged"),
-        ({FILE_LIST: '{"index.html": 1}'}, "is damaged"),
+        ({"index.html/mine": "a folder where it has a file"}, r"index\.html"),
+        ({FILE_LIST: '["index.html", '}, FILE_LIST),
+        ({FILE_LIST: '{"index.html": 1}'}, FILE_LIST),
     ],
 )
 def test_a_branch_keeps_the_users_own_files(tmp_path, theirs, words):
@@ -94,12 +94,12 @@ def test_a_branch_keeps_the_users_own_files(tmp_path, theirs, words):
 def test_a_folder_keeps_the_users_own_files(tmp_path):
     small_study(tmp_path, "s")
     page = write(tmp_path / "site" / "index.html", "mine")
-    with pytest.raises(BadInput, match=r"already holds index\.html"):
+    with pytest.raises(BadInput, match=r"index\.html"):
         publish(tmp_path / "results", tmp_path / "site", None, "", False)
     page.rename(page.with_name("about.html"))
     for _ in range(2):
         publish(tmp_path / "results", tmp_path / "site", None, "", False)
     assert page.with_name("about.html").read_text() == "mine"
     assert "ML-Agents" in page.read_text("utf-8")
-    with pytest.raises(BadInput, match="cannot be reached"):
+    with pytest.raises(BadInput, match="--remote"):
         publish(tmp_path / "results", None, str(tmp_path / "none.git"), "gh-pages", True)

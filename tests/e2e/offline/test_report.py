@@ -168,7 +168,9 @@ def test_figures_that_a_study_no_longer_has_are_removed(tmp_path):
     rebuild(tmp_path / "results" / "s")
     write_report(tmp_path / "results")
     assert not stale.exists()
-    assert "its files hold no scalars" in (tmp_path / "results" / "report" / "index.html").read_text("utf-8")
+    assert table(tmp_path, study="s").loc[0, "reason"] in (tmp_path / "results" / "report" / "index.html").read_text(
+        "utf-8"
+    )
 
 
 def test_a_run_that_is_not_learning_opens_with_the_signals_to_look_at(tmp_path, monkeypatch):

@@ -42,7 +42,7 @@ configurations:
 """
 
 
-class GoalSection(NamedTuple):
+class DraftedGoal(NamedTuple):
     """The goal and the budget of the drafted study."""
 
     text: str  # its lines in the study file
@@ -141,7 +141,7 @@ def _without_seeds(settings: Any) -> Any:
     return list(map(_without_seeds, settings)) if isinstance(settings, list) else settings
 
 
-def _goal_section(diagnosis: RunDiagnosis, settings: dict[str, Any]) -> GoalSection | None:
+def _goal_section(diagnosis: RunDiagnosis, settings: dict[str, Any]) -> DraftedGoal | None:
     """Takes the goal from the behavior with the most steps among those that learnt, if a study can repeat that."""
     is_unfinished = any(isinstance(one, findings.EarlyLesson) for one in diagnosis.learning)
     risen = [one for one in diagnosis.learning if isinstance(one, findings.Learnt | findings.Collapsed)]
@@ -161,13 +161,13 @@ def _goal_section(diagnosis: RunDiagnosis, settings: dict[str, Any]) -> GoalSect
     seconds = best.seconds
     if seconds is None and (rate := diagnosis.row.get("steps_per_second")):
         seconds = best.step / rate
-    return GoalSection(
+    return DraftedGoal(
         GOAL.format(level=level, step=best.step, goal=f"{{{listed}}}", budget=BUDGET_FACTOR * best.step), seconds
     )
 
 
 def _time_for_the_search(
-    diagnosis: RunDiagnosis | None, goal: GoalSection | None, steps_for_a_rate: int
+    diagnosis: RunDiagnosis | None, goal: DraftedGoal | None, steps_for_a_rate: int
 ) -> tuple[tuple[str, ...], list[str]]:
     """Returns the `--time` option that holds a search and its confirmation, and notes on what it can settle."""
     rate = diagnosis.row.get("steps_per_second") if diagnosis else None

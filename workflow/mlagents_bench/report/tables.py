@@ -1,6 +1,7 @@
 """Writes a study's tables: it collects, analyses and exports. What cannot be made again is never overwritten."""
 
 import shutil
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -189,8 +190,8 @@ def _file_contents(analysis: StudyAnalysis, state: str, scalars_file: bytes | No
     collected = {layout.RUNS: stored.runs_parquet(analysis.tables)}
     if scalars_file:
         collected[layout.SCALARS] = scalars_file
-    sizes = {name: len(collected.get(name, b"")) for name in (layout.RUNS, layout.SCALARS)}
-    stamp = Stamp(analysis_version=ANALYSIS_VERSION, state=state, sizes=sizes)
+    checksums = {name: zlib.crc32(content) for name, content in collected.items()}
+    stamp = Stamp(analysis_version=ANALYSIS_VERSION, state=state, checksums=checksums)
     return collected | {
         layout.MANIFEST: files.json_text(analysis.manifest.model_dump()).encode(),
         layout.RUNS_CSV: stored.csv(exports.runs_table(analysis.runs)),

@@ -1,5 +1,6 @@
 """Tells whether a study's stored tables are up to date, from the stamp at the head of its analysis.json."""
 
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from mlagents_bench import files
 from mlagents_bench.contract import FORMAT, as_json
 from mlagents_bench.store import together
 from mlagents_bench.store.attempt import Attempt
-from mlagents_bench.store.layout import ANALYSIS, REPORT, STUDY_FILES
+from mlagents_bench.store.layout import ANALYSIS, REPORT, RUNS, SCALARS, STUDY_FILES
 from mlagents_bench.store.manifest import PLANNED, Manifest, read_manifest
 from mlagents_bench.store.versioned import Damaged, Newer, Shape, read
 from mlagents_bench.wording import Command as Command  # SHIM
@@ -27,7 +28,7 @@ class Stamp(Shape):
     format: int = FORMAT
     analysis_version: int = 0
     state: str  # see `state`
-    sizes: dict[str, int] = Field(default_factory=dict)  # the bytes of each Parquet table, so that a cut one shows
+    checksums: dict[str, int] = Field(default_factory=dict)  # the CRC-32 of each Parquet table
 
 
 def read_stamp(study: Path) -> Stamp:
@@ -52,12 +53,11 @@ def has_tables(study: Path, wanted_state: str) -> bool:
     try:
         read_manifest(study)
         stamp = read_stamp(study)
+        is_whole = stamp.checksums == {name: zlib.crc32((study / name).read_bytes()) for name in (RUNS, SCALARS)}
     except Newer:
         raise
-    except Damaged:
+    except (Damaged, OSError):
         return False
-    sizes = {name: (study / name).stat().st_size for name in STUDY_FILES}
-    is_whole = stamp.sizes.items() <= sizes.items()
     return is_whole and stamp.analysis_version == ANALYSIS_VERSION and stamp.state == wanted_state
 
 
