@@ -19,6 +19,7 @@ from mlagents_bench.errors import BadInput
 from mlagents_bench.execution.batch import Batch
 from mlagents_bench.publish import publish
 from mlagents_bench.report import section, tables, terminal
+from mlagents_bench.report.text import StudyText
 from mlagents_bench.store import layout
 from support import TESTS, cli, import_runs, rollerball, table, write, write_events
 from trained_runs import by_code, conclusions
@@ -123,7 +124,8 @@ def test_freeing_disk_keeps_the_rows_and_says_what_is_gone(results, capsys, remo
     for _ in range(2):
         reporting.report(results)
         assert figures(study) == good
-        assert len([line for line in capsys.readouterr().out.splitlines() if named in line]) == 1
+        (line,) = [line for line in StudyText.load(study).warnings if named in line]  # alike losses share one
+        assert line in capsys.readouterr().out
     assert named in (results / store.REPORT).read_text("utf-8")
 
 
@@ -150,7 +152,7 @@ def test_a_table_that_is_overwritten_in_place_counts_as_stale(results):
     study = results / "cartpole"
     good, content = figures(study), (study / layout.RUNS).read_bytes()
     (study / layout.RUNS).write_bytes(content[:-20] + bytes(20))
-    assert len(tables.refresh(results).repairs) == 1
+    assert layout.RUNS in tables.refresh(results).repairs[0]
     assert figures(study) == good
 
 
