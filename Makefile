@@ -24,7 +24,8 @@ reference: setup
 	  $(BIN)/mlagents-bench publish --to results/.site; \
 	  mkdir -p results/reference; \
 	  rm -rf results/reference/$$name; cp -r results/.site/$$name results/reference; \
-	  find results/.site/figures/$$name -name ranking.png -exec cp {} results/reference/$$name \; ; \
+	  (cd results/reference/$$name; rm -rf specs trainers findings.csv); \
+	  [ $$name != rollerball-speedups ] || cp results/.site/figures/$$name/ranking.png results/reference/$$name; \
 	done
 
 setup: .venv/driver.done

@@ -79,5 +79,5 @@ def store_evaluations(made, returns):
     for play in made.to_evaluate:
         episodes = returns(play.attempt.spec)
         played = {"returns": episodes, "lengths": [9] * len(episodes), "cut": 0, "discrete": [], "continuous": []}
-        path = play.attempt.evaluation_folder(files.digest(as_json(play.asked))) / store.EVALUATION
+        path = play.attempt.evaluation_folder(files.digest(as_json(play.settings))) / store.EVALUATION
         files.write_json(path, {"format": 1, "behaviors": {"RollerBall": played}})

@@ -86,7 +86,7 @@ def test_a_trainer_that_hangs_is_given_up_on(tmp_path, local_stack):
     folder = store.attempt_folder(tmp_path / "results", run.spec)
     store.write(folder / store.SPEC, replace(run.spec, limits=Limits(stall_seconds=60, grace_seconds=2)))
     job = launcher.job_for(run.setup, "train", folder, tmp_path)
-    launcher.run_job(job, 60, lambda _: processes("harness.trainers.mlagents", tmp_path, "local", folder)[0].suspend())
+    launcher.launch(job, 60, lambda _: processes("harness.trainers.mlagents", tmp_path, "local", folder)[0].suspend())
     assert (
         files.read_json(folder / store.RECORD)["reason"] == "the trainer hung: it had not stopped 2 s after its budget"
     )

@@ -51,7 +51,7 @@ def test_the_pool_runs_a_whole_study_as_on_a_system_without_snakemake(tmp_path, 
     with Batch(request.results, request.batch) as batch:
         Pool(batch, request).run_studies([planned(study, runtime="local", batch=batch.name)])
     assert table(tmp_path)[["outcome", "eval_episodes", "batch"]].to_numpy().tolist() == [["budget", 2, request.batch]]
-    assert planned(study, runtime="local").current
+    assert planned(study, runtime="local").report_is_current
 
 
 @pytest.mark.slow
@@ -71,7 +71,7 @@ def test_snakemake_takes_single_runs_and_evaluations_as_a_search_under_slurm_giv
         study.with_suffix(".away").rename(study)
     assert [record_of(run, request).outcome for run in (whole, capped)] == ["budget", "stopped"]
     due = plan.to_evaluate[0]
-    assert len(due.attempt.evaluation(files.digest(as_json(due.asked))).behaviors["Match"].returns) == 2
+    assert len(due.attempt.evaluation(files.digest(as_json(due.settings))).behaviors["Match"].returns) == 2
     assert [(run.spec.seed, run.why) for run in planned(study, runtime="local").to_train] == [(2000, "new")]
 
 

@@ -15,5 +15,5 @@ from mlagents_bench import assets, files
 channel = rattler.Channel(os.environ.get("MLAGENTS_BENCH_CONDA_CHANNEL") or "conda-forge").base_url.rstrip("/")
 for name in (assets.PINS / "mlagents.win-64.conda.txt").read_text().split()[::2]:
     if not (path := Path(sys.argv[1], name)).exists():
-        with files.whole(path) as part:
+        with files.atomic_write(path) as part:
             urllib.request.urlretrieve(f"{channel}/{name}", part)

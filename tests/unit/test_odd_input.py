@@ -8,9 +8,9 @@ import pytest
 
 from linux_support import planned
 from mlagents_bench.errors import BadInput
-from mlagents_bench.execution import passed_on
 from mlagents_bench.planning import describe
 from mlagents_bench.runtimes import slurm
+from mlagents_bench.scheduling import snakemake_args
 from mlagents_bench.study import trainer_yaml, yamlfile
 from refusals import refusal_of
 from support import cli, rollerball, write
@@ -155,7 +155,7 @@ def test_a_key_given_both_dotted_and_nested_gets_a_warning(tmp_path):
     ],
 )
 def test_only_plain_names_among_snakemakes_resources_are_quoted(given, passed):
-    assert passed_on.quoted(given.split()) == (passed or given).split()
+    assert snakemake_args.quoted(given.split()) == (passed or given).split()
 
 
 def test_an_argument_that_snakemake_trips_over_gets_a_message(tmp_path):

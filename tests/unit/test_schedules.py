@@ -139,7 +139,7 @@ def test_whether_the_fastest_plays_as_well(tmp_path, gap, code):
         mean = play.attempt.spec.seed / 1000 + gap * (play.attempt.spec.configuration == "fast")
         played = {"returns": [mean - 1, mean, mean + 1], "lengths": [1, 2, 6], "cut": 0}
         played |= {"discrete": [[4, 5]], "continuous": [[0] * 9 + [9]]}
-        path = play.attempt.evaluation_folder(files.digest(as_json(play.asked))) / store.EVALUATION
+        path = play.attempt.evaluation_folder(files.digest(as_json(play.settings))) / store.EVALUATION
         files.write_json(path, {"format": 1, "behaviors": {"RollerBall": played}})
     assert not planned(study).to_evaluate
     rebuild(tmp_path / "results" / "study")

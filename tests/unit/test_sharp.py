@@ -14,7 +14,7 @@ from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.stats import Sample
 from mlagents_bench.planning.plan import plan_study
 from mlagents_bench.planning.request import Request
-from mlagents_bench.tuning import seeds
+from mlagents_bench.tuning import auto_seeds
 from mlagents_bench.wording import estimate
 from support import TESTS, rollerball, table
 from trained_runs import by_code, conclusions
@@ -114,9 +114,9 @@ def grown(folder, rates, **keys):
         return {"rate": rate} if rate else {"outcome": "failed", "reason": "boom"}
 
     plan = store_runs(study, outcome, batch=request.batch)
-    while wanted := seeds.next_block(seeds.summarised(results, plan.manifest)):
+    while wanted := auto_seeds.next_block(auto_seeds.summarise(results, plan.manifest)):
         had = Counter(slot.configuration for slot in plan.manifest.runs)
-        plan = seeds.untried(plan_study(plan.loaded, request, had | Counter(wanted)), results)
+        plan = auto_seeds.without_tried_runs(plan_study(plan.loaded, request, had | Counter(wanted)), results)
         store_runs(study, outcome, made=plan)
     return Counter(slot.configuration for slot in plan.manifest.runs)
 

@@ -27,8 +27,6 @@ def test_the_analysis_imports_no_wording():
     imported = set()
     for path in ANALYSIS.rglob("*.py"):
         source = path.read_text("utf-8")
-        if source.startswith("# SHIM"):
-            continue  # SHIM
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.ImportFrom):
                 imported |= {f"{node.module}.{alias.name}" for alias in node.names}

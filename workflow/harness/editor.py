@@ -11,7 +11,7 @@ from harness.system.launching import editor_launcher, offer_display
 from harness.system.processes import describe_exit
 
 
-class Editor:
+class EditorProcess:
     """Starts the Editor, and waits until it has opened the scene. That happens before the run's clock starts.
 
     The trainer then starts `launcher` as its player, which presses Play.

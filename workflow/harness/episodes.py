@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.contract import Play, Played
 from harness.job import Failure
-from harness.players import Player, behavior_name
+from harness.players import ConfiguredEnvironment, behavior_name
 
 BINS = np.linspace(-1, 1, 11)  # for the histogram of a continuous action
 MAX_IDLE_STEPS = 10_000  # the evaluation fails after so many steps of the player in which no counted episode moves
@@ -17,7 +17,7 @@ Model = Callable[[Any, list[int]], Any]
 
 
 @dataclass
-class Episode:
+class EvaluationEpisode:
     """One agent's episode so far."""
 
     total_reward: float = 0.0
@@ -33,8 +33,8 @@ class EpisodeTracker:
     wanted: int
     max_steps: int
     action_spec: Any
-    episodes: list[Episode] = field(default_factory=list)
-    playing: dict[int, Episode] = field(default_factory=dict)  # by agent id
+    episodes: list[EvaluationEpisode] = field(default_factory=list)
+    playing: dict[int, EvaluationEpisode] = field(default_factory=dict)  # by agent id
 
     def __post_init__(self) -> None:
         self._discrete = [np.zeros(size, int) for size in self.action_spec.discrete_branches]
@@ -72,10 +72,10 @@ class EpisodeTracker:
             episode.length += 1
         return actions, any(counted)
 
-    def _at_decision(self, agent: int, reward: float) -> Episode:
+    def _at_decision(self, agent: int, reward: float) -> EvaluationEpisode:
         """Adds the reward to the agent's episode, or starts a new episode, and returns it."""
         if agent not in self.playing:
-            self.playing[agent] = Episode(over=len(self.episodes) == self.wanted)
+            self.playing[agent] = EvaluationEpisode(over=len(self.episodes) == self.wanted)
             if not self.playing[agent].over:
                 self.episodes.append(self.playing[agent])
         episode = self.playing[agent]
@@ -96,7 +96,9 @@ class EpisodeTracker:
         )
 
 
-def play(player: Player, models: Mapping[str, Model], episodes: int, max_steps: int) -> dict[str, Played]:
+def play(
+    player: ConfiguredEnvironment, models: Mapping[str, Model], episodes: int, max_steps: int
+) -> dict[str, Played]:
     """Plays `episodes` episodes with each behavior. An episode is cut after `max_steps`, and still counts."""
     player.begin()
     trackers: dict[str, EpisodeTracker] = {}
@@ -130,7 +132,7 @@ def play(player: Player, models: Mapping[str, Model], episodes: int, max_steps: 
 
 def evaluate(launcher: str, port: int, models: Mapping[str, Model], request: Play) -> dict[str, Played]:
     """Plays the episodes in a new player, so that all configurations meet the same episodes for a seed."""
-    player = Player(launcher, port, request.seed or 0, request.settings)
+    player = ConfiguredEnvironment(launcher, port, request.seed or 0, request.settings)
     try:
         return play(player, models, request.episodes, request.max_episode_steps)
     finally:

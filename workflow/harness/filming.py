@@ -16,7 +16,7 @@ from harness.contract import ANIMATION_SPEC, CLIPS, NO_ANIMATION, Launch, Play
 from harness.episodes import EpisodeTracker, Model
 from harness.job import Failure, read
 from harness.loopback import listen_on_loopback
-from harness.players import Player, behavior_name
+from harness.players import ConfiguredEnvironment, behavior_name
 from harness.system.launching import player_launcher, start_display
 from harness.system.ports import free_ports
 
@@ -96,7 +96,7 @@ def _screen_frames(launch: Launch, request: Play, models: Mapping[str, Model]) -
     previous_pixels = b""
     with (
         free_ports(1) as port,
-        closing(Player(player_launcher(launch.player), port, request.seed or 0, settings)) as game,
+        closing(ConfiguredEnvironment(player_launcher(launch.player), port, request.seed or 0, settings)) as game,
     ):
         game.begin()
         for _ in range(MAX_STEPS):

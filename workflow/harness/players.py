@@ -48,7 +48,7 @@ class FailFastCommunicator(RpcCommunicator):
                 raise UnityTimeOutException
 
 
-class Player(UnityEnvironment):
+class ConfiguredEnvironment(UnityEnvironment):
     """A UnityEnvironment that is set up from a trainer file, as mlagents-learn would set it up."""
 
     versions: dict[str, str]

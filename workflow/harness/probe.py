@@ -20,7 +20,7 @@ from harness import gym, reasons, trainers
 from harness.contract import Launch
 from harness.job import Failure, tail
 from harness.loopback import listen_on_loopback
-from harness.players import LOGS, Player
+from harness.players import LOGS, ConfiguredEnvironment
 from harness.system.launching import player_launcher, remove_log, start_display, start_in_trainer_python
 from harness.system.ports import free_ports
 
@@ -85,7 +85,7 @@ def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], 
     kind = "unconnected"
     try:
         with free_ports(1) as port:
-            player = Player(player_launcher(executable), port, 0, settings)
+            player = ConfiguredEnvironment(player_launcher(executable), port, 0, settings)
             kind = "undecided"
             try:
                 seen = _inspect(player)
@@ -110,7 +110,7 @@ def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], 
     return {"error": error, "kind": kind, "log_end": tail(*LOGS)}
 
 
-def _inspect(player: Player) -> dict[str, Any]:
+def _inspect(player: ConfiguredEnvironment) -> dict[str, Any]:
     """Steps the player a few times, and returns its behaviors, its versions and its speed."""
     player.begin()
     agents: dict[str, set[int]] = {}

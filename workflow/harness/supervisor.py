@@ -14,7 +14,7 @@ from typing import Any
 
 from harness import gym, reasons
 from harness.contract import INTERRUPTED, RECORD, SPEC, Launch, Record, Spec, from_json
-from harness.editor import Editor
+from harness.editor import EditorProcess
 from harness.job import Failure, read, tail, write_record
 from harness.system import accounting
 from harness.system.channel import start_connected
@@ -177,7 +177,7 @@ def _train(spec: Spec, launch: Launch) -> None:
     if not engine["no_graphics"]:
         start_display(engine["width"], engine["height"])
     with free_ports(players) as port:
-        editor = Editor(launch.editor, spec, port) if launch.editor else None
+        editor = EditorProcess(launch.editor, spec, port) if launch.editor else None
         player = editor.launcher if editor else player_launcher(launch.player)
         arguments = TrainerArguments(player, port, launch.files, threads(spec.factors.get("torch_threads")))
         Supervisor(spec, record, *start_trainer(launch, arguments)).run()

@@ -96,7 +96,3 @@ def walk(folder: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterat
                 yield from visit(path, above | {path.resolve()})
 
     return visit(folder, frozenset([folder.resolve()]))
-
-
-whole = atomic_write  # SHIM
-way = relative_path  # SHIM

@@ -30,7 +30,7 @@ from harness.contract import REWARD_TAG, SPEC, Spec, as_json
 from harness.job import read
 from harness.loopback import listen_on_loopback
 from harness.monitor import RunMonitor
-from harness.players import Player, behavior_name
+from harness.players import ConfiguredEnvironment, behavior_name
 from harness.system.channel import join
 from harness.system.ports import free_ports
 from harness.trainers.arguments import TrainerArguments
@@ -129,7 +129,9 @@ class DqnLearner:
 class TrainingLoop:
     """The training loop, which steps the player, learns, and writes ML-Agents' kind of event file."""
 
-    def __init__(self, spec: Spec, launcher: str, player: Player, monitor: RunMonitor, clock_start: float) -> None:
+    def __init__(
+        self, spec: Spec, launcher: str, player: ConfiguredEnvironment, monitor: RunMonitor, clock_start: float
+    ) -> None:
         self._spec = spec
         self._launcher = launcher
         self._player = player
@@ -266,7 +268,7 @@ def main(channel: socket.socket, arguments: TrainerArguments) -> None:
     clock_start = time.time()
     monitor.start(clock_start, arguments.threads)
     try:
-        player = Player(arguments.player, arguments.port, spec.seed, spec.trainer)
+        player = ConfiguredEnvironment(arguments.player, arguments.port, spec.seed, spec.trainer)
         player.begin()
         TrainingLoop(spec, arguments.player, player, monitor, clock_start).run()
     except Exception as error:

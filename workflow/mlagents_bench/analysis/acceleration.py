@@ -61,9 +61,3 @@ def compares_trainers(summary: Summary) -> bool:
 def mean_gain(found: list[Pair]) -> float:
     """Returns the geometric mean of the pairs' gains."""
     return statistics.geometric_mean(pair.gain.value for pair in found)
-
-
-def is_covered(settings: dict[str, object]) -> bool:  # SHIM
-    from mlagents_bench.analysis.diagnosis.speed_rules import takes_fast_path
-
-    return takes_fast_path(settings)

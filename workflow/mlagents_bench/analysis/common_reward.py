@@ -61,7 +61,7 @@ def _reward_curves(summary: Summary, runs: pd.DataFrame, curves: Curves) -> list
     for index, row in by_index.items():
         if row["run"] in self_play and row["tag"] == REWARD_TAG:
             continue  # against an opponent that improves too, mean reward says nothing of learning
-        points = crossing.real(curves.scalars(row).of(row["tag"]))
+        points = crossing.valid_points(curves.scalars(row).of(row["tag"]))
         points = points.where((points.step >= row.get("counts_from_step", 0)) & (points.seconds >= 0))
         if points.tag:
             shape = curves.shape(row, row["tag"])

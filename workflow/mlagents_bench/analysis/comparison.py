@@ -150,14 +150,3 @@ def _steps_change(a: Arm, b: Arm) -> StepsChange:
     if ratio.verdict == "unclear":
         return "no-clear-difference"
     return "fewer" if ratio.verdict == "faster" else "more"
-
-
-class Comparison:  # SHIM
-    def __init__(self, a: Summary, b: Summary) -> None:
-        import importlib
-
-        found = compare_studies(a, b)
-        self.reach_changes = found.reach_changes
-        self.findings = lambda: importlib.import_module("mlagents_bench.report.comparison").comparison_lines(
-            a, b, found
-        )

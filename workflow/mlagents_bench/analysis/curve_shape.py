@@ -46,7 +46,7 @@ class CurveShape(NamedTuple):
 
 def classify(curve: Series) -> CurveShape:
     """Classifies the curve of one tag, such as the mean reward."""
-    curve = crossing.real(curve)
+    curve = crossing.valid_points(curve)
     values = curve.value
     is_elo = ELO_TAG in curve.tag[:1]
     if len(values) < MIN_POINTS_TO_RISE:

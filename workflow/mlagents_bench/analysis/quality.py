@@ -79,9 +79,3 @@ def check_requirement(summary: Summary) -> list[RequirementResult]:
             RequirementResult(name, 2 * met > len(outcomes), met, len(outcomes), outcomes.count(None), has_rewards)
         )
     return results
-
-
-def shortfalls(summary: Summary) -> list[str]:  # SHIM
-    import importlib
-
-    return list(importlib.import_module("mlagents_bench.report.verdicts").shortfalls(summary))

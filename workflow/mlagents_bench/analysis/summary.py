@@ -70,12 +70,6 @@ class Summary:
         self.rows = self._rows()
 
     @property
-    def table(self) -> pd.DataFrame:  # SHIM
-        import importlib
-
-        return pd.DataFrame(importlib.import_module("mlagents_bench.report.exports").summary_table(self))
-
-    @property
     def host(self) -> dict[str, Any] | None:
         """The machine that the counted runs were trained on, as they recorded it."""
         recorded = self.counted["provenance"].dropna()

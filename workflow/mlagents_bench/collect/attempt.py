@@ -65,7 +65,7 @@ def row(attempt: store.Attempt, behavior: str, scalars: Series, problems: list[s
     if record.packages:
         provenance["packages"] = record.packages
     columns |= {"host": record.host and record.host.label, "provenance": json.dumps(provenance)}
-    columns["counts_from_step"] = lessons.counts_from(scalars, lessons.last(spec.trainer)) or None
+    columns["counts_from_step"] = lessons.counts_from(scalars, lessons.last_lessons(spec.trainer)) or None
     if record.finished and (measured := (record.behaviors or {}).get(behavior)):
         episodes_at = (record.episodes_at or {}).get(behavior, {})
         columns |= as_json(measured) | {"episodes_to_goal": episodes_at.get(str(measured.steps_to_goal))}

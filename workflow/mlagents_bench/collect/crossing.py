@@ -9,7 +9,7 @@ from mlagents_bench.contract import REWARD_TAG, Goal, GoalRule
 from mlagents_bench.store.series import Series
 
 
-def real(series: Series) -> Series:
+def valid_points(series: Series) -> Series:
     """Drops a curve's values that are not finite, and the zeros that TF-Agents logs before its first episode ends."""
     kept = np.isfinite(series.value)
     if series.tag and series.tag[0].endswith("AverageReturn"):
@@ -19,7 +19,7 @@ def real(series: Series) -> Series:
 
 def crossing(series: Series, goal: float) -> tuple[int, float] | None:
     """Returns the step and the seconds at which the curve first reaches `goal`, or None if it never does."""
-    series = real(series)
+    series = valid_points(series)
     rule = GoalRule(Goal(reward=goal))  # compares in float32, as the harness does
     for index, value in enumerate(series.value.tolist()):
         if rule.is_met_by(value):
@@ -27,7 +27,9 @@ def crossing(series: Series, goal: float) -> tuple[int, float] | None:
     return None
 
 
-def meets(manifest: store.Manifest, row: dict[str, Any], scalars: Series, episodes_at: dict[str, int]) -> bool | None:
+def meets_requirement(
+    manifest: store.Manifest, row: dict[str, Any], scalars: Series, episodes_at: dict[str, int]
+) -> bool | None:
     """Tells whether a run reached the required reward within the limits. Returns None if the data for that is lost.
 
     The requirement is judged from stored data, so changing it retrains nothing. If its reward is the goal's, the run's

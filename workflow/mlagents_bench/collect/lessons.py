@@ -6,7 +6,7 @@ from mlagents_bench.contract import LESSON_TAG
 from mlagents_bench.store.series import Series
 
 
-def last(trainer: dict[str, Any]) -> dict[str, float]:
+def last_lessons(trainer: dict[str, Any]) -> dict[str, float]:
     """Returns the number of each parameter's last lesson in a trainer file, under the tag that reports the lesson."""
     parameters = trainer.get("environment_parameters")
     return {

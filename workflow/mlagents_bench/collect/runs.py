@@ -9,8 +9,8 @@ import pandas as pd
 
 from mlagents_bench import store
 from mlagents_bench.collect import attempt as fresh
-from mlagents_bench.collect import crossing, evaluation, losses, migrations, schema
-from mlagents_bench.collect.kept import Kept, Row
+from mlagents_bench.collect import crossing, evaluation, migrations, recovery, schema
+from mlagents_bench.collect.previous_tables import PreviousTables, Row
 from mlagents_bench.contract import REWARD_TAG, Evaluation
 from mlagents_bench.store.series import Series
 
@@ -38,7 +38,7 @@ def factor_columns(factors: dict[str, Any]) -> dict[str, Any]:
     return columns
 
 
-def collect(study: Path, manifest: store.Manifest, matched: list[store.Attempt | None], kept: Kept) -> Tables:
+def collect(study: Path, manifest: store.Manifest, matched: list[store.Attempt | None], kept: PreviousTables) -> Tables:
     """Builds a study's tables.
 
     `matched` has the attempt, if any, for each run of the manifest. `kept` holds the earlier tables, which stand in
@@ -65,7 +65,7 @@ class _RunCollector:
     study: Path
     manifest: store.Manifest
     slot: store.Slot
-    kept: Kept
+    kept: PreviousTables
     configuration: store.Configuration
     lost: list[str] = field(default_factory=list)
 
@@ -73,14 +73,14 @@ class _RunCollector:
     def name(self) -> str:
         return f"{self.slot.configuration}, seed {self.slot.seed}"
 
-    def collect(self, attempt: store.Attempt | None) -> losses.Collected:
+    def collect(self, attempt: store.Attempt | None) -> recovery.Collected:
         if folder := self._only_in_tables(attempt):
-            self.lost.append(f"{losses.cause(folder)}; {losses.STANDS}")
+            self.lost.append(f"{recovery.folder_problem(folder)}; {recovery.STORED_ROWS_USED}")
             attempt = None
-            found = losses.from_tables(folder, self.kept)
+            found = recovery.from_tables(folder, self.kept)
         elif attempt and not attempt.damage:
             folder = attempt.folder
-            found, self.lost = losses.completed(attempt, self.name, self.kept)
+            found, self.lost = recovery.read_and_recover(attempt, self.name, self.kept)
         else:
             self._note_unreadable_attempt(attempt)
             return []
@@ -123,7 +123,7 @@ class _RunCollector:
             had_finished = row["outcome"] not in schema.UNFINISHED
             if attempt and attempt.folder == folder:
                 return folder if attempt.damage or (had_finished and not attempt.finished) else None
-            if (not attempt or attempt.spec.batch < row["batch"]) and losses.cause(folder):
+            if (not attempt or attempt.spec.batch < row["batch"]) and recovery.folder_problem(folder):
                 return folder if had_finished or not (folder / store.SPEC).exists() else None
         return None
 
@@ -131,7 +131,7 @@ class _RunCollector:
         own = self.study / "runs" / store.slug(self.slot.configuration)
         latest = [attempt.folder] if attempt else sorted(own.glob(f"seed{self.slot.seed}-*"))[-1:]
         for folder in latest:
-            if (folder / store.RECORD).exists() and (cause := losses.cause(folder)):
+            if (folder / store.RECORD).exists() and (cause := recovery.folder_problem(folder)):
                 self.lost.append(f"{cause}; the run is left out until it is restored or trained again")
 
     def _evaluation(self, attempt: store.Attempt | None, row: Row, was: Row) -> Row:
@@ -143,7 +143,7 @@ class _RunCollector:
         alike = was and self.kept.evaluated_alike(self.slot, was)
         stored = {name: value for name, value in was.items() if alike and name.startswith("eval_")}
         if played and (stored or played.path.exists()):
-            follows = losses.STANDS if stored else "the next run command evaluates again"
+            follows = recovery.STORED_ROWS_USED if stored else "the next run command evaluates again"
             self.lost.append(f"{played.words(self.study.parent)}; {follows}")
         return stored
 
@@ -155,4 +155,4 @@ class _RunCollector:
         if self.kept.requires(self.manifest.require) and "requirement_met" in was:
             return {"requirement_met": was["requirement_met"]}  # it was judged when all files were there
         episodes_at = (attempt.record.episodes_at or {}).get(behavior or "", {}) if attempt else {}
-        return {"requirement_met": crossing.meets(self.manifest, row, scalars, episodes_at)}
+        return {"requirement_met": crossing.meets_requirement(self.manifest, row, scalars, episodes_at)}

@@ -12,7 +12,7 @@ import pyarrow
 from mlagents_bench import store
 from mlagents_bench.collect import migrations, schema
 from mlagents_bench.collect.runs import Tables
-from mlagents_bench.store import Damaged, together
+from mlagents_bench.store import Damaged, transaction
 from mlagents_bench.store.layout import RUNS, RUNS_CSV, SCALARS
 
 FIX = "restore it, or run or import the study again."
@@ -71,7 +71,7 @@ def _checked_runs(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read_runs_and_losses(study: Path) -> tuple[pd.DataFrame, list[str]]:
-    with _reading(together.path(study, RUNS)) as table:
+    with _reading(transaction.path(study, RUNS)) as table:
         losses = [str(line) for line in table.attrs.pop(LOSSES, [])]
         return _checked_runs(table), losses
 
@@ -83,7 +83,7 @@ def read_collected_runs(study: Path) -> pd.DataFrame:
 
 def read_scalars(study: Path) -> pd.DataFrame:
     """Reads a study's scalars.parquet. Raises `Damaged` if it is missing or damaged."""
-    with _reading(together.path(study, SCALARS)) as table:
+    with _reading(transaction.path(study, SCALARS)) as table:
         if not set(schema.SCALARS) <= set(table):
             raise ValueError("these are not the columns of a table of scalars")
         return table
@@ -105,7 +105,7 @@ def read_runs_csv(study: Path) -> pd.DataFrame | None:
     Returns None unless the file is exactly as it was written, since a spreadsheet would have rounded it.
     """
     try:
-        content = together.path(study, RUNS_CSV).read_bytes().replace(b"\r\n", b"\n")
+        content = transaction.path(study, RUNS_CSV).read_bytes().replace(b"\r\n", b"\n")
         reals = [name for name, kind in schema.ALL_COLUMNS.items() if kind == schema.REAL]  # read_csv would round them
         kinds: dict[Any, Any] = schema.ALL_COLUMNS | dict.fromkeys(reals, object)
         table = pd.read_csv(io.BytesIO(content), dtype=kinds, keep_default_na=False, na_values=[""])
@@ -118,10 +118,3 @@ def read_runs_csv(study: Path) -> pd.DataFrame | None:
         return _checked_runs(table).join(table.reindex(columns=list(schema.FROM_ANALYSIS)))
     except (OSError, ValueError, TypeError, IndexError, OverflowError):
         return None
-
-
-def read_runs(study: Path) -> pd.DataFrame:  # SHIM
-    import importlib
-
-    runs: pd.DataFrame = importlib.import_module("mlagents_bench.analysis.study").StudyAnalysis.load(study).runs
-    return runs

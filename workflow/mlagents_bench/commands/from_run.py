@@ -14,7 +14,7 @@ from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.commands import own_study
 from mlagents_bench.commands.own_study import Draft, Game
 from mlagents_bench.contract import REWARD_TAG
-from mlagents_bench.errors import BadInput, bad_input
+from mlagents_bench.errors import BadInput, Unusable, bad_input
 from mlagents_bench.players import existing
 from mlagents_bench.report import finding_text
 from mlagents_bench.store import events
@@ -126,7 +126,7 @@ def _game_of_run(run: Path, settings: dict[str, Any], working: Path) -> Game:
     for place in places:
         try:
             return Game.at(place)
-        except existing.Unusable as problem:
+        except Unusable as problem:
             cause = f"its game cannot be used here: {problem.args[0]}"
         except (OSError, ValueError):
             cause = f"its game cannot be read at {place}"

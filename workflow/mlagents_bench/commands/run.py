@@ -52,7 +52,7 @@ def run(request: Request, dry_run: bool, snakemake_args: list[str]) -> None:
         print("\n".join(describe.dry_run(plans, request.runtime)))
         return
     names = [study.manifest.name for study in plans]
-    if snakemake_args or any(study.manifest.max_seeds or not study.current for study in plans):
+    if snakemake_args or any(study.manifest.max_seeds or not study.report_is_current for study in plans):
         processes.stop_on_sigterm()
         with Batch(request.results, request.batch) as batch:
             try:
@@ -72,7 +72,7 @@ def _schedule(plans: list[StudyPlan], batch: Batch, request: Request, snakemake_
     scheduler: Scheduler = Pool(batch, request)
     if host.SYSTEM == host.LINUX:
         scheduler = SnakemakeScheduler(batch, request, snakemake_args)
-    is_current = all(study.current for study in plans)
+    is_current = all(study.report_is_current for study in plans)
     if snakemake_args or not is_current:
         reported_at = _report_time(request.results)
         scheduler.run_studies(plans)

@@ -8,7 +8,7 @@ from pathlib import Path
 from mlagents_bench import files, store
 from mlagents_bench.contract import EVALUATION_SPEC, Evaluation, Spec, as_json, uses_self_play
 from mlagents_bench.execution import disk, launcher
-from mlagents_bench.planning.plan import Unevaluated
+from mlagents_bench.planning.plan import PendingEvaluation
 from mlagents_bench.players import existing
 from mlagents_bench.runtimes.base import log_end
 from mlagents_bench.wording import number
@@ -16,9 +16,9 @@ from mlagents_bench.wording import number
 LOAD_SECONDS = 120  # The job may be silent for this long while it imports and reads the model.
 
 
-def evaluate(pending: Unevaluated, results: Path, title: str) -> None:
+def evaluate(pending: PendingEvaluation, results: Path, title: str) -> None:
     """Plays the episodes, stores them in evaluation.json, and prints their average return after `title`."""
-    attempt, settings = pending.attempt, pending.asked
+    attempt, settings = pending.attempt, pending.settings
     if not attempt.finished:
         return
     folder = attempt.evaluation_folder(files.digest(as_json(settings)))
@@ -30,7 +30,7 @@ def evaluate(pending: Unevaluated, results: Path, title: str) -> None:
     else:
         existing.check_unchanged(pending.setup.player)
         job = launcher.job_for(pending.setup, "evaluate", folder, results, files=models)
-        status = launcher.run_job(job, LOAD_SECONDS + 2 * settings.settings["env_settings"]["timeout_wait"])
+        status = launcher.launch(job, LOAD_SECONDS + 2 * settings.settings["env_settings"]["timeout_wait"])
         failure = Evaluation(reason=f"the job ended with status {status}", log_end=log_end(folder / launcher.LOG))
     if not (folder / store.EVALUATION).exists():
         disk.check(results)

@@ -15,7 +15,7 @@ from mlagents_bench import runtimes
 from mlagents_bench.contract import on_gpu
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.runtimes import licence
-from mlagents_bench.runtimes.base import Job, Runtime, Task
+from mlagents_bench.runtimes.base import HarnessJob, Runtime, Task
 from mlagents_bench.system import processes
 
 LOG = "job.log"
@@ -38,9 +38,9 @@ class Cancellation:
             raise KeyboardInterrupt
 
 
-def job_for(setup: Setup, task: Task, folder: Path, owner: Path, **more: Any) -> Job:
+def job_for(setup: Setup, task: Task, folder: Path, owner: Path, **more: Any) -> HarnessJob:
     """Describes a job of that configuration for its runtime. It writes to `folder`, in the results folder `owner`."""
-    return Job(
+    return HarnessJob(
         task,
         setup.identity.runtime,
         setup.stack,
@@ -55,8 +55,8 @@ def job_for(setup: Setup, task: Task, folder: Path, owner: Path, **more: Any) ->
     )
 
 
-def run_job(
-    job: Job,
+def launch(
+    job: HarnessJob,
     silence_limit: float,
     on_progress: ProgressListener = lambda _: None,
     locks: Iterable[int] = (),

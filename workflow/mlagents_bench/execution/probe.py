@@ -53,7 +53,7 @@ def ask(
         folder = Path(name)
         files.write_json(folder / "questions.json", {"visits": [v.model_dump() for v in visits], "trainers": trainers})
         limit = IMPORT_SECONDS + sum(4 * visit.timeout_wait for visit in visits)
-        launcher.run_job(launcher.job_for(first, "probe", folder, owner), limit)
+        launcher.launch(launcher.job_for(first, "probe", folder, owner), limit)
         if not (folder / "answers.json").exists():
             raise Stop(f"The job that probes {player.label} failed.{quoted_log(log_end(folder / launcher.LOG))}")
         answers = files.read_json(folder / "answers.json")

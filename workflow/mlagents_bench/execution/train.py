@@ -16,7 +16,7 @@ from mlagents_bench.players import existing
 from mlagents_bench.players.player import Player
 from mlagents_bench.players.unity import failures, project
 from mlagents_bench.runtimes import licence, own_stack
-from mlagents_bench.runtimes.base import Editor, Job, log_end
+from mlagents_bench.runtimes.base import EditorProject, HarnessJob, log_end
 from mlagents_bench.store import named_files
 from mlagents_bench.system import host, locks
 
@@ -52,7 +52,7 @@ def train(run: Run, results: Path, on_slurm: bool, progress: Progress, cancellat
         store.write(folder / store.SPEC, spec)
         with progress:
             silence_limit = sum(as_json(spec.limits).values())
-            status = launcher.run_job(job, silence_limit, progress.update, cores, cancellation)
+            status = launcher.launch(job, silence_limit, progress.update, cores, cancellation)
 
     if not (folder / store.RECORD).exists():
         _record_crash(job, status, results)
@@ -91,7 +91,7 @@ def _initial_record(run: Run, cores: int, on_slurm: bool) -> Record:
     return record
 
 
-def _record_crash(job: Job, status: int, results: Path) -> None:
+def _record_crash(job: HarnessJob, status: int, results: Path) -> None:
     """Writes run.json for a job that died without writing it, unless the disk or the runtime is at fault."""
     disk.check(results)
     runtimes.named(job.runtime).check()
@@ -105,10 +105,10 @@ def _record_crash(job: Job, status: int, results: Path) -> None:
     store.write(job.folder / store.RECORD, record)
 
 
-def _open_project(player: Player, held: ExitStack) -> Editor:
+def _open_project(player: Player, held: ExitStack) -> EditorProject:
     assert player.unity
     copy = held.enter_context(project.ready_to_open(player.unity))
-    return Editor(player.unity.version, copy, player.unity.arguments, player.unity.editor)
+    return EditorProject(player.unity.version, copy, player.unity.arguments, player.unity.editor)
 
 
 def _redact_editor_logs(folder: Path) -> None:

@@ -12,12 +12,11 @@ from mlagents_bench.contract import ANIMATION_SPEC, DRAWING, NO_ANIMATION, as_js
 from mlagents_bench.errors import Stop
 from mlagents_bench.execution import launcher
 from mlagents_bench.execution.evaluate import LOAD_SECONDS
-from mlagents_bench.planning import schedule
-from mlagents_bench.planning.setup import EVALUATION_SEED, Setup
+from mlagents_bench.planning.setup import EVALUATION_SEED, Setup, evaluation_settings
 from mlagents_bench.players import existing, gym
 from mlagents_bench.store.animation import FOLDER, RECORD, Animation, clips, read_animation, run_digest
 from mlagents_bench.store.attempt import Attempt, open_attempt
-from mlagents_bench.study.model import Evaluation
+from mlagents_bench.study.model import EvaluationSection
 from mlagents_bench.system import host
 
 
@@ -69,7 +68,7 @@ def _film(setup: Setup, attempt: Attempt, folder: Path, results: Path) -> str | 
     """Runs the filming job. Returns None on success, and otherwise the reason."""
     print(f"Filming the best model of {setup.configuration}.", flush=True)
     models = attempt.models
-    asked = schedule.evaluation(Evaluation(episodes=1), setup.identity.trainer, time_scale=1)
+    asked = evaluation_settings(EvaluationSection(episodes=1), setup.identity.trainer, time_scale=1)
     files.write_json(
         folder / ANIMATION_SPEC, as_json(replace(asked, models=models, seed=attempt.spec.seed + EVALUATION_SEED))
     )
@@ -78,7 +77,7 @@ def _film(setup: Setup, attempt: Attempt, folder: Path, results: Path) -> str | 
         mounted[DRAWING] = gym.drawing_packages()
     existing.check_unchanged(setup.player)
     job = launcher.job_for(setup, "film", folder, results, files=mounted)
-    status = launcher.run_job(job, LOAD_SECONDS + 2 * asked.settings["env_settings"]["timeout_wait"])
+    status = launcher.launch(job, LOAD_SECONDS + 2 * asked.settings["env_settings"]["timeout_wait"])
     if (folder / NO_ANIMATION).exists():
         return (folder / NO_ANIMATION).read_text("utf-8").strip().splitlines()[0].rstrip(".")
     whole = not status and all(path.exists() for path in clips(folder.parent))

@@ -138,7 +138,7 @@ def _holds_other_results(study: Path) -> bool:
 def _was_imported_from(study: Path, paths: list[Path]) -> bool:
     """Tells whether all of a stored study's runs lie under `paths`. Its name alone may be any `results`."""
     try:
-        stored_paths = stored.read_runs(study)["path"].fillna("")
+        stored_paths = stored.read_collected_runs(study)["path"].fillna("")
     except store.Damaged:
         return False
     folders = [Path(os.path.normpath(study.parent.resolve() / path)) for path in stored_paths]

@@ -114,7 +114,7 @@ def _measure(
     else:
         followed_tag = reward_tag
 
-    counts_from = lessons.counts_from(scalars, criteria.last_lessons | lessons.last(settings.trainer))
+    counts_from = lessons.counts_from(scalars, criteria.last_lessons | lessons.last_lessons(settings.trainer))
     counts_from = max([counts_from, *(one.last_lesson_step + 1 for one in history.segments if one.last_lesson_step)])
     row: Row = {"tag": followed_tag, "counts_from_step": counts_from or None}
     row |= _outcome(recording, scalars, followed_tag, criteria, counts_from)

@@ -27,9 +27,6 @@ def normalized(identity: Identity) -> dict[str, Any]:
     return dict(_floats_to_ints(as_json(replace(identity, trainer=with_defaults(identity.trainer)))))
 
 
-meaning = normalized  # SHIM
-
-
 def training_digest(identity: Identity) -> str:
     """Hashes everything that affects learning. It leaves out the goal and the budget, which only stop a run."""
     return files.digest(normalized(replace(identity, goal=None, budget=Budget())))

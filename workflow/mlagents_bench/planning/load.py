@@ -215,8 +215,3 @@ class StudyLoader:
             notes=[*notices.about_goal(study, configurations, self._document), *notices.about_timing(baseline)],
             max_seeds=study.max_seeds if study.seeds == "auto" else None,
         )
-
-
-Loaded = LoadedStudy  # SHIM
-Loader = StudyLoader  # SHIM
-checked = check_study  # SHIM

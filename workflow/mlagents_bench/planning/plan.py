@@ -64,11 +64,11 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Unevaluated:
+class PendingEvaluation:
     """A run whose models are still to be evaluated. The run itself may still be to train."""
 
     attempt: store.Attempt  # with an absolute path, since jobs run in other folders
-    asked: Play  # the evaluation's settings
+    settings: Play  # the evaluation's settings
     setup: Setup
 
 
@@ -80,9 +80,9 @@ class StudyPlan:
     manifest: store.Manifest
     matched: list[store.Attempt | None]  # the latest attempt at each of the manifest's runs
     to_train: list[Run]
-    to_evaluate: list[Unevaluated]
-    tabled: bool  # whether the tables are up to date
-    current: bool  # whether the report is too
+    to_evaluate: list[PendingEvaluation]
+    tables_are_current: bool  # whether the tables are up to date
+    report_is_current: bool  # whether the report is too
 
 
 def plan(request: Request) -> list[StudyPlan]:
@@ -129,8 +129,16 @@ def plan_study(study: LoadedStudy, request: Request, seeds: Mapping[str, int] | 
     matches = list(zip(slots, matched, strict=True))
     to_train = _to_train(study, matches, stored, request.batch)
     to_evaluate = list(_to_evaluate(study, matches, to_train, request.results))
-    tabled = not (to_train or to_evaluate) and store.has_tables(folder, store.state(manifest, matched))
-    return StudyPlan(study, manifest, matched, to_train, to_evaluate, tabled, tabled and store.is_reported(folder))
+    tables_are_current = not (to_train or to_evaluate) and store.has_tables(folder, store.state(manifest, matched))
+    return StudyPlan(
+        study,
+        manifest,
+        matched,
+        to_train,
+        to_evaluate,
+        tables_are_current,
+        tables_are_current and store.is_reported(folder),
+    )
 
 
 def _previous_manifest(folder: Path, has_runs: bool, notices: list[str]) -> store.Manifest | None:
@@ -187,7 +195,9 @@ def _to_train(study: LoadedStudy, matches: Matches, stored: list[store.Attempt],
     return runs
 
 
-def _to_evaluate(study: LoadedStudy, matches: Matches, to_train: list[Run], results: Path) -> Iterator[Unevaluated]:
+def _to_evaluate(
+    study: LoadedStudy, matches: Matches, to_train: list[Run], results: Path
+) -> Iterator[PendingEvaluation]:
     upcoming = {(run.spec.configuration, run.spec.seed): run.spec for run in to_train}
     for slot, attempt in matches:
         setup = study.setups[slot.configuration]
@@ -199,7 +209,7 @@ def _to_evaluate(study: LoadedStudy, matches: Matches, to_train: list[Run], resu
         if attempt:
             evaluation = attempt.evaluation(slot.evaluation)
             if not (evaluation and evaluation.behaviors):
-                yield Unevaluated(store.Attempt(attempt.folder.resolve(), attempt.spec), settings, setup)
+                yield PendingEvaluation(store.Attempt(attempt.folder.resolve(), attempt.spec), settings, setup)
 
 
 def _timeouts(identity: Identity) -> Limits:

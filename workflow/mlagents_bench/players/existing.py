@@ -6,8 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from mlagents_bench import files, store
-from mlagents_bench.errors import Unusable as Unusable  # SHIM: drop the `as`
-from mlagents_bench.errors import changed_during_study
+from mlagents_bench.errors import Unusable, changed_during_study
 from mlagents_bench.players import platforms
 from mlagents_bench.players.player import Player
 from mlagents_bench.system import host

@@ -19,7 +19,7 @@ from mlagents_bench.errors import BadInput, bad_input
 from mlagents_bench.publish.public_study import PublicStudy
 from mlagents_bench.report import tables, write_report
 from mlagents_bench.runtimes import stack
-from mlagents_bench.store import animation, layout, ownership, search, together
+from mlagents_bench.store import animation, layout, ownership, search, transaction
 from mlagents_bench.study import trainers, yamlfile
 
 FILE_LIST = ".mlagents-bench-site"  # lists our files, so that the next publication replaces those and no others
@@ -191,7 +191,7 @@ def install(site: Path, target: Path, unreadable: Iterable[str]) -> None:
     for name in set(files_to_replace(site, old, unreadable)) - set(new):
         (target / name).unlink(missing_ok=True)
     for study in store.studies(site):
-        together.write(target / study.name, {name: (study / name).read_bytes() for name in layout.STUDY_FILES})
+        transaction.write(target / study.name, {name: (study / name).read_bytes() for name in layout.STUDY_FILES})
     for name in (*new, FILE_LIST):
-        with files.whole(target / name) as part:
+        with files.atomic_write(target / name) as part:
             shutil.copyfile(site / name, part)

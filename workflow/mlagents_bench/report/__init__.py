@@ -73,7 +73,7 @@ def _write_figures(results: Path, folder: Path, sections: list[Section], untouch
     stale = {name for name in earlier - set(drawn) if name.split("/")[1] not in untouched}
     files.write_json(folder / ownership.FIGURE_LIST, sorted({*earlier, *drawn}))  # first, in case we are killed
     for name, content in drawn.items():
-        with files.whole(folder / name) as part:
+        with files.atomic_write(folder / name) as part:
             part.write_bytes(content)
     for name in stale:
         (folder / name).unlink()

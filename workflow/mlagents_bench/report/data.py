@@ -127,6 +127,3 @@ class FigureData:
         if shown < len(self.order):
             labels.append(f"Shows {shown} of {len(self.order)} configurations: the fastest, and the baseline.")
         return labels
-
-
-Data = FigureData  # SHIM

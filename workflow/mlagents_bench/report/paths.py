@@ -41,5 +41,5 @@ class PagePaths(NamedTuple):
 
     def link(self, path: str) -> str:
         """Returns the URL from the page to a path in the results folder."""
-        way = files.way(self.results / path, self.page.parent)
+        way = files.relative_path(self.results / path, self.page.parent)
         return Path(way).as_uri() if Path(way).is_absolute() else quote(way)

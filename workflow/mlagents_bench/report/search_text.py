@@ -6,11 +6,11 @@ from pathlib import Path
 from mlagents_bench.analysis.open_intervals import find_open_intervals
 from mlagents_bench.analysis.search_verdict import ChallengerVerdict
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.report import caveats, terminal, train_command
+from mlagents_bench.report import caveats, terminal, train_command, verdicts
 from mlagents_bench.store.search import BEST, DIFF, FAST, TRIALS, Account
 from mlagents_bench.store.search_state import ConfirmationPlan, Shortage
 from mlagents_bench.study.trainers import LEAST_CYCLES
-from mlagents_bench.wording import bounds, count, duration, number, time_option
+from mlagents_bench.wording import count, duration, number, time_option
 
 SHORTAGES = {
     "no-room": "The time is too short for this game.",
@@ -79,7 +79,10 @@ def _confirmed(summary: Summary, plan: ConfirmationPlan, verdict: ChallengerVerd
     seeds = count(own_seeds, "held-out seed")
     if baseline_seeds < own_seeds:
         seeds += f" ({baseline_seeds} for {baseline})"
-    sentences = [f"On {seeds}, {subject} is {_speedup(summary, name)}."]
+    measure = "" if summary.manifest.goal else " in steps per second"
+    sentences = [
+        f"On {seeds}, {subject} is {verdicts.speedup_phrase(summary.speedup(name, baseline), baseline)}{measure}."
+    ]
     if verdict.code == "not-faster":
         sentences.append("That is not clearly faster.")
     elif verdict.code == "failed":
@@ -104,17 +107,6 @@ def _gate(verdict: ChallengerVerdict, plan: ConfirmationPlan) -> str:
         f"But its models may play worse: their mean return of {number(mean)} could be as low as {number(lower_bound)}, "
         f"and must be at least {number(bar)}. {_more_time(plan)} More evaluation.episodes help too."
     )
-
-
-def _speedup(summary: Summary, name: str) -> str:
-    speedup = summary.speedup(name, summary.manifest.baseline)
-    as_fast = f"as fast as {summary.manifest.baseline}"
-    if not summary.manifest.goal:
-        as_fast += " in steps per second"
-    interval = bounds(speedup.low, speedup.high, "×")
-    if speedup.value == math.inf:
-        return f"{interval} {as_fast}, with 95% confidence"
-    return f"{number(speedup.value)}× {as_fast} (95% interval: {interval})"
 
 
 def _why_no_accelerator(plan: ConfirmationPlan, verdict: ChallengerVerdict) -> list[str]:

@@ -13,10 +13,10 @@ from mlagents_bench import files, store
 from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema, stored
-from mlagents_bench.collect.kept import Kept
+from mlagents_bench.collect.previous_tables import PreviousTables
 from mlagents_bench.collect.runs import Tables, collect
 from mlagents_bench.report import exports
-from mlagents_bench.store import Damaged, layout, together
+from mlagents_bench.store import Damaged, layout, transaction
 from mlagents_bench.store.analysis import ANALYSIS_VERSION, Stamp, read_stamp
 from mlagents_bench.store.manifest import PLANNED
 
@@ -65,7 +65,7 @@ def _attempts(study: Path, manifest: store.Manifest) -> Attempts:
 
 def has_any_table(study: Path) -> bool:
     """Returns whether tables have ever been written for a study."""
-    return any(together.path(study, name).exists() for name in layout.TABLES)
+    return any(transaction.path(study, name).exists() for name in layout.TABLES)
 
 
 def rebuild(study: Path) -> Rebuilt:
@@ -88,7 +88,7 @@ def rebuild(study: Path) -> Rebuilt:
     read_or_note(layout.ANALYSIS, read_stamp)
     if runs is None:
         runs = stored.read_runs_csv(study)
-    had_tables = has_any_table(study) or together.path(study, layout.ANALYSIS).exists()
+    had_tables = has_any_table(study) or transaction.path(study, layout.ANALYSIS).exists()
     is_unchanged = had_tables and old_manifest == manifest
     attempts = _attempts(study, manifest)
     if is_unchanged and runs is None and not any(attempts):
@@ -96,12 +96,12 @@ def rebuild(study: Path) -> Rebuilt:
 
     result = Rebuilt()
     with stored.damage_guard(study):
-        kept = Kept(study, old_manifest, runs, scalars)
+        kept = PreviousTables(study, old_manifest, runs, scalars)
         if is_unchanged and runs is not None and not any(study.glob("runs/*/*/*.json")):
             if scalars is None:
                 result.lost[study.name] = unreadable.pop(layout.SCALARS)
             analysis = _without_run_folders(study, manifest, runs, scalars, result.lost.get(study.name))
-            scalars_file = None if scalars is None else together.path(study, layout.SCALARS).read_bytes()
+            scalars_file = None if scalars is None else transaction.path(study, layout.SCALARS).read_bytes()
         else:
             analysis = StudyAnalysis(collect(study, manifest, attempts, kept))
             scalars_file = stored.parquet(analysis.tables.scalars)
@@ -128,7 +128,9 @@ def _without_run_folders(
     return StudyAnalysis(tables, stored.read_runs_csv(study))
 
 
-def _would_lose_data(study: Path, new: Tables, kept: Kept, unreadable: dict[str, Damaged], attempts: Attempts) -> bool:
+def _would_lose_data(
+    study: Path, new: Tables, kept: PreviousTables, unreadable: dict[str, Damaged], attempts: Attempts
+) -> bool:
     """Returns whether the stored tables hold anything that neither the new ones nor the runs' own files do."""
     if new.manifest.imported:  # its runs.csv holds all that its runs.parquet did
         return False
@@ -145,8 +147,8 @@ def _set_aside(study: Path) -> Path:
     folder = layout.new_earlier_folder(study)
     folder.mkdir(parents=True)
     for name in layout.STUDY_FILES:
-        if together.path(study, name).exists():
-            shutil.copyfile(together.path(study, name), folder / name)
+        if transaction.path(study, name).exists():
+            shutil.copyfile(transaction.path(study, name), folder / name)
     return folder
 
 
@@ -182,7 +184,9 @@ def _holds_other_runs(study: Path, new: pd.DataFrame) -> bool:
 
 def preview(study: Path, manifest: store.Manifest) -> Summary:
     """Returns the summary that the study's runs would give under `manifest`. It writes nothing."""
-    return StudyAnalysis(collect(study, manifest, _attempts(study, manifest), Kept(study, None, None, None))).summary
+    return StudyAnalysis(
+        collect(study, manifest, _attempts(study, manifest), PreviousTables(study, None, None, None))
+    ).summary
 
 
 def _file_contents(analysis: StudyAnalysis, state: str, scalars_file: bytes | None) -> dict[str, bytes]:
@@ -202,5 +206,5 @@ def _file_contents(analysis: StudyAnalysis, state: str, scalars_file: bytes | No
 
 
 def _write(study: Path, contents: dict[str, bytes]) -> None:
-    together.write(study, contents)
+    transaction.write(study, contents)
     (study / PLANNED).unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mlagents_bench import assets
 from mlagents_bench.runtimes import Unreachable, licence, recipe, stack
-from mlagents_bench.runtimes.base import WHICH_GPUS, WORKING_FOLDER, Command, Job, Runtime, run_logged
+from mlagents_bench.runtimes.base import WHICH_GPUS, WORKING_FOLDER, Command, HarnessJob, Runtime, run_logged
 from mlagents_bench.system import locks
 
 BASE = "MLAGENTS_BENCH_APPTAINER_BASE"
@@ -55,7 +55,7 @@ class Apptainer(Runtime):
             definition = context / assets.APPTAINER_FILE.name
             run_logged([*build, context / "arguments", folder, definition], folder.with_suffix(".log"), failure)
 
-    def command(self, job: Job) -> Command:
+    def command(self, job: HarnessJob) -> Command:
         """Returns the `apptainer exec` command for a job."""
         options = ["--containall", "--no-eval", "--no-privs", "--net", "--network", "none", "--hostname", "bench"]
         options += ["--pwd", WORKING_FOLDER, *job.container_options()]

@@ -23,7 +23,7 @@ Task = Literal["train", "probe", "evaluate", "film"]
 
 
 @dataclass(frozen=True)
-class Editor:
+class EditorProject:
     """The Unity Editor that a job with `mode: editor` starts."""
 
     version: str
@@ -33,7 +33,7 @@ class Editor:
 
 
 @dataclass(frozen=True)
-class Job:
+class HarnessJob:
     """One run of the harness, described so that any runtime can start it."""
 
     task: Task
@@ -46,7 +46,7 @@ class Job:
     executable: str
     files: dict[str, Path] = field(default_factory=dict)
     cpus: Sequence[int] = ()
-    editor: Editor | None = None
+    editor: EditorProject | None = None
     python: Path | None = None  # of the user's own stack
     gpu: bool = False
     record: Record = field(default_factory=lambda: Record(outcome="failed", reason=""))  # what is known so far
@@ -102,7 +102,7 @@ class Runtime(ABC):
         """Installs the named stack, or builds its image, unless that is done. `editor_version` adds an Editor."""
 
     @abstractmethod
-    def command(self, job: Job) -> Command:
+    def command(self, job: HarnessJob) -> Command:
         """Returns the command that runs a job."""
 
     def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:

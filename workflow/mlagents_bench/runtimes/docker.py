@@ -16,7 +16,7 @@ from mlagents_bench.runtimes.base import (
     WHICH_GPUS,
     WORKING_FOLDER,
     Command,
-    Job,
+    HarnessJob,
     Runtime,
     mark,
     mount,
@@ -182,7 +182,7 @@ class Docker(Runtime):
             arguments = [*build, *(f"--build-arg={variable}" for variable in variables), str(context)]
             run_logged(arguments, assets.cache() / "image.log", "The image could not be built.")
 
-    def command(self, job: Job) -> Command:
+    def command(self, job: HarnessJob) -> Command:
         """Returns the `docker run` command for a job."""
         options = [*container(job.owner, job.folder), "--workdir", WORKING_FOLDER, *job.container_options()]
         if job.cpus and engine().get("CPUSet"):  # a rootless engine lacks cpusets, so the harness pins itself too

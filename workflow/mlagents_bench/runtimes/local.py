@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mlagents_bench import assets
 from mlagents_bench.runtimes import licence, stack
-from mlagents_bench.runtimes.base import Command, Job, Runtime, run_logged
+from mlagents_bench.runtimes.base import Command, HarnessJob, Runtime, run_logged
 from mlagents_bench.system import host, locks
 
 # These would make a run differ from one in a container. Snakemake sets the thread counts for every job.
@@ -48,7 +48,7 @@ class Local(Runtime):
                 run_logged(command, folder.with_suffix(".log"), "The trainer stack could not be installed.")
                 (folder / ".complete").touch()
 
-    def command(self, job: Job) -> Command:
+    def command(self, job: HarnessJob) -> Command:
         """Returns the command that runs the harness with the stack's Python."""
         environment = {
             name: value for name, value in licence.without_secrets().items() if not NOT_INHERITED.fullmatch(name)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from mlagents_bench import files, store
 from mlagents_bench.execution import time_left
 from mlagents_bench.execution.batch import Batch
-from mlagents_bench.planning.plan import Run, StudyPlan, Unevaluated
+from mlagents_bench.planning.plan import PendingEvaluation, Run, StudyPlan
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.runtimes import slurm
@@ -79,7 +79,9 @@ def load_job(batch: Batch, name: str) -> AnyJob | None:
     return jobs.JOB_FILE.validate_json(path.read_bytes()) if path.exists() else None
 
 
-def of_runs(request: Request, runs: Sequence[Run], evaluations: Sequence[Unevaluated], title: str = "") -> JobGraph:
+def of_runs(
+    request: Request, runs: Sequence[Run], evaluations: Sequence[PendingEvaluation], title: str = ""
+) -> JobGraph:
     """Returns the graph that only trains and evaluates. A `title` replaces "run 1 of 6" in the lines of progress."""
     graph = JobGraph(request=request)
     for position, run in enumerate(runs):
@@ -123,10 +125,10 @@ def of_studies(request: Request, plans: Sequence[StudyPlan]) -> JobGraph:
         _add_finished_runs(graph, plan)
         is_filmed = plan.manifest.goal or plan.manifest.evaluation
         graph.add(
-            Node(rule="tables", wildcards=_study_wildcards(plan.manifest.name), due=not plan.tabled),
+            Node(rule="tables", wildcards=_study_wildcards(plan.manifest.name), due=not plan.tables_are_current),
             TablesJob(manifest=plan.manifest, setups=list(plan.loaded.setups.values()) if is_filmed else []),
         )
-    graph.add(Node(rule="report", wildcards={}, due=not all(plan.current for plan in plans)), ReportJob())
+    graph.add(Node(rule="report", wildcards={}, due=not all(plan.report_is_current for plan in plans)), ReportJob())
     return graph
 
 

@@ -15,7 +15,7 @@ from mlagents_bench.execution.evaluate import evaluate
 from mlagents_bench.execution.launcher import Cancellation
 from mlagents_bench.execution.progress import Progress
 from mlagents_bench.execution.train import train
-from mlagents_bench.planning.plan import Run, Unevaluated
+from mlagents_bench.planning.plan import PendingEvaluation, Run
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.players.build import build
 from mlagents_bench.players.player import Player
@@ -63,7 +63,7 @@ class EvaluateJob(BaseModel):
     """Lets a finished run's saved models play."""
 
     rule: Literal["evaluate"] = "evaluate"
-    evaluation: Unevaluated
+    evaluation: PendingEvaluation
     title: str
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
 from mlagents_bench.execution.batch import Batch
-from mlagents_bench.planning.plan import Run, StudyPlan, Unevaluated
+from mlagents_bench.planning.plan import PendingEvaluation, Run, StudyPlan
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup
 from mlagents_bench.scheduling import graph, jobs
@@ -22,7 +22,7 @@ class Scheduler(ABC):
         """Does all that the plans lack, from the builds to the report."""
         self._run_graph(graph.of_studies(self.request, plans))
 
-    def run(self, runs: Sequence[Run] = (), evaluations: Sequence[Unevaluated] = (), title: str = "") -> None:
+    def run(self, runs: Sequence[Run] = (), evaluations: Sequence[PendingEvaluation] = (), title: str = "") -> None:
         """Trains the runs, then does the evaluations, and returns when all have ended."""
         if runs or evaluations:
             self.build([*(run.setup for run in runs), *(evaluation.setup for evaluation in evaluations)])

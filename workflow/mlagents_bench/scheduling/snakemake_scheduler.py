@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from mlagents_bench import assets, store
 from mlagents_bench.errors import Stop, quoted_log
-from mlagents_bench.execution import disk, passed_on
+from mlagents_bench.execution import disk
 from mlagents_bench.execution.batch import VARIABLE, Batch
 from mlagents_bench.planning.plan import Run
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup
+from mlagents_bench.scheduling import snakemake_args
 from mlagents_bench.scheduling.graph import JobGraph
 from mlagents_bench.scheduling.scheduler import Scheduler
 from mlagents_bench.system import processes
@@ -60,13 +61,13 @@ class SnakemakeScheduler(Scheduler):
             *("--directory", str(self.batch.results / store.WORK)),
             *(("--profile", str(assets.PROFILES / "slurm")) if self.request.slurm else ("--cores", "all")),
             *("--scheduler", "greedy", "--drop-metadata", "--nolock", "--rerun-incomplete"),
-            *passed_on.quoted(self._arguments),
+            *snakemake_args.quoted(self._arguments),
         ]
         environment = os.environ | {VARIABLE: self.batch.name}
         process = processes.start(command, stderr=subprocess.PIPE, errors="replace", env=environment)
         lines: Iterable[str] = process.stderr or ()
         if self._arguments and "--verbose" not in self._arguments:
-            lines = passed_on.without_frames(lines)
+            lines = snakemake_args.without_frames(lines)
         output = []
         try:
             for line in lines:

@@ -1,7 +1,7 @@
 """Reads and writes the results folder. `layout` describes what it contains."""
 
 from mlagents_bench.contract import EVALUATION, RECORD, SPEC
-from mlagents_bench.store.analysis import Analysis, has_tables, is_reported, read_analysis, state
+from mlagents_bench.store.analysis import has_tables, is_reported, state
 from mlagents_bench.store.attempt import Attempt, attempt_folder, attempts, match
 from mlagents_bench.store.layout import (
     ANALYSIS,

@@ -3,21 +3,16 @@
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field
 
 from mlagents_bench import files
 from mlagents_bench.contract import FORMAT, as_json
-from mlagents_bench.store import together
+from mlagents_bench.store import transaction
 from mlagents_bench.store.attempt import Attempt
 from mlagents_bench.store.layout import ANALYSIS, REPORT, RUNS, SCALARS, STUDY_FILES
 from mlagents_bench.store.manifest import PLANNED, Manifest, read_manifest
 from mlagents_bench.store.versioned import Damaged, Newer, Shape, read
-from mlagents_bench.wording import Command as Command  # SHIM
-from mlagents_bench.wording import ResultsPath, command_line  # SHIM
-
-Place, spelt = ResultsPath, command_line  # SHIM
 
 ANALYSIS_VERSION = 1  # raise it when the analysis changes, so that stored tables are made again. Nothing retrains.
 
@@ -33,7 +28,7 @@ class Stamp(Shape):
 
 def read_stamp(study: Path) -> Stamp:
     """Reads the stamp of a study's analysis.json. Raises `Damaged` if it is missing or damaged."""
-    return read(together.path(study, ANALYSIS), Stamp, "`mlagents-bench report` makes it again.")
+    return read(transaction.path(study, ANALYSIS), Stamp, "`mlagents-bench report` makes it again.")
 
 
 def state(manifest: Manifest, matched: Iterable[Attempt | None]) -> str:
@@ -47,7 +42,7 @@ def state(manifest: Manifest, matched: Iterable[Attempt | None]) -> str:
 
 def has_tables(study: Path, wanted_state: str) -> bool:
     """Returns whether the study's tables are complete, and were made from `wanted_state` by this analysis."""
-    is_changing = (study / together.ARRIVING).exists() or (study / PLANNED).exists()
+    is_changing = (study / transaction.ARRIVING).exists() or (study / PLANNED).exists()
     if is_changing or not all((study / name).exists() for name in STUDY_FILES):
         return False
     try:
@@ -65,12 +60,3 @@ def is_reported(study: Path) -> bool:
     """Returns whether the report is at least as new as the study's tables."""
     report = study.parent / REPORT
     return report.exists() and report.stat().st_mtime >= (study / ANALYSIS).stat().st_mtime
-
-
-Analysis = Stamp  # SHIM
-
-
-def read_analysis(study: Path) -> Any:  # SHIM
-    import importlib
-
-    return importlib.import_module("mlagents_bench.report.text").StudyText.load(study)

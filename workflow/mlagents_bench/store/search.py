@@ -6,7 +6,7 @@ from pydantic import Field, JsonValue
 
 from mlagents_bench import files
 from mlagents_bench.contract import FORMAT
-from mlagents_bench.store import together
+from mlagents_bench.store import transaction
 from mlagents_bench.store.manifest import Manifest
 from mlagents_bench.store.versioned import Shape, read
 
@@ -58,6 +58,6 @@ def digest(manifest: Manifest) -> str:
 def read_account(study: Path, manifest: Manifest) -> Account | None:
     """Reads search.json. Returns None if there is none, or if it describes other runs than the manifest has."""
     fix = "the same `mlagents-bench tune` writes it again."
-    path = together.path(study, ACCOUNT)
+    path = transaction.path(study, ACCOUNT)
     found = read(path, Account, fix) if path.exists() else None
     return found if found and found.runs == digest(manifest) else None

@@ -22,9 +22,6 @@ class ConfigurationEntry(NamedTuple):
     keys: checks.Keys  # where the study file sets it
 
 
-Entry = ConfigurationEntry  # SHIM
-
-
 def expand(study: Study, document: Document, cores: list[Core]) -> list[ConfigurationEntry]:
     """Lists every configuration of a study in order. `cores` are this host's, which size a scaling study."""
     if study.scaling and (study.goal or study.matrix or study.configurations):

@@ -124,10 +124,6 @@ class TuneSection(InputModel):
     """Levels to try for each factor, such as {time_scale: [20, 50, 100]}. They replace its default levels."""
 
 
-Evaluation = EvaluationSection  # SHIM
-Tune = TuneSection  # SHIM
-
-
 class Study(InputModel):
     """A comparison of configurations: an environment, a trainer file, a budget, seeds and the configurations."""
 

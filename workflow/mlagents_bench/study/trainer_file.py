@@ -42,9 +42,6 @@ class ParsedTrainerFile:
     notices: list[str]
 
 
-Checked = ParsedTrainerFile  # SHIM
-
-
 def read(path: Path, plugins: bool = False) -> ParsedTrainerFile:
     """Reads a trainer file. Raises BadInput for what mlagents-learn would refuse or misread.
 

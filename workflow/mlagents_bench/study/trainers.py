@@ -19,10 +19,6 @@ class Algorithm(NamedTuple):
     discrete_only: bool = False
     is_plugin: bool = False  # only the user's own stack knows its hyperparameters
 
-    @property
-    def only(self) -> Settings | None:  # SHIM
-        return self.supported
-
 
 class Trainer(NamedTuple):
     """A library that trains, such as ML-Agents or TF-Agents."""

@@ -39,7 +39,7 @@ def _grow(scheduler: Scheduler, plan: StudyPlan) -> StudyPlan | None:
         scheduler.run(plan.to_train)
         if without_tried_runs(plan, results).to_train:
             return None  # The user's arguments asked Snakemake for something else, such as -n.
-        grown = replace(plan, to_train=[], tabled=False, current=False)
+        grown = replace(plan, to_train=[], tables_are_current=False, report_is_current=False)
     return grown
 
 

@@ -19,7 +19,8 @@ def merge_into_trainer_file(trainer_file: ParsedTrainerFile, setup: Setup, folde
     A value that already agrees with the measured runs stays as the user wrote it.
     """
     given, written = trainer_file.settings, _as_written(trainer_file)
-    measured = with_paths(setup.identity.trainer, _paths(setup, given, folder))
+    paths = _paths(setup, given, folder)
+    measured = named_files.replace_paths(setup.identity.trainer, lambda _, name: paths.get(name, name))
     in_editor = setup.identity.factors["mode"] == "editor"
     implied = _implied(measured, written, in_editor)
     parameters = measured.pop("environment_parameters", {})
@@ -33,13 +34,6 @@ def merge_into_trainer_file(trainer_file: ParsedTrainerFile, setup: Setup, folde
     if _section(best, "checkpoint_settings"):
         best["checkpoint_settings"] = _training_afresh(best["checkpoint_settings"], folder)
     return _with_trainer_types(best, measured)
-
-
-def with_paths(value: Any, paths: dict[str, str]) -> Any:
-    """Returns the settings in which each file's name by content, such as files/0123.pt, is its path again."""
-    if isinstance(value, dict):
-        return {key: with_paths(item, paths) for key, item in value.items()}
-    return paths.get(value, value) if isinstance(value, str) else value
 
 
 def _section(holder: Settings, key: str) -> Settings:

@@ -9,7 +9,7 @@ from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.report.train_command import train_command
 from mlagents_bench.runtimes import own_stack
 from mlagents_bench.store.search_state import Changes
-from mlagents_bench.study import yamlfile
+from mlagents_bench.study import named_files, yamlfile
 from mlagents_bench.tuning import best_settings, yaml_edits
 from mlagents_bench.tuning.problem import TuningProblem
 from mlagents_bench.wording import Command, ResultsPath, command_line
@@ -89,7 +89,7 @@ class Recommendation:
         """Returns the factors with every path rewritten to lead to the same file from the search's folder."""
         named: dict[str, Path] = {}
         by_content = self._problem.loader.files.by_content(factors, named)
-        moved = dict(best_settings.with_paths(by_content, {name: str(path) for name, path in named.items()}))
+        moved = named_files.replace_paths(by_content, lambda _, name: str(named[name]))
         environment = moved.get("environment") or {}
         for key in ("build", "unity_project"):
             if environment.get(key):

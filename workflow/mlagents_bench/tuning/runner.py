@@ -10,7 +10,7 @@ from mlagents_bench.collect import attempt as collected
 from mlagents_bench.collect import timers
 from mlagents_bench.contract import REWARD_TAG, Budget, Spec, as_json
 from mlagents_bench.errors import BadInput, Stop
-from mlagents_bench.planning.plan import Run, Unevaluated, plan_study
+from mlagents_bench.planning.plan import PendingEvaluation, Run, plan_study
 from mlagents_bench.planning.setup import evaluation_settings, seeded
 from mlagents_bench.scheduling.scheduler import Scheduler
 from mlagents_bench.store.search_state import ConfirmationPlan, TrialResult, TrialRun
@@ -108,21 +108,21 @@ class ScheduledRunner:
             self._scheduler.run(evaluations=[one], title=self.status())
         returns: list[float] = []
         for one in pending:
-            played = one.attempt.evaluation(files.digest(as_json(one.asked)))
+            played = one.attempt.evaluation(files.digest(as_json(one.settings)))
             if not (played and played.behaviors):
                 return []
             followed = self._goal.behavior if self._goal else None
             returns += played.behaviors.get(followed or "", next(iter(played.behaviors.values()))).returns
         return returns if all(map(math.isfinite, returns)) else []
 
-    def _pending_evaluation(self, run: TrialRun, evaluation: EvaluationSection) -> Unevaluated:
+    def _pending_evaluation(self, run: TrialRun, evaluation: EvaluationSection) -> PendingEvaluation:
         """Every model plays at the baseline's time scale, since another one may change the game's physics."""
         _, setup = self._problem.configure(run.changes, f"trial-{run.trial}")
         time_scale = self._problem.configuration.factors["time_scale"]
         settings = seeded(evaluation_settings(evaluation, setup.identity.trainer, time_scale), run.seed)
         assert settings
         folder = self._results / run.result.path
-        return Unevaluated(store.Attempt(folder, store.read(folder / store.SPEC, Spec)), settings, setup)
+        return PendingEvaluation(store.Attempt(folder, store.read(folder / store.SPEC, Spec)), settings, setup)
 
     def confirm(self, plan: ConfirmationPlan, seeds: SeedCounts, within: float) -> bool:
         deadline, request = self.now() + within, self._problem.request

@@ -16,8 +16,8 @@ from mlagents_envs.timers import hierarchical_timer
 
 from mlagents_fast.layout import Array, RowLayout
 from mlagents_fast.rollout.trajectories import TrajectoryCollector
-from mlagents_fast.transport.editor import Editor
-from mlagents_fast.transport.player import LaunchOptions, Player
+from mlagents_fast.transport.editor import EditorConnection
+from mlagents_fast.transport.player import LaunchOptions, PlayerConnection
 from mlagents_fast.transport.server import EventLoop
 
 CHECK_INTERVAL_SECONDS = 0.1  # how often silent players are checked for a crash or a timeout
@@ -43,8 +43,8 @@ class FastEnvManager(SubprocessEnvManager):
         self._layouts: dict[str, RowLayout] = {}  # of the behaviors that have a fast trainer
         self._players = [self._new_player(worker_id) for worker_id in range(num_players)]
 
-    def _new_player(self, worker_id: int) -> Player:
-        player_class = Player if self._launch.env_path else Editor
+    def _new_player(self, worker_id: int) -> PlayerConnection:
+        player_class = PlayerConnection if self._launch.env_path else EditorConnection
         return player_class(worker_id, self._launch, self.run_options, self._layouts)
 
     @property
@@ -100,11 +100,12 @@ class FastEnvManager(SubprocessEnvManager):
             self._process_step_infos(self.first_step_infos)
             self.first_step_infos: list[EnvironmentStep] = []
 
-    def _send_actions(self, players: list[Player]) -> None:
+    def _send_actions(self, players: list[PlayerConnection]) -> None:
         """Chooses actions for all of these players' agents, one behavior at a time, and sends them."""
-        actions: dict[Player, ActionsByBehavior] = {player: {} for player in players}
+        actions: dict[PlayerConnection, ActionsByBehavior] = {player: {} for player in players}
         with hierarchical_timer("SubprocessEnvManager._take_step"):
-            requests: dict[str, dict[Player, Any]] = {}  # the agents that ask for a decision, by behavior and player
+            # The agents that ask for a decision, by behavior and player.
+            requests: dict[str, dict[PlayerConnection, Any]] = {}
             for player in players:
                 player.last_actions = {}
                 for behavior, (decision_steps, _) in player.last_step.current_all_step_result.items():
@@ -153,7 +154,7 @@ class FastEnvManager(SubprocessEnvManager):
             player.receive()
         return decisions
 
-    def _wait_for(self, any_or_all: AnyOrAll) -> list[Player]:
+    def _wait_for(self, any_or_all: AnyOrAll) -> list[PlayerConnection]:
         """Waits until any or all of the busy players have sent a message or failed, and returns those that have."""
         busy = [player for player in self._players if player.is_busy]
         with hierarchical_timer("communicator.exchange"):
@@ -164,7 +165,7 @@ class FastEnvManager(SubprocessEnvManager):
                 pass  # takes in the other messages that have already arrived, so that they share one batch
         return [player for player in busy if player.has_result]
 
-    def _check_silent_players(self, busy: list[Player]) -> None:
+    def _check_silent_players(self, busy: list[PlayerConnection]) -> None:
         elapsed = time.monotonic() - self._last_check
         if elapsed < CHECK_INTERVAL_SECONDS:
             return
@@ -197,7 +198,7 @@ class FastEnvManager(SubprocessEnvManager):
             self._shut_down([self._players[worker_id]])
             self._players[worker_id] = self._new_player(worker_id)
 
-    def _shut_down(self, players: list[Player]) -> None:
+    def _shut_down(self, players: list[PlayerConnection]) -> None:
         """Tells the players to quit. A game may save its own data then, so it gets `--timeout-wait` seconds."""
         try:
             for player in players:
@@ -212,7 +213,7 @@ class FastEnvManager(SubprocessEnvManager):
             for player in players:
                 player.close()
 
-    def _wait_until_quit(self, players: list[Player], seconds: float) -> None:
+    def _wait_until_quit(self, players: list[PlayerConnection], seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while any(player.is_quitting for player in players) and time.monotonic() < deadline:
             self._event_loop.handle_event(CHECK_INTERVAL_SECONDS / 10)

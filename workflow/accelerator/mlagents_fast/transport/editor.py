@@ -3,10 +3,10 @@
 from mlagents_envs.environment import logger
 from mlagents_envs.exception import UnityEnvironmentException
 
-from mlagents_fast.transport.player import Player
+from mlagents_fast.transport.player import PlayerConnection
 
 
-class Editor(Player):
+class EditorConnection(PlayerConnection):
     """A player whose process is not ours: the user starts, pauses and stops it."""
 
     def _start_game(self) -> None:

@@ -54,7 +54,7 @@ class LaunchOptions:
     listen: Address | None = None  # an address to listen on, besides loopback
 
 
-class Player(UnityEnvironment):
+class PlayerConnection(UnityEnvironment):
     """A UnityEnvironment that never blocks, so that one thread can serve many players.
 
     It inherits only the player's command line, the version checks and their messages. The player and the trainer take

@@ -14,7 +14,7 @@ from mlagents_bench.store.series import NO_SCALARS, Series
 Row = dict[str, Any]
 
 
-class Kept:
+class PreviousTables:
     """A study's stored manifest and tables. `rows` holds the rows of each attempt, under the attempt's folder."""
 
     def __init__(

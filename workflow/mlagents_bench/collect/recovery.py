@@ -6,12 +6,12 @@ from pathlib import Path
 from mlagents_bench import store
 from mlagents_bench.collect import attempt as fresh
 from mlagents_bench.collect import schema
-from mlagents_bench.collect.kept import Kept, Row
+from mlagents_bench.collect.previous_tables import PreviousTables, Row
 from mlagents_bench.store.attempt import open_attempt
 from mlagents_bench.store.series import Series
 
 Collected = list[tuple[Row, Series]]
-STANDS = "the stored rows stand in for it"
+STORED_ROWS_USED = "the stored rows stand in for it"
 # These columns follow from the study or from other columns, so they are computed again and never recovered.
 DERIVED: tuple[str, ...] = ("study", "configuration", "seed", "path", "run", "tag", "requirement_met", "warnings")
 DERIVED += (*schema.COMMON, *schema.CURVE, "reused")
@@ -33,7 +33,7 @@ def _name(path: Path, folder: Path) -> str:
     return path.relative_to(folder.parents[3]).as_posix()
 
 
-def cause(folder: Path) -> str | None:
+def folder_problem(folder: Path) -> str | None:
     """Says what is missing or damaged in an attempt's folder. Returns None if its spec and record are sound."""
     if not folder.is_dir():
         return f"{_name(folder, folder)} is gone"
@@ -44,7 +44,7 @@ def cause(folder: Path) -> str | None:
     return None if (folder / store.RECORD).exists() else f"{_name(folder / store.RECORD, folder)} is missing"
 
 
-def from_tables(folder: Path, kept: Kept) -> Collected:
+def from_tables(folder: Path, kept: PreviousTables) -> Collected:
     """Returns a run's rows and scalars wholly from the stored tables, for when its own files are unusable."""
     return [
         (_measured_columns(row) | {"warnings": row.get("warnings")}, kept.scalars(row["run"], row.get("behavior")))
@@ -52,7 +52,7 @@ def from_tables(folder: Path, kept: Kept) -> Collected:
     ]
 
 
-def completed(attempt: store.Attempt, run: str, kept: Kept) -> tuple[Collected, list[str]]:
+def read_and_recover(attempt: store.Attempt, run: str, kept: PreviousTables) -> tuple[Collected, list[str]]:
     """Reads an attempt's rows and scalars, and fills their gaps from the stored tables. Also says what was lost.
 
     A finished attempt never changes. So whatever the stored tables have, and its files lack, has been lost.
@@ -74,7 +74,7 @@ def completed(attempt: store.Attempt, run: str, kept: Kept) -> tuple[Collected, 
     for behavior, scalars, problems in fresh.behaviors(attempt, also=[name for name in known if name]):
         stored_scalars = kept.scalars(run, behavior)
         if len(stored_scalars.tag) > len(scalars.tag):
-            lost.append(f"{_name(attempt.folder / 'trainer', attempt.folder)} has lost event data; {STANDS}")
+            lost.append(f"{_name(attempt.folder / 'trainer', attempt.folder)} has lost event data; {STORED_ROWS_USED}")
             scalars, problems = stored_scalars, []
         row = fresh.row(attempt, behavior, scalars, problems)
         stored_row = stored.get(behavior or None, {})
@@ -94,6 +94,6 @@ def _lost_files(attempt: store.Attempt, columns: set[str], has_curve: bool) -> I
     if not has_curve and (columns & set(FROM_EVENTS) or (attempt.finished and not (folder / "trainer").is_dir())):
         yield f"{_name(folder / 'trainer', folder)} has lost its event files; no table holds the run's curves either"
     if columns & set(schema.FROM_TIMERS):
-        yield f"{_name(folder / fresh.TIMERS, folder)} is missing or damaged; {STANDS}"
+        yield f"{_name(folder / fresh.TIMERS, folder)} is missing or damaged; {STORED_ROWS_USED}"
     if others := sorted(columns - {*FROM_EVENTS, *schema.FROM_TIMERS}):
-        yield f"{_name(folder / store.RECORD, folder)} is damaged (it gives no {others[0]}); {STANDS}"
+        yield f"{_name(folder / store.RECORD, folder)} is damaged (it gives no {others[0]}); {STORED_ROWS_USED}"

@@ -1,4 +1,0 @@
-# SHIM
-from mlagents_bench.planning.setup import evaluation_settings as evaluation
-
-__all__ = ["evaluation"]

@@ -1,4 +1,0 @@
-# SHIM
-from mlagents_bench.players.platforms import current as here
-
-__all__ = ["here"]

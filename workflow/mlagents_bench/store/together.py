@@ -1,4 +1,0 @@
-# SHIM
-from mlagents_bench.store.transaction import ARRIVING, path, write
-
-__all__ = ["ARRIVING", "path", "write"]
