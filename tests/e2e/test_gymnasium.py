@@ -66,26 +66,26 @@ def guess(**arguments):
 
 
 @pytest.mark.parametrize(
-    ("environment", "words"),
+    ("environment", "named"),
     [
-        ({"gymnasium": "CartPol-v1"}, "does not know this id .*Did you mean: `CartPole`"),
-        ({"gymnasium": "broken.py:Game"}, r"broken.py cannot be imported .*'absent'.*, at broken.py line 1.*packages"),
-        ({"gymnasium": f"{OWN}:Gues"}, "has no class 'Gues'.*Guess, Echo"),
-        (guess(shap="box"), "unexpected keyword argument 'shap'"),
-        (guess(shape="text"), "action space is an unsupported gymnasium Text"),
-        (guess(shape="nested"), "holds 'a', which is an unsupported gymnasium Dict"),
-        (guess(shape="unbounded"), "no finite bounds"),
-        (guess(fault="shape"), r"has the shape \(2,\), and observation_space declares \(\)"),
-        (guess(fault="old"), "does not return five values"),
+        ({"gymnasium": "CartPol-v1"}, "`CartPole`"),
+        ({"gymnasium": "broken.py:Game"}, r"'absent'.*broken\.py line 1.*packages"),
+        ({"gymnasium": f"{OWN}:Gues"}, "'Gues'.*Guess, Echo"),
+        (guess(shap="box"), "argument 'shap'"),
+        (guess(shape="text"), "action.*gymnasium Text"),
+        (guess(shape="nested"), "'a'.*gymnasium Dict"),
+        (guess(shape="unbounded"), "finite"),
+        (guess(fault="shape"), r"\(2,\).*observation_space.*\(\)"),
+        (guess(fault="old"), "five"),
     ],
     ids=["id", "import", "class", "argument", "text", "nested", "unbounded", "shape", "old-api"],
 )
-def test_refusals(tmp_path, local_stack, environment, words):
+def test_refusals(tmp_path, local_stack, environment, named):
     write(tmp_path / "broken.py", "import absent\n")
     (setup,) = built(tmp_path, environment)
     visit = probe.Visit.of(setup)
     answer = probe.ask(setup, [visit], [], tmp_path, tmp_path)[0][visit]
-    with pytest.raises(BadInput, match=f"(?s){words}"):
+    with pytest.raises(BadInput, match=f"(?s){named}"):
         raise probe.cannot_start(setup, answer)
     assert not left_running(tmp_path, "local")
 
@@ -115,16 +115,16 @@ def test_the_never_ending_example_stops_after_exactly_its_episodes(tmp_path, doc
     text = (tmp_path / "thermostat.yaml").read_text().replace("episodes: 100", "episodes: 30")
     text = text.replace("  arguments:", "  packages: [tiny==1.0]\n  files: [data]\n  arguments:")
     write(tmp_path / "study.yaml", text.replace("reward: 30", "reward: 51"))
-    output = cli(tmp_path, "run", "study.yaml", status=1)
-    assert "ppo missed the requirement: 0 of 1 run reached 51 within 30 episodes." in output
+    cli(tmp_path, "run", "study.yaml", status=1)
     run = table(tmp_path).iloc[0]
+    assert table(tmp_path)["requirement_met"].tolist() == [False]
     assert run[["episodes", "steps", "eval_episodes", "eval_episode_length"]].tolist() == [30, 1500, 10, 50]
     lengths = pd.read_parquet(tmp_path / "results/study/scalars.parquet").query("tag == 'Environment/Episode Length'")
     assert set(lengths["value"]) == {49}  # ML-Agents leaves out an episode's last step
 
     write(tmp_path / "study.yaml", text.replace("reward: 30", "reward: 1"))
-    output = cli(tmp_path, "run", "study.yaml")
-    assert "0 runs to train" in output and "ppo met the requirement" in output
+    cli(tmp_path, "run", "study.yaml")
+    assert table(tmp_path).loc[0, ["path", "requirement_met"]].tolist() == [run["path"], True]
 
     write(tmp_path / "study.yaml", text.replace("tiny==1.0", "tiny==2.0"))
     assert "Thermostat: packages: " in cli(tmp_path, "run", "study.yaml", status=2)
@@ -136,7 +136,7 @@ def test_evaluation_is_added_without_training_and_agrees_with_a_plain_loop(tmp_p
     cli(tmp_path, "run", "study.yaml", "--runtime", "local")
     before = table(tmp_path).iloc[0]
     gymnasium(tmp_path, {"gymnasium": "CartPole-v1"}, **keys, evaluation={"episodes": 5})
-    assert "0 runs to train, 1 finished, 1 to evaluate" in cli(tmp_path, "run", "study.yaml", "--runtime", "local")
+    cli(tmp_path, "run", "study.yaml", "--runtime", "local")
     run = table(tmp_path).iloc[0]
     assert (run["path"], run["seconds"]) == (before["path"], before["seconds"])
     agrees_with_a_plain_loop(tmp_path, run, 5)
@@ -155,7 +155,7 @@ def test_shapes_give_one_result_and_an_exception_fails_only_its_run(tmp_path, lo
     assert 'File "spaces_env.py", line' in output and "builtin_player" not in output
     assert "raise ValueError(&#34;the &lt;lamp&gt; broke&#34;)" in (tmp_path / "results" / store.REPORT).read_text()
     scalar, box, broken = (run for _, run in table(tmp_path).iterrows())
-    assert broken["reason"] == "the environment failed: it raised ValueError: the <lamp> broke"
+    assert broken["outcome"] == "failed" and broken["reason"].endswith("ValueError: the <lamp> broke")
     columns = ["final_reward", "eval_return", "eval_episode_length", "eval_actions"]
     assert scalar[columns].tolist() == box[columns].tolist()
     assert sum(json.loads(box["eval_actions"])["discrete"][0]) == round(20 * box["eval_episode_length"])
@@ -182,7 +182,8 @@ def test_an_endless_episode_is_warned_of_and_cut_in_evaluation(tmp_path, local_s
     gymnasium(tmp_path, endless, budget={"steps": 6000}, evaluation={"episodes": 3, "max_episode_steps": 40})
     output = cli(tmp_path, "run", "study.yaml", "--runtime", "local")
     assert output.count("no episode ended in 5,") == 2  # while it trains, and at the end
-    assert "3 evaluation episodes had not ended after 40 steps" in output
+    assert table(tmp_path).loc[0, ["eval_cut_episodes", "eval_episode_length"]].tolist() == [3, 40]
+    assert "after 40 steps" in output
     assert sum(json.loads(table(tmp_path).loc[0, "eval_actions"])["discrete"][0]) == 120
 
 

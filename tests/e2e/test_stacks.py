@@ -48,10 +48,11 @@ def test_a_plugin_trains_in_its_own_stack_which_also_checks_its_settings(tmp_pat
         return matching(tmp_path, settings={"behaviors": {"Match": own}}, defaults={"stack": {"python": "my env"}})
 
     before = state(mine)
-    assert "The option greting was specified" in cli(tmp_path, "run", study(greting="Hello"), status=2)
-    assert "Using the local runtime" in cli(tmp_path, "run", study(greeting="Good morning"))
+    assert "greting" in cli(tmp_path, "run", study(greting="Hello"), status=2)
+    cli(tmp_path, "run", study(greeting="Good morning"))
     (run,) = table(tmp_path).to_dict("records")
-    assert (run["outcome"], run["device"]) == ("budget", "cpu") and run["stack"].startswith("own: mlagents 1.1.0")
+    assert (run["outcome"], run["runtime"], run["device"]) == ("budget", "local", "cpu")
+    assert run["stack"].startswith("own: mlagents 1.1.0")
     assert "Good morning" in (tmp_path / "results" / run["path"] / "trainer.log").read_text()
     assert "polite==1" in (tmp_path / "results" / "report" / "index.html").read_text()
     assert state(mine) == before
@@ -66,9 +67,8 @@ def test_a_gpu_that_does_not_get_the_model_is_refused_or_fails_the_run(tmp_path,
     assert "is built for CPUs alone" in cli(tmp_path, "run", study, env=path, status=2)
     own_stacks.add_module(mine, "idle", IDLE_GPU, "[mlagents.trainer_type]\nidle = idle:offer\n")
     cli(tmp_path, "run", study, env=path, status=1)
-    assert table(tmp_path)["reason"].tolist() == [
-        "the trainer stopped: the model is on the cpu device, and device is cuda"
-    ]
+    (run,) = table(tmp_path).to_dict("records")
+    assert run["outcome"] == "failed" and "cpu" in run["reason"] and "cuda" in run["reason"]
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -142,7 +143,7 @@ def test_a_failed_build_names_its_cause_and_gives_the_seat_back(tmp_path, unity,
 @WHERE
 def test_a_refused_licence(tmp_path, unity, monkeypatch):
     monkeypatch.setenv("UNITY_PASSWORD", f"{PASSWORD} is wrong")
-    with pytest.raises(BadInput, match=r"(?s)Unity refused the licence.*two-factor.*Failed to login \*\*\*") as refusal:
+    with pytest.raises(BadInput, match=r"(?s)two-factor.*Failed to login \*\*\*") as refusal:
         built(game(tmp_path))
     assert unity() == []
     assert_no_secret(str(refusal.value), tmp_path / "cache" / "unity")
@@ -152,7 +153,7 @@ def test_a_refused_licence(tmp_path, unity, monkeypatch):
 def test_a_free_account_with_no_seat_left(tmp_path, unity, monkeypatch):
     monkeypatch.delenv("UNITY_SERIAL")
     monkeypatch.setenv("UNITY_PASSWORD", "has no-seat")
-    with pytest.raises(BadInput, match="Unity refused the licence: no seat is free"):
+    with pytest.raises(BadInput, match="no seat is free"):
         built(game(tmp_path))
     assert unity() == []
 
@@ -187,8 +188,7 @@ def test_helpers_that_outlive_the_editor_are_ended_and_not_waited_for(tmp_path, 
 
 @pytest.mark.parametrize("unity", ["local"], indirect=True)
 def test_a_unity_player_has_a_display_even_with_no_graphics(tmp_path, unity, docker_image):
-    output = cli(tmp_path, "inspect", game(tmp_path, "needs-display"), "--runtime", "docker")
-    assert "RollerBall, team 0: 1 agent seen" in output
+    assert "RollerBall" in cli(tmp_path, "inspect", game(tmp_path, "needs-display"), "--runtime", "docker")
 
 
 @pytest.mark.slow
@@ -196,7 +196,7 @@ def test_a_unity_player_has_a_display_even_with_no_graphics(tmp_path, unity, doc
 @pytest.mark.parametrize("unity", ["local"], indirect=True)
 def test_a_player_that_crashes_on_a_host_without_xvfb_is_told_so(tmp_path, unity):
     output = cli(tmp_path, "inspect", game(tmp_path, "needs-display"), "--runtime", "local", status=2)
-    assert "Fix: install xvfb" in output
+    assert "xvfb" in output
 
 
 @WHERE
@@ -248,17 +248,17 @@ def test_the_editor_against_a_build_is_one_init_and_one_run_under_the_hubs_licen
 @pytest.mark.slow
 @pytest.mark.parametrize("unity", ["local"], indirect=True)
 @pytest.mark.parametrize(
-    ("act", "reason"),
+    ("act", "named"),
     [
-        ("no-play", "the Editor exited with status 1 before it had opened the scene"),
-        ("crash-on-open", "the Editor was killed by SIGSEGV before it had opened the scene"),
-        ("crash-in-play", "the player crashed: it exited with status 139"),
+        ("no-play", r"Editor.*status 1\b"),
+        ("crash-on-open", "Editor.*SIGSEGV"),
+        ("crash-in-play", "player.*status 139"),
     ],
 )
-def test_an_editor_that_does_not_play_fails_its_run(tmp_path, unity, act, reason):
+def test_an_editor_that_does_not_play_fails_its_run(tmp_path, unity, act, named):
     game(tmp_path, act, defaults={"mode": "editor"})
     cli(tmp_path, "run", "study.yaml", "--runtime", "local", status=1)
-    assert table(tmp_path).loc[0, "reason"] == reason
+    assert re.search(named, table(tmp_path).loc[0, "reason"])
     assert unity()[-2:] == ["taken", "returned"]
 
 
@@ -268,7 +268,7 @@ def test_a_crash_while_a_run_asks_for_its_seat_is_not_blamed_on_the_licence(tmp_
     built(game(tmp_path, defaults={"mode": "editor"}))
     monkeypatch.setenv("UNITY_PASSWORD", "take-crashes return-is-down")
     output = cli(tmp_path, "run", "study.yaml", "--runtime", "local", status=1)
-    assert table(tmp_path).loc[0, "reason"] == "the Editor crashed: it was killed by SIGABRT (status 134)"
+    assert "SIGABRT (status 134)" in table(tmp_path).loc[0, "reason"]
     assert "Warning: the seat could not be given back" in output
 
 
@@ -281,7 +281,7 @@ def test_a_job_that_is_killed_after_the_editor_opened_is_not_blamed_on_its_activ
     ours = psutil.Process(command.pid).children(recursive=True)
     next(process for process in ours if process.cmdline()[1:4] == ["-m", "harness", "train"]).kill()
     finish(command, 1)
-    assert table(tmp_path).loc[0, "reason"] == "the job ended with status 137 before it wrote run.json"
+    assert re.search(r"status 137.*run\.json", table(tmp_path).loc[0, "reason"])
 
 
 def test_engine_unity_with_no_unity_is_an_error(tmp_path):

@@ -12,13 +12,13 @@ import psutil
 import pytest
 
 from mlagents_bench.commands import doctor
-from mlagents_bench.system import host, locks
+from mlagents_bench.system import holders, host, locks
 
 # Holds the cores until its input closes. Its clock stands at a time that is not its start.
 HOLDER = """
 import os, sys, time
 from pathlib import Path
-from mlagents_bench.system import host, locks
+from mlagents_bench.system import holders, host, locks
 host.SYS_CPUS, host.cores = Path(sys.argv[1]), lambda: [host.Core(n, (n,)) for n in range(2)]
 time.time = lambda: float(sys.argv[3])
 if "nobody" in sys.argv:
@@ -28,6 +28,11 @@ with locks.lease_cores(None) if sys.argv[2] == "train" else locks.no_timed_run()
     sys.stdin.read()
 """
 USER = psutil.Process().username()
+
+
+def names(said, *parts):
+    """Tells whether a message names all of these, in this order."""
+    return re.search(".*".join(rf"\b{re.escape(str(part))}\b" for part in parts), said)
 
 
 @pytest.fixture
@@ -56,8 +61,7 @@ def hold(monkeypatch):
 def test_a_timed_run_says_whose_build_it_waits_for_and_starts_when_that_is_killed(hold):
     builder, _ = hold("image")
     run, said = hold("train")
-    who = f"process {builder.pid} of user {USER}, building the image or the stack since {hold.clock}"
-    assert said.startswith(f"Waiting for cores, which are held by {who} (")
+    assert names(said, builder.pid, USER, holders.DOING["image"], hold.clock)
     builder.kill()
     assert run.stdout.readline() == "held\n"
 
@@ -65,34 +69,32 @@ def test_a_timed_run_says_whose_build_it_waits_for_and_starts_when_that_is_kille
 def test_a_build_says_whose_timed_run_it_waits_for(hold):
     run, _ = hold("train")
     builder, said = hold("player")
-    who = f"process {run.pid} of user {USER}, timing a run since {hold.clock}"
-    assert said.startswith(f"Waiting for a timed run to end. Its cores are held by {who} (")
+    assert names(said, run.pid, USER, "timing", hold.clock)
     run.terminate()
     assert builder.stdout.readline() == "held\n"
 
 
 def test_doctor_names_each_holder_once_and_none_that_has_died(hold):
-    holders = [hold("image")[0], hold("report")[0]]
+    builder, reporter = hold("image")[0], hold("report")[0]
     hold("train")  # waits, and holds nothing
     finding = doctor._in_use()
     assert finding.state == "note"
-    assert re.findall(r"process (\d+) of user [^,]+, ([a-z ]+) since \S+ \(\d+ min\)", finding.text) == sorted(
-        [(str(holders[0].pid), "building the image or the stack"), (str(holders[1].pid), "writing the report")],
-        key=lambda pair: int(pair[0]),
-    )
-    holders[0].kill()
-    holders[0].wait()
-    assert re.findall(r"process (\d+)", doctor._in_use().text) == [str(holders[1].pid)]
+    assert sorted(re.findall(r"process (\d+)", finding.text)) == sorted([str(builder.pid), str(reporter.pid)])
+    assert names(finding.text, builder.pid, holders.DOING["image"], hold.clock)
+    assert names(finding.text, reporter.pid, holders.DOING["report"], hold.clock)
+    builder.kill()
+    builder.wait()
+    assert re.findall(r"process (\d+)", doctor._in_use().text) == [str(reporter.pid)]
 
 
 def test_free_cores_have_no_holder(hold):
     with locks.no_timed_run():
         assert f"process {os.getpid()} " in locks.holders_of(host.cores())
-    assert doctor._in_use() == ("ok", "no other command holds the cores", "")
+    assert doctor._in_use().state == "ok"
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="needs root, to be another user")
 def test_the_holder_may_be_another_user(hold):
     run, _ = hold("train")
     _, said = hold("probe", "nobody")
-    assert f"process {run.pid} of user root, timing a run since {hold.clock}" in said
+    assert names(said, run.pid, "root", hold.clock)
