@@ -29,12 +29,10 @@ def engine(tmp_path, monkeypatch, docker_image):
     docker.engine.cache_clear()
 
 
-def test_an_engine_is_tried_once_and_again_when_it_changes(engine):
+def test_an_engine_is_tried_with_one_container(engine):
     calls = engine("plain")
-    assert [runtimes.choose("auto", may_pull=True) for _ in range(3)] == [("docker", None)] * 3
+    assert runtimes.choose("auto", may_pull=True) == ("docker", None)
     assert calls.read_text().split().count("run") == 1
-    engine("snap")
-    assert runtimes.choose("auto", may_pull=True)[0] == "local"
 
 
 def test_the_snap_falls_back_with_its_reason(engine, tmp_path):

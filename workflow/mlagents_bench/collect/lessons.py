@@ -4,16 +4,12 @@ from typing import Any
 
 from mlagents_bench.contract import LESSON_TAG
 from mlagents_bench.store.series import Series
+from mlagents_bench.study.trainer_file import curricula
 
 
 def last_lessons(trainer: dict[str, Any]) -> dict[str, float]:
     """Returns the number of each parameter's last lesson in a trainer file, under the tag that reports the lesson."""
-    parameters = trainer.get("environment_parameters")
-    return {
-        f"{LESSON_TAG} Number/{name}": len(value["curriculum"]) - 1
-        for name, value in (parameters.items() if isinstance(parameters, dict) else ())
-        if isinstance(value, dict) and isinstance(value.get("curriculum"), list)
-    }
+    return {f"{LESSON_TAG} Number/{name}": len(lessons) - 1 for name, lessons in curricula(trainer).items()}
 
 
 def counts_from(scalars: Series, lessons: dict[str, float]) -> int:

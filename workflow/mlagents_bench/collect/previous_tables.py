@@ -21,7 +21,8 @@ class PreviousTables:
         self, study: Path, manifest: store.Manifest | None, runs: pd.DataFrame | None, scalars: pd.DataFrame | None
     ) -> None:
         """`manifest`, `runs` and `scalars` are each None if the file could not be read."""
-        self._manifest, self._scalars = manifest, scalars
+        self._scalars = scalars
+        self.require = manifest.require if manifest else None  # which the stored rows were judged against
         self._slots = {(slot.configuration, slot.seed): slot for slot in (manifest.runs if manifest else ())}
         self.rows: dict[Path, list[Row]] = defaultdict(list)
         for row in [] if runs is None else runs.dropna(subset=["path", "batch"]).to_dict("records"):
@@ -41,10 +42,6 @@ class PreviousTables:
         """Tells whether the stored row's evaluation had the settings that `slot` now asks for."""
         stored = self._slots.get((row["configuration"], row["seed"]))
         return bool(stored and stored.evaluation == slot.evaluation)
-
-    def requires(self, require: dict[str, Any]) -> bool:
-        """Tells whether the stored rows were judged against this same `require`."""
-        return bool(self._manifest and self._manifest.require == require)
 
     @cached_property
     def _series(self) -> dict[tuple[str, str], Series]:

@@ -152,7 +152,7 @@ class _RunCollector:
         followed = (self.manifest.goal or {}).get("behavior", behavior) == behavior
         if not (self.manifest.require and row["outcome"] not in schema.UNFINISHED and followed):
             return {}
-        if self.kept.requires(self.manifest.require) and "requirement_met" in was:
+        if self.kept.require == self.manifest.require and "requirement_met" in was:
             return {"requirement_met": was["requirement_met"]}  # it was judged when all files were there
         episodes_at = (attempt.record.episodes_at or {}).get(behavior or "", {}) if attempt else {}
         return {"requirement_met": crossing.meets_requirement(self.manifest, row, scalars, episodes_at)}

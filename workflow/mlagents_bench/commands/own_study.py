@@ -45,18 +45,8 @@ seeds: 6
 matrix:
   envs: {players}
 """
-CAMERA_HINT = """
-# Factors for every configuration. Agents that see through a camera need:
-# defaults: {graphics: true}
-"""
-NO_GPU = """
-# Factors for every configuration. The trainer file asks for a GPU, and this host has none.
-# Agents that see through a camera also need graphics: true.
-defaults: {device: cpu}
-"""
-CAMERA_DEFAULTS = """
-# Factors for every configuration. The run's timers show camera images being decoded, so its agents need graphics.
-defaults: {{graphics: true{}}}
+DEFAULTS = """
+# Factors for every configuration. Agents that see through a camera need graphics: true.
 """
 MORE = """
 # More to try. Areas need a scene that reads --num-areas.
@@ -158,10 +148,14 @@ def head(study: Path, title: str, game: Game, trainer: Path, working: Path | Non
 
 def defaults(settings: dict[str, Any], has_cameras: bool = False) -> str:
     """Writes the study's `defaults`: graphics if the agents have cameras, and the CPU if there is no GPU."""
-    lacks_gpu = on_gpu(settings) and not host.has_gpu()
+    factors = []
     if has_cameras:
-        return CAMERA_DEFAULTS.format(", device: cpu" if lacks_gpu else "")
-    return NO_GPU if lacks_gpu else CAMERA_HINT
+        factors.append("graphics: true  # the run's timers show camera images being decoded")
+    if on_gpu(settings) and not host.has_gpu():
+        factors.append("device: cpu  # the trainer file asks for a GPU, and this host has none")
+    if not factors:
+        return DEFAULTS + "# defaults: {graphics: true}\n"
+    return DEFAULTS + "defaults:\n" + "".join(f"  {factor}\n" for factor in factors)
 
 
 def check(study: Path, text: str, game: Game, trainer: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from mlagents_bench import store
 from mlagents_bench.errors import BadInput
-from mlagents_bench.store.manifest_schema import StoredTrainer
+from mlagents_bench.store.manifest import StoredTrainer
 from mlagents_bench.study import trainer_yaml
 from mlagents_bench.study.dotted import flat, without_nulls
 from mlagents_bench.study.factors import KINDS, NUMBERS

@@ -1,7 +1,6 @@
 """Warnings about a study that is valid, but may not measure what its author expects."""
 
 import itertools
-import json
 from collections.abc import Iterator
 
 from mlagents_bench import store
@@ -19,12 +18,8 @@ def about_repeated_settings(document: Document) -> Iterator[str]:
     sections: dict[tuple[str, ...], object] = {("defaults",): document.data.get("defaults")}
     sections |= {("configurations", name): own for name, own in document.data.get("configurations", {}).items()}
     for keys, factors in sections.items():
-        for repeated in repeated_settings(factors if isinstance(factors, dict) else {}):
-            new, old = (json.dumps(value, ensure_ascii=False) for value in (repeated.new, repeated.old))
-            yield (
-                f"{document.place((*keys, repeated.later_key))}: {'.'.join(keys)}: {repeated.setting} is given twice, "
-                f"once with dots and once nested, so {new} replaces {old}. Remove one of the two."
-            )
+        for later_key, cause in repeated_settings(factors if isinstance(factors, dict) else {}):
+            yield f"{document.place((*keys, later_key))}: {'.'.join(keys)}: {cause}. Remove one of the two."
 
 
 def about_goal(study: Study, configurations: list[store.Configuration], document: Document) -> Iterator[str]:

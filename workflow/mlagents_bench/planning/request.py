@@ -4,7 +4,7 @@ import difflib
 import secrets
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
@@ -14,10 +14,6 @@ from mlagents_bench.study import checks
 from mlagents_bench.study.yamlfile import Document
 
 CONFIG = Path("config", "config.yaml")
-if TYPE_CHECKING:
-    RuntimeName = str
-else:
-    RuntimeName = Literal["auto", *runtimes.NAMES]
 
 
 def new_batch() -> str:
@@ -31,7 +27,7 @@ class Request(checks.InputModel):
 
     studies: list[Path] = Field(min_length=1)
     results: Path = Path("results")
-    runtime: RuntimeName = "auto"
+    runtime: Literal["auto", *runtimes.NAMES] = "auto"  # type: ignore[valid-type]
     engine: Literal["builtin", "unity"] = "builtin"
     again: bool = False
     slurm: bool = False

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ class ArgumentFiles:
         """A relative path is tried in each of `folders`. `ignored` are the study file and its results."""
         self._folders = folders
         self._ignored = [path.resolve() for path in ignored]
-        self._digests: dict[Path, str] = {}
+        self._digest_of = cache(_digest_of)
 
     def digest(self, player: Player, arguments: Any) -> str | None:
         """Hashes the files named by any text in `arguments`, at any depth. Returns None if there are none."""
@@ -41,14 +42,12 @@ class ArgumentFiles:
             if (path.is_file() or path.is_dir()) and not is_in_player and not is_ignored:
                 yield path
 
-    def _digest_of(self, path: Path) -> str:
-        if path not in self._digests:
-            content = {"": path}
-            if path.is_dir():
-                found = files.walk(path, lambda inner: existing.is_tool_file(inner) or not os.access(inner, os.R_OK))
-                content = dict(itertools.islice(found, existing.MOST_FILES))
-            self._digests[path] = files.digest_files(content)
-        return self._digests[path]
+
+def _digest_of(path: Path) -> str:
+    if not path.is_dir():
+        return files.digest_files({"": path})
+    found = files.walk(path, lambda inner: existing.is_tool_file(inner) or not os.access(inner, os.R_OK))
+    return files.digest_files(dict(itertools.islice(found, existing.MOST_FILES)))
 
 
 def _texts(arguments: Any) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The player for a Gymnasium environment: the built-in player, plus copies of the user's files and packages."""
 
 import ast
+import itertools
 import re
 import shutil
 import sys
@@ -84,12 +85,10 @@ def _listed(name: str, beside: Path) -> dict[str, Path]:
         raise Unusable(f"files: {name!r} is not inside {beside}", "move it there, and give its relative path.")
     if not (beside / name).is_dir():
         return {Path(name).as_posix(): beside / name}
-    found = {}
-    for inner, path in files.walk(beside / name):
-        found[Path(name, inner).as_posix()] = path
-        if len(found) > MOST_FILES:
-            raise Unusable(f"files: {name!r} holds over {MOST_FILES:,} files", "list only what the environment reads.")
-    return found
+    found = dict(itertools.islice(files.walk(beside / name), MOST_FILES + 1))
+    if len(found) > MOST_FILES:
+        raise Unusable(f"files: {name!r} holds over {MOST_FILES:,} files", "list only what the environment reads.")
+    return {Path(name, inner).as_posix(): path for inner, path in found.items()}
 
 
 def _sources(source: GymSource) -> dict[str, Path]:

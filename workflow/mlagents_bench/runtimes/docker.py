@@ -1,10 +1,8 @@
 """Runs each job in a Docker container: as the calling user, with no network, no capabilities and a read-only root."""
 
 import json
-import os
 import subprocess
 import uuid
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -113,25 +111,13 @@ def try_container() -> bool:
         if is_snap:
             raise Unreachable(SNAP)
         return False
-    done = ask(*_test_command()[1:], name, "cat", f"{INSIDE}/harness/__main__.py", seconds=TRIAL_SECONDS)
+    command = [*container(assets.HARNESS, assets.HARNESS), *ISOLATED, *mount(assets.HARNESS, f"{INSIDE}/harness")]
+    done = ask(*command[1:], name, "cat", f"{INSIDE}/harness/__main__.py", seconds=TRIAL_SECONDS)
     if done.returncode:
         error = " ".join(done.stderr.split())[-300:] or f"status {done.returncode}"
         cause = f"Docker cannot start a container ({error})"
         raise Unreachable(f"{cause}. {SNAP}" if is_snap else cause)
     return True
-
-
-def _test_command() -> list[str]:
-    return [*container(assets.HARNESS, assets.HARNESS), *ISOLATED, *mount(assets.HARNESS, f"{INSIDE}/harness")]
-
-
-def _try_container_once(remember: bool) -> None:
-    """Calls `try_container` unless the cache records that this engine has already passed."""
-    about = [engine().get(key) for key in ("ID", "ServerVersion", "KernelVersion", "DockerRootDir", "SecurityOptions")]
-    marker = assets.cache() / "engines" / files.digest([about, _test_command()])
-    if not os.access(marker, os.F_OK) and try_container() and remember:
-        with suppress(OSError):  # a cache that cannot be written costs only another try
-            files.write_text(marker, "")
 
 
 def licensed(project: Path) -> list[str]:
@@ -172,7 +158,7 @@ class Docker(Runtime):
         if image_id(tag):
             return
         fetch(recipe.base_image())
-        _try_container_once(remember=True)
+        try_container()
         print(f"Building the {name} image {tag}. {stack.setup_cost(name, image=True)}", flush=True)
         variables = [f"STACK={name}", *recipe.variables()]
         if editor_version:
@@ -210,7 +196,7 @@ class Docker(Runtime):
         engine()
         if may_pull and not image_id(image()):
             fetch(recipe.base_image())
-        _try_container_once(remember=may_pull)
+        try_container()
 
     def remove_leftovers(self, owner: Path, folder: Path | None = None) -> None:
         """Stops and removes the containers of a results folder, or only that of the job in `folder`."""

@@ -1,23 +1,71 @@
 """The manifest, study.json, which lists a study's configurations and runs."""
+# ruff: noqa: RUF012 (pydantic copies a mutable default)
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, Field
 
 from mlagents_bench import files
-from mlagents_bench.contract import FORMAT, MLAGENTS
-from mlagents_bench.store import manifest_schema, transaction
+from mlagents_bench.contract import FORMAT, MLAGENTS, Amount, Whole
+from mlagents_bench.store import transaction
 from mlagents_bench.store.layout import MANIFEST, TABLES
-from mlagents_bench.store.versioned import Damaged, read
+from mlagents_bench.store.versioned import Damaged, Shape, read
 from mlagents_bench.study import trainers
 
 PLANNED = ".planned.json"  # the manifest of a study that is being trained, until its tables are made
 FIX = "restore it, or run or import the study again. That retrains no finished run."
+# The keys of each set came in one release, so an undamaged file has all of them or none. It has every other key.
+ADDED_TOGETHER = ({"require", "evaluation", "framework"}, {"reuses", "cut", "max_seeds", "tune"})
 
 
-class Configuration(BaseModel):
+class _Goal(Shape):
+    reward: float
+    tag: str
+    hold: int
+    behavior: str = ""
+
+
+class _Require(Shape):
+    reward: float
+    steps: Amount = 0
+    episodes: Amount = 0
+    seconds: Amount = 0
+    configurations: list[str] = []
+
+
+class _Evaluation(Shape):
+    episodes: int
+    max_episode_steps: int
+
+
+class _Source(Shape):
+    study: dict[str, Any]
+    trainer: dict[str, Any]
+    runtime: str
+    engine: str
+
+
+class StoredTrainer(Shape):
+    """The part of a trainer file's structure that code which reads stored results relies on."""
+
+    behaviors: dict[str, dict[str, Any]] = {}
+    default_settings: dict[str, Any] = {}
+
+
+def _like(shape: type[Shape], may_be_empty: bool = False) -> AfterValidator:
+    """Makes a validator that checks a dictionary against `shape`, and keeps it as it is."""
+
+    def check(data: dict[str, Any]) -> dict[str, Any]:
+        if data or not may_be_empty:
+            shape.model_validate(data)
+        return data
+
+    return AfterValidator(check)
+
+
+class Configuration(Shape):
     """One configuration, with its factors and trainer settings resolved."""
 
     name: str
@@ -25,7 +73,7 @@ class Configuration(BaseModel):
     engine: str | None = None
     framework: str = MLAGENTS
     not_run: str | None = None  # why it cannot run on this host
-    trainer: dict[str, Any] = {}  # the trainer file that its runs use
+    trainer: Annotated[dict[str, Any], _like(StoredTrainer)] = {}  # the trainer file that its runs use
     published: dict[str, float] = {}
 
     @property
@@ -34,46 +82,46 @@ class Configuration(BaseModel):
         return {"accelerate": False, "device": "cpu", "stack": trainers.named(self.framework).stack}
 
 
-class Cut(BaseModel):
+class Cut(Shape):
     """The point at which this study's goal or budget would have stopped a longer stored run."""
 
     outcome: Literal["reached", "budget"]
-    steps: int
-    seconds: float
-    episodes: int | None
-    steps_to_goal: int | None = None
-    seconds_to_goal: float | None = None
-    episodes_to_goal: int | None = None
+    steps: Whole
+    seconds: Amount
+    episodes: Whole | None
+    steps_to_goal: Whole | None = None
+    seconds_to_goal: Amount | None = None
+    episodes_to_goal: Whole | None = None
 
 
-class Slot(BaseModel):
+class Slot(Shape):
     """One run that the study calls for: a configuration and a seed. `store.match` finds its attempt."""
 
     configuration: str
-    seed: int
+    seed: Whole
     key: str  # the hash of everything that decides its result
     evaluation: str | None = None  # the hash of its evaluation's settings
     reuses: str | None = None  # the id of an attempt with another goal or budget that stands in for it
     cut: Cut | None = None  # where to cut that attempt; None to use all of it
 
 
-class Tune(BaseModel):
+class Tune(Shape):
     """The options of the search that this study confirms."""
 
-    seconds: float  # its --time
+    seconds: Annotated[float, Field(ge=0, le=1e9)]  # its --time
     shortened: bool  # whether the search set the budget's seconds itself, to fit that time
 
 
-class Manifest(BaseModel):
+class Manifest(Shape):
     """Everything about a study except its results."""
 
     format: int = FORMAT
     name: str
     title: str
-    goal: dict[str, Any] | None = None
+    goal: Annotated[dict[str, Any], _like(_Goal)] | None = None
     budget: dict[str, float] = {}
-    require: dict[str, Any] | None = None
-    evaluation: dict[str, int] | None = None
+    require: Annotated[dict[str, Any], _like(_Require)] | None = None
+    evaluation: Annotated[dict[str, int], _like(_Evaluation)] | None = None
     baseline: str
     configurations: list[Configuration]
     runs: list[Slot] = []
@@ -82,8 +130,8 @@ class Manifest(BaseModel):
     imported: bool = False
     published_source: str = ""
     notes: list[str] = []
-    source: dict[str, Any] = {}  # the study, its trainer file and the options, for running it again
-    max_seeds: int | None = None  # under `seeds: auto`
+    source: Annotated[dict[str, Any], _like(_Source, may_be_empty=True)] = {}  # for running it again, unless imported
+    max_seeds: Annotated[int, Field(ge=1, le=10_000)] | None = None  # under `seeds: auto`
     tune: Tune | None = None  # of a study that confirms a search
 
     @property
@@ -92,10 +140,23 @@ class Manifest(BaseModel):
         return [one.name for one in self.configurations if one.factors.get("accelerate")]
 
 
+def _fault(manifest: Manifest) -> str | None:
+    """Says which key a stored manifest has lost, or where it contradicts itself."""
+    parts = [manifest, *manifest.configurations, *manifest.runs, *(slot.cut for slot in manifest.runs if slot.cut)]
+    present = {key for part in parts for key in part.model_fields_set}
+    absent = {key for part in parts for key in type(part).model_fields.keys() - part.model_fields_set}
+    if lost := absent.difference(*(keys for keys in ADDED_TOGETHER if not keys & present)):
+        return f"{min(lost)} is missing"
+    known = {configuration.name for configuration in manifest.configurations}
+    if unknown := {manifest.baseline, *(slot.configuration for slot in manifest.runs)} - known:
+        return f"it has no configuration {min(unknown)!r}"
+    if any(bool(slot.evaluation) != bool(manifest.evaluation) for slot in manifest.runs):
+        return "evaluation has a wrong value"
+    return None
+
+
 def _read(study: Path, name: str) -> Manifest:
-    path = transaction.path(study, name)
-    read(path, manifest_schema.StoredManifest, FIX)
-    return Manifest.model_validate(files.read_json(path) | {"name": study.name})
+    return read(transaction.path(study, name), Manifest, FIX, _fault).model_copy(update={"name": study.name})
 
 
 def read_manifest(study: Path) -> Manifest:

@@ -21,7 +21,6 @@ class Damaged(BadInput):
         self.place = str(path)
         self.path = path
         self.cause = cause
-        self.fix = fix
 
     def words(self, results: Path) -> str:
         """Describes the damage with a path relative to the results folder, so a report shows no private path."""
@@ -50,8 +49,6 @@ def _checker(kind: Any) -> TypeAdapter[Any]:
 
 def _first_problem(error: ValidationError) -> str:
     first = error.errors()[0]
-    if first["type"] == "value_error":
-        return str(first["ctx"]["error"])
     keys = first["loc"][1:] if first["loc"][:1] == (0,) else first["loc"]  # without the index in _checker's list
     key = ".".join(map(str, keys)) or "it"
     return f"{key} is missing" if first["type"] == "missing" else f"{key} has a wrong value"

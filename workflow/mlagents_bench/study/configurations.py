@@ -88,9 +88,8 @@ def scaling_levels(cores: list[Core]) -> list[dict[str, Any]]:
 
 def _from_cell(cell: dict[str, Any], key: str, document: Document) -> ConfigurationEntry:
     """Makes a configuration that is named after its levels, such as `envs=2, areas=9`."""
-    for repeated in repeated_settings(cell):  # the name would show a level that is not used
-        cause = f"{repeated.setting} is given twice, once with dots and once nested"
-        raise document.error((key, repeated.later_key), cause, "remove one of the two.")
+    for later_key, cause in repeated_settings(cell):  # the name would show a level that is not used
+        raise document.error((key, later_key), cause, "remove one of the two.")
     name = ", ".join(f"{factor}={level_text(level)}" for factor, level in cell.items())
     return ConfigurationEntry(name, checks.check(Factors, nest(cell), document, (key,)), (key,))
 

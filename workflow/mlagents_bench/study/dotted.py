@@ -1,7 +1,8 @@
 """Converts between nested settings and dotted keys, such as `trainer.hyperparameters.batch_size`."""
 
+import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 
 def nest(dotted: object) -> object:
@@ -50,28 +51,20 @@ def without_nulls(settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-class RepeatedSetting(NamedTuple):
-    """A setting that one mapping gives twice, once with dots and once nested."""
-
-    later_key: str  # the key that gives it the second time
-    setting: str  # its whole dotted path
-    old: object
-    new: object
-
-
-def repeated_settings(factors: dict[str, Any]) -> Iterator[RepeatedSetting]:
-    """Finds each setting that `nest` would overwrite."""
-
-    def overlaps(later_key: str, old: Any, new: Any, path: tuple[str, ...]) -> Iterator[RepeatedSetting]:
-        if isinstance(old, dict) and isinstance(new, dict):
-            for key in old:
-                if key in new:
-                    yield from overlaps(later_key, old[key], new[key], (*path, key))
-        else:
-            yield RepeatedSetting(later_key, ".".join(path), old, new)
-
+def repeated_settings(factors: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Finds each setting that `nest` would overwrite. Yields the key that does so, and a description."""
     earlier: dict[str, Any] = {}
     for key, value in factors.items():
         nested: Any = nest({key: value})
-        yield from overlaps(key, earlier, nested, ())
+        for description in _overwritten(earlier, nested, ()):
+            yield key, description
         earlier = merge(earlier, nested)
+
+
+def _overwritten(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in sorted(old.keys() & new.keys()):
+            yield from _overwritten(old[key], new[key], (*path, key))
+    else:
+        change = " replaces ".join(json.dumps(value, ensure_ascii=False) for value in (new, old))
+        yield f"{'.'.join(path)} is given twice, once with dots and once nested, so {change}"

@@ -7,6 +7,7 @@ mlagents-learn resolves these paths from the folder where it is run. It records 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -52,16 +53,14 @@ class NamedFiles:
         self._study = study
         self._working_folder = working_folder
         self._cwd = cwd
-        self._found: dict[tuple[str, str], tuple[str, Path]] = {}
+        self._find = cache(self._locate_and_hash)
         self.notices: list[str] = []
 
     def by_content(self, settings: dict[str, Any], paths: dict[str, Path]) -> dict[str, Any]:
         """Returns the settings with each path replaced by files/<hash>. Adds each name and its file to `paths`."""
 
         def content_name(key: str, given: str) -> str:
-            if (key, given) not in self._found:
-                self._found[key, given] = self._locate_and_hash(key, given)
-            name, path = self._found[key, given]
+            name, path = self._find(key, given)
             paths[name] = path
             return name
 

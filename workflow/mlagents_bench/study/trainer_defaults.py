@@ -8,7 +8,7 @@ from typing import Any
 from mlagents_bench.contract import Settings
 from mlagents_bench.study.dotted import merge, without_nulls
 
-NETWORK = {
+NETWORK: Settings = {
     "normalize": False,
     "hidden_units": 128,
     "num_layers": 2,
@@ -16,8 +16,7 @@ NETWORK = {
     "goal_conditioning_type": "hyper",
     "deterministic": False,
 }
-MEMORY = {"sequence_length": 64, "memory_size": 128}
-ON_POLICY = {
+ON_POLICY: Settings = {
     "batch_size": 1024,
     "buffer_size": 10240,
     "learning_rate": 3e-4,
@@ -27,34 +26,39 @@ ON_POLICY = {
     "lambd": 0.95,
     "num_epoch": 3,
 }
-SAC = {
+SAC: Settings = {
     "batch_size": 128,
     "buffer_size": 50_000,
     "learning_rate": 3e-4,
     "learning_rate_schedule": "constant",
     "buffer_init_steps": 0,
     "tau": 0.005,
-    "steps_per_update": 1.0,
+    "steps_per_update": 1,
     "save_replay_buffer": False,
     "init_entcoef": 1.0,
 }
 HYPERPARAMETERS: dict[str, Settings] = {"ppo": ON_POLICY | {"shared_critic": False}, "poca": ON_POLICY, "sac": SAC}
-SIGNAL = {"gamma": 0.99, "strength": 1.0}
-SIGNALS: dict[str, Settings] = {
-    "curiosity": {"learning_rate": 3e-4},
-    "rnd": {"learning_rate": 1e-4},
-    "gail": {"learning_rate": 3e-4, "use_actions": False, "use_vail": False},
+SIGNAL = {"gamma": 0.99, "strength": 1.0, "network_settings": {}}
+SECTIONS: dict[str, Settings] = {  # of a behavior, at any depth. Each applies only where that section is present.
+    "network_settings": NETWORK,
+    "memory": {"sequence_length": 64, "memory_size": 128},
+    "extrinsic": SIGNAL,
+    "curiosity": SIGNAL | {"learning_rate": 3e-4},
+    "rnd": SIGNAL | {"learning_rate": 1e-4},
+    "gail": SIGNAL | {"learning_rate": 3e-4, "use_actions": False, "use_vail": False},
+    "behavioral_cloning": {"steps": 0, "strength": 1.0, "samples_per_update": 0},
+    "self_play": {
+        "save_steps": 20_000,
+        "swap_steps": 2000,
+        "window": 10,
+        "play_against_latest_model_ratio": 0.5,
+        "initial_elo": 1200.0,
+    },
 }
-SELF_PLAY = {
-    "save_steps": 20_000,
-    "swap_steps": 2000,
-    "window": 10,
-    "play_against_latest_model_ratio": 0.5,
-    "initial_elo": 1200.0,
-}
-CLONING = {"steps": 0, "strength": 1.0, "samples_per_update": 0}
 BEHAVIOR = {
     "trainer_type": "ppo",
+    "network_settings": {},
+    "reward_signals": {"extrinsic": {}},
     "checkpoint_interval": 500_000,
     "keep_checkpoints": 5,
     "even_checkpoints": False,
@@ -100,18 +104,23 @@ def _filled(defaults: Settings, given: Any) -> Any:
 
 
 def _behavior(given: Settings) -> Settings:
-    behavior: Settings = BEHAVIOR | without_nulls(given)
+    behavior = _with_sections(BEHAVIOR | without_nulls(given))
     behavior["hyperparameters"] = _hyperparameters(str(behavior["trainer_type"]), behavior.get("hyperparameters", {}))
-    behavior["network_settings"] = _network(behavior.get("network_settings", {}))
-    signals = behavior.get("reward_signals", {"extrinsic": {}})
-    if isinstance(signals, dict):
-        behavior["reward_signals"] = {name: _signal(name, signal) for name, signal in signals.items()}
-    if isinstance(behavior.get("self_play"), dict):
-        self_play = behavior["self_play"] = SELF_PLAY | behavior["self_play"]
+    if isinstance(self_play := behavior.get("self_play"), dict):
         self_play.setdefault("team_change", 5 * self_play["save_steps"])
-    if "behavioral_cloning" in behavior:
-        behavior["behavioral_cloning"] = _filled(CLONING, behavior["behavioral_cloning"])
     return behavior
+
+
+def _with_sections(settings: Settings) -> Settings:
+    """Fills in the defaults of each section in `settings`, at any depth."""
+    complete = dict(settings)
+    for name, section in settings.items():
+        if isinstance(section, dict):
+            defaults = SECTIONS.get(name, {})
+            if "encoding_size" in section:  # a reward signal's older way to size its network
+                defaults = defaults | {"network_settings": {"hidden_units": section["encoding_size"]}}
+            complete[name] = _with_sections(defaults | section)
+    return complete
 
 
 def _hyperparameters(algorithm: str, given: Any) -> Any:
@@ -124,21 +133,6 @@ def _hyperparameters(algorithm: str, given: Any) -> Any:
         complete.setdefault("beta_schedule", complete["learning_rate_schedule"])
         complete.setdefault("epsilon_schedule", complete["learning_rate_schedule"])
     return complete
-
-
-def _network(given: Any) -> Any:
-    network = _filled(NETWORK, given)
-    if isinstance(network, dict) and "memory" in network:
-        network["memory"] = _filled(MEMORY, network["memory"])
-    return network
-
-
-def _signal(name: str, given: Any) -> Any:
-    if not isinstance(given, dict):
-        return given
-    from_encoding_size = {"hidden_units": given["encoding_size"]} if "encoding_size" in given else {}
-    network = _network(given.get("network_settings", from_encoding_size))
-    return SIGNAL | SIGNALS.get(name, {}) | given | {"network_settings": network}
 
 
 def _parameter(name: str, given: Any) -> Any:

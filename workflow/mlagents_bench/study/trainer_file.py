@@ -76,9 +76,10 @@ def read(path: Path, plugins: bool = False) -> ParsedTrainerFile:
 
 def curricula(settings: Settings) -> dict[str, list[str]]:
     """Returns the lesson names of each environment parameter that has a curriculum."""
+    parameters = settings.get("environment_parameters")
     return {
         parameter: [str(lesson.get("name")) for lesson in value["curriculum"] if isinstance(lesson, dict)]
-        for parameter, value in settings.get("environment_parameters", {}).items()
+        for parameter, value in (parameters.items() if isinstance(parameters, dict) else ())
         if isinstance(value, dict) and isinstance(value.get("curriculum"), list)
     }
 

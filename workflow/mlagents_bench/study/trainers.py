@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from mlagents_bench.contract import MLAGENTS, Settings
+from mlagents_bench.study import trainer_defaults
 from mlagents_bench.study.checks import FITS_INT64, Count, Integer, Number, Positive, Probability
 
-DEFAULT_BUFFER = 10_240  # ML-Agents' buffer_size for PPO and POCA
+DEFAULT_BUFFER: int = trainer_defaults.ON_POLICY["buffer_size"]
 LEAST_CYCLES = 3  # whole collect-and-update cycles that a throughput measurement must span, after the first update
 Feature = Literal["several players", "editor", "curriculum"]
 
@@ -92,9 +93,9 @@ def amount(behavior: Settings, key: str) -> float:
     given = (behavior.get(section) or {}).get(key)
     if isinstance(given, int | float) and given > 0:
         return given
-    if key == "batch_size":
-        return 1024 if is_on_policy(behavior) else 128
-    return {"num_epoch": 3, "steps_per_update": 1, "hidden_units": 128, "num_layers": 2}[key]
+    own = trainer_defaults.ON_POLICY if is_on_policy(behavior) else trainer_defaults.SAC
+    default: float = (trainer_defaults.NETWORK | trainer_defaults.ON_POLICY | trainer_defaults.SAC | own)[key]
+    return default
 
 
 def restrict(settings: Settings, supported: Settings) -> Settings:
