@@ -168,13 +168,13 @@ def test_a_scaling_study_answers_with_the_knee(tmp_path, monkeypatch):
     assert (headline.title, headline.gain) == ("Set envs to 8", "8.00×")
 
 
-@pytest.mark.parametrize(("seeds", "is_said"), [(3, True), (6, False)])
-def test_the_page_says_why_a_gain_has_no_interval(tmp_path, seeds, is_said):
+@pytest.mark.parametrize(("seeds", "has_interval"), [(3, False), (6, True)])
+def test_a_gain_has_an_interval_only_with_enough_seeds(tmp_path, seeds, has_interval):
     study = rollerball(tmp_path, configurations=TWO, seeds=seeds, goal={"reward": 0.5})
     store_runs(study, rates(a=100, b=300))
     analysed(tmp_path)
     section = Section(tmp_path / "results" / "study")
-    assert ("(" not in section.gains[1][3], section.has_gain_without_interval) == (is_said, is_said)
+    assert ("(" in section.gains[1][3]) == has_interval
 
 
 def test_a_higher_rate_does_not_lead_where_it_clearly_learns_more_slowly(tmp_path):

@@ -12,7 +12,7 @@ from linux_support import store_runs
 from mlagents_bench import analysis, store
 from mlagents_bench.analysis import comparison, quality
 from mlagents_bench.analysis.diagnosis import overview
-from mlagents_bench.analysis.diagnosis.findings import Change
+from mlagents_bench.analysis.diagnosis.findings import Change, LearningCode
 from mlagents_bench.report import caveats, finding_text, verdicts
 from mlagents_bench.report import comparison as comparison_text
 from mlagents_bench.report.text import StudyText
@@ -55,7 +55,7 @@ def test_every_code_has_its_words():
     assert caveat_codes | {"running", "interrupted"} == set(caveats.SENTENCES)
     assert set(get_args(get_type_hints(quality.PlayQuality)["code"])) == set(verdicts.PLAY_QUALITY)
     assert set(get_args(get_type_hints(comparison.ReachChange)["code"])) == set(comparison_text.REACH_CHANGES)
-    assert set(get_args(comparison.StepsChange)) == set(comparison_text.STEPS_CHANGES)
+    assert set(get_args(LearningCode)) == set(finding_text.LEARNING)
     assert set(Change) == set(finding_text.TITLES)
     assert set(overview.OUTCOMES) == set(finding_text.OUTCOMES)
 

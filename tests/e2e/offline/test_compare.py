@@ -3,7 +3,7 @@
 import pytest
 
 from linux_support import store_runs
-from mlagents_bench.analysis.comparison import RankingAgreement, compare_studies
+from mlagents_bench.analysis.comparison import compare_studies
 from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.report.tables import rebuild
 from support import HOST, TESTS, cli, portable_cli, rollerball
@@ -31,7 +31,7 @@ def test_another_host_with_the_same_steps_agrees_and_nothing_is_written(tmp_path
     output = portable_cli(tmp_path, "compare", ours, theirs)
     found = compared(ours, theirs)
     assert found.steps_changes == dict.fromkeys(THREE, "identical")
-    assert found.agreement == RankingAgreement(pairs=3, same_order=2, clear_on_neither=1)
+    assert found.agreement == {"same-order": [("b", "a"), ("b", "c")], "clear-on-neither": [("a", "c")]}
     assert list(found.platform_changes) == ["host"] and not found.speedups
     row = next(line for line in output.splitlines() if line.startswith("b "))
     assert "6.70 (6.20 to 7.20)" in row and "33.5 (31.0 to 36.0)" in row  # each side's own six runs
@@ -43,8 +43,8 @@ def test_before_and_after_a_change(tmp_path):
     after = side(tmp_path, "after", {"a": 9050, "b": 20_000, "c": 2000}, configurations=THREE | {"c": {"envs": 4}})
     output = cli(tmp_path, "compare", before / "study", after / "study")
     found = compared(before, after)
-    assert found.steps_changes == {"a": "no-clear-difference", "b": "more", "c": "fewer"}
-    assert (found.agreement.opposed, found.changed_settings) == ([("b", "c"), ("b", "a")], ["c"])
+    assert found.steps_changes == {"a": "no-clear-difference", "b": "slower", "c": "faster"}
+    assert (found.agreement["opposed"], found.changed_settings) == ([("b", "c"), ("b", "a")], ["c"])
     assert found.speedups["c"].value == pytest.approx(2.7, abs=0.01)
     assert "c in B over A: 2.70× " in output and "Opposed: b against c and b against a." in output
 

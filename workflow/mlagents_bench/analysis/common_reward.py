@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mlagents_bench.analysis.curve_shape import CurveShape
-from mlagents_bench.analysis.curves import Curves, filled_rows
+from mlagents_bench.analysis.curves import Curves, Row, filled_rows
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import crossing, schema
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
@@ -21,9 +21,7 @@ GOOD_PROGRESS = 2 / 3  # a good run came this share of the way from the median s
 
 class _RewardCurve(NamedTuple):
     index: Any  # of its row in the table of runs
-    run: str
-    configuration: str
-    behavior: str
+    row: Row
     points: Series
     shape: CurveShape
 
@@ -34,7 +32,7 @@ def times_to_common_reward(summary: Summary, runs: pd.DataFrame, curves: Curves)
     A run that missed the reward has the reward and no seconds. `summary` says which runs are ranked.
     """
     reward_curves = _reward_curves(summary, runs, curves)
-    if len({curve.configuration for curve in reward_curves}) < 2:
+    if len({curve.row["configuration"] for curve in reward_curves}) < 2:
         return pd.DataFrame()
     values = {}
     for group in _by_behavior(reward_curves):
@@ -64,8 +62,7 @@ def _reward_curves(summary: Summary, runs: pd.DataFrame, curves: Curves) -> list
         points = crossing.valid_points(curves.scalars(row).of(row["tag"]))
         points = points.where((points.step >= row.get("counts_from_step", 0)) & (points.seconds >= 0))
         if points.tag:
-            shape = curves.shape(row, row["tag"])
-            found.append(_RewardCurve(index, row["run"], row["configuration"], row.get("behavior", ""), points, shape))
+            found.append(_RewardCurve(index, row, points, curves.shape(row, row["tag"])))
     return found
 
 
@@ -73,8 +70,8 @@ def _by_behavior(curves: list[_RewardCurve]) -> list[list[_RewardCurve]]:
     """Groups by behavior, since each has rewards of its own scale. If the runs' behaviors differ, all are one group."""
     groups = defaultdict(list)
     for curve in curves:
-        groups[curve.behavior].append(curve)
-    run_count = len({curve.run for curve in curves})
+        groups[curve.row.get("behavior")].append(curve)
+    run_count = len({curve.row["run"] for curve in curves})
     return list(groups.values()) if all(len(group) == run_count for group in groups.values()) else [curves]
 
 
@@ -86,7 +83,7 @@ def _common_reward(curves: list[_RewardCurve]) -> tuple[float, float] | None:
     """
     by_configuration = defaultdict(list)
     for curve in curves:
-        by_configuration[curve.configuration].append(curve.shape)
+        by_configuration[curve.row["configuration"]].append(curve.shape)
     learners = []
     for shapes in by_configuration.values():
         risen = [shape for shape in shapes if shape.goal]

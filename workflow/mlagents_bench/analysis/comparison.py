@@ -1,7 +1,7 @@
 """Compares two sets of runs of one study, called A and B. Each is analysed by itself, so nothing is pooled."""
 
 import itertools
-import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -15,7 +15,7 @@ from mlagents_bench.analysis.summary import RATIO, Summary
 MAX_COMPARED = 60  # configurations
 SIGNIFICANCE = 0.05
 PLATFORM_COLUMNS = ("host", "runtime", "engine")  # seconds compare only where these agree
-StepsChange = Literal["identical", "too-few-seeds", "fewer", "more", "no-clear-difference"]
+Agreement = Literal["same-order", "opposed", "clear-on-one-side", "clear-on-neither"]
 
 
 class Reach(NamedTuple):
@@ -35,17 +35,6 @@ class ReachChange(NamedTuple):
 
 
 @dataclass
-class RankingAgreement:
-    """How A and B order each pair of configurations."""
-
-    pairs: int = 0
-    same_order: int = 0
-    clear_on_one_side: int = 0
-    clear_on_neither: int = 0
-    opposed: list[tuple[str, str]] = field(default_factory=list)
-
-
-@dataclass
 class StudyComparison:
     """What differs between A and B. The dictionaries of changes are by configuration."""
 
@@ -54,9 +43,9 @@ class StudyComparison:
     platform_changes: dict[str, tuple[list[str], list[str]]]  # each of PLATFORM_COLUMNS that differs: A's and B's
     changed_settings: list[str]  # the configurations whose factors or trainer file differ
     reach_changes: dict[str, ReachChange] = field(default_factory=dict)
-    steps_changes: dict[str, StepsChange] = field(default_factory=dict)  # in B's steps to the goal
+    steps_changes: dict[str, str] = field(default_factory=dict)  # in steps to the goal: `identical`, or B's `code`
     speedups: dict[str, Estimate] = field(default_factory=dict)  # of B over A. Empty if the platform differs.
-    agreement: RankingAgreement = field(default_factory=RankingAgreement)
+    agreement: dict[Agreement, list[tuple[str, str]]] = field(default_factory=lambda: defaultdict(list))  # of pairs
 
 
 def compare_studies(a: Summary, b: Summary) -> StudyComparison:
@@ -72,7 +61,8 @@ def compare_studies(a: Summary, b: Summary) -> StudyComparison:
     )
     if not result.same_question:
         return result
-    result.agreement = _ranking_agreement(a, b, common)
+    for pair in itertools.combinations(common, 2):
+        result.agreement[_agreement(a.verdict(*pair), b.verdict(*pair))].append(pair)
     for name in a.arms:
         if a.manifest.goal and name in b.arms and (change := _reach_change(a, b, name)):
             result.reach_changes[name] = change
@@ -95,19 +85,11 @@ def _values(summary: Summary, column: str) -> list[str]:
     return sorted(summary.counted[column].dropna().unique())
 
 
-def _ranking_agreement(a: Summary, b: Summary, names: list[str]) -> RankingAgreement:
-    agreement = RankingAgreement(pairs=math.comb(len(names), 2))
-    for pair in itertools.combinations(names, 2):
-        verdicts = {a.verdict(*pair), b.verdict(*pair)}
-        if verdicts == {"unclear"}:
-            agreement.clear_on_neither += 1
-        elif "unclear" in verdicts:
-            agreement.clear_on_one_side += 1
-        elif len(verdicts) == 1:
-            agreement.same_order += 1
-        else:
-            agreement.opposed.append(pair)
-    return agreement
+def _agreement(in_a: str, in_b: str) -> Agreement:
+    """Compares the two sides' verdicts on one pair of configurations."""
+    if "unclear" in (in_a, in_b):
+        return "clear-on-neither" if in_a == in_b else "clear-on-one-side"
+    return "same-order" if in_a == in_b else "opposed"
 
 
 def _reach(summary: Summary, name: str) -> Reach:
@@ -139,14 +121,9 @@ def _ended_too_early(missing: Arm, reaching: Arm) -> bool:
     return bool((steps.spent[~steps.reached] < reaching.known("steps_to_goal").max(initial=0)).any())
 
 
-def _steps_change(a: Arm, b: Arm) -> StepsChange:
+def _steps_change(a: Arm, b: Arm) -> str:
     in_a, in_b = ({run["seed"]: run["steps_to_goal"] for run in arm.runs if run["seed"] is not None} for arm in (a, b))
     seeds = in_a.keys() & in_b.keys()
     if any(in_a[seed] for seed in seeds) and all(in_a[seed] == in_b[seed] for seed in seeds):
         return "identical"
-    ratio = arms.goal_ratio(b, a, "steps")
-    if math.isnan(ratio.low):
-        return "too-few-seeds"
-    if ratio.verdict == "unclear":
-        return "no-clear-difference"
-    return "fewer" if ratio.verdict == "faster" else "more"
+    return arms.goal_ratio(b, a, "steps").code

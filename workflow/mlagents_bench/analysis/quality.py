@@ -47,8 +47,7 @@ def compare_play(summary: Summary) -> PlayQuality:
     leader = next(iter(summary.order), "")
     baseline = summary.manifest.baseline
     if leader not in evaluated:
-        trainers = [one.trainer for one in summary.manifest.configurations if one.name == leader]
-        if summary.manifest.evaluation and any(map(uses_self_play, trainers)):
+        if summary.manifest.evaluation and leader and uses_self_play(summary.configurations[leader].trainer):
             return PlayQuality("self-play", leader)
         return PlayQuality("not-evaluated", leader)
     if baseline == leader or baseline not in evaluated:

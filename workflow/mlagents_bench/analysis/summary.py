@@ -32,6 +32,7 @@ class Summary:
     """A study's runs grouped by configuration, with their estimates. `StudyAnalysis` makes it.
 
     Attributes:
+        configurations: The manifest's configurations, by name.
         runs: One row for each run, whatever its outcome.
         counted: The finished runs that the estimates are made from.
         failed: The runs that crashed.
@@ -43,6 +44,7 @@ class Summary:
 
     def __init__(self, manifest: store.Manifest, rows: pd.DataFrame) -> None:
         self.manifest = manifest
+        self.configurations = {one.name: one for one in manifest.configurations}
         self.runs = arms.one_row_per_run(rows, (manifest.goal or {}).get("behavior"))
         self.failed = self.runs[self.runs["outcome"].isin(["failed"])]
 
@@ -63,10 +65,11 @@ class Summary:
         for run in self.counted.to_dict("records"):
             grouped[run["configuration"]].append(run)
         is_sequential = manifest.max_seeds is not None
-        self.arms = {one.name: Arm(grouped[one.name], is_sequential) for one in manifest.configurations}
+        self.arms = {name: Arm(grouped[name], is_sequential) for name in self.configurations}
 
-        self._behavior_rows = rows[rows["run"].isin(self.counted["run"])]
-        self.common_rewards = sorted(self._behavior_rows["common_reward"].dropna().unique())  # one for each behavior
+        by_behavior = rows[rows["run"].isin(self.counted["run"])]
+        self.common_rewards = sorted(by_behavior["common_reward"].dropna().unique())  # one for each behavior
+        self._hours = {} if manifest.goal else self._hours_to_max_steps(by_behavior)
         self.rows = self._rows()
 
     @property
@@ -152,6 +155,11 @@ class Summary:
         """The ranking by the metric that the study is judged by."""
         return self.ranked_by_reward if self.metric == "common-reward" else self.ranked
 
+    @property
+    def listed(self) -> list[str]:
+        """All configurations: those of `order`, then any others that are ranked, and then the rest."""
+        return list(dict.fromkeys([*self.order, *self.ranked, *self.rows]))
+
     @cached_property
     def leaders(self) -> list[str]:
         """The first of `ranked`, and each configuration that it does not clearly beat."""
@@ -179,8 +187,7 @@ class Summary:
         # An imported run whose files say nothing of the goal is neither a miss nor a failure.
         without_outcome = set(self.runs.loc[self.runs["outcome"].isna(), "configuration"])
         rows = {}
-        for configuration in self.manifest.configurations:
-            name = configuration.name
+        for name, configuration in self.configurations.items():
             runs = self.arms[name].runs
             row: dict[str, Any] = {"study": self.manifest.name, "configuration": name, "engine": configuration.engine}
             row |= {"runs": len(runs), "failed": failed.get(name, 0), "not_ranked": flagged.get(name, 0)}
@@ -191,12 +198,12 @@ class Summary:
             elif not runs and not row["failed"]:
                 row |= {"verdict": "not run", "reason_code": "cannot-run" if configuration.not_run else "not-trained"}
             else:
-                row |= self._medians(configuration) | self._against_baseline(name)
+                row |= self._medians(name) | self._against_baseline(name)
             rows[name] = row
         return rows
 
-    def _medians(self, configuration: store.Configuration) -> dict[str, float]:
-        arm = self.arms[configuration.name]
+    def _medians(self, name: str) -> dict[str, float]:
+        arm = self.arms[name]
         row: dict[str, float] = {}
         for column in ("steps_per_second", "eval_return", "seconds_to_common_reward"):
             row |= _columns(column, stats.median(arm.known(column)))
@@ -206,28 +213,20 @@ class Summary:
             for unit in ("seconds", "steps"):
                 row |= _columns(f"median_{unit}", stats.median(arm.to_goal(unit).to_goal))
             return row
-        row["hours_to_max_steps"] = self._hours_to_max_steps(configuration)
+        row["hours_to_max_steps"] = self._hours.get(name, math.nan)
         if len(self.common_rewards) == 1 and len(arm.known("common_reward")):
             row["common_reward"] = self.common_rewards[0]
         return row
 
-    @cached_property
-    def _behavior_rates(self) -> dict[str, dict[str, float]]:
-        """The median steps per second of each behavior, by configuration."""
-        medians = self._behavior_rows.groupby(["configuration", "behavior"], as_index=False)[["steps_per_second"]]
-        rates: dict[str, dict[str, float]] = defaultdict(dict)
-        for name, behavior, rate in medians.median().itertuples(index=False):
-            rates[name][behavior] = rate
-        return rates
-
-    def _hours_to_max_steps(self, configuration: store.Configuration) -> float:
-        """Projects the length of a whole run. Training goes on until the last behavior has reached its max_steps."""
-        hours = []
-        for behavior, rate in self._behavior_rates[configuration.name].items():
-            for settings in behaviors(configuration.trainer, behavior):
-                if rate > 0 and isinstance(settings.get("max_steps"), int | float):
-                    hours.append(settings["max_steps"] / rate / 3600)
-        return float(max(hours, default=math.nan))
+    def _hours_to_max_steps(self, by_behavior: pd.DataFrame) -> dict[str, float]:
+        """Projects each configuration's whole run. Training goes on until the last behavior has its max_steps."""
+        rates = by_behavior.groupby(["configuration", "behavior"], as_index=False)[["steps_per_second"]].median()
+        hours: dict[str, float] = {}
+        for name, behavior, rate in rates[rates["steps_per_second"] > 0].itertuples(index=False):
+            for settings in behaviors(self.configurations[name].trainer, behavior):
+                if isinstance(settings.get("max_steps"), int | float):
+                    hours[name] = max(hours.get(name, 0), settings["max_steps"] / rate / 3600)
+        return hours
 
     def _against_baseline(self, name: str) -> dict[str, Any]:
         baseline_name = self.manifest.baseline

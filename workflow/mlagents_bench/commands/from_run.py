@@ -7,8 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from mlagents_bench import importing
-from mlagents_bench.analysis.diagnosis import findings
-from mlagents_bench.analysis.diagnosis.findings import RunDiagnosis
+from mlagents_bench.analysis.diagnosis.findings import RunDiagnosis, codes
 from mlagents_bench.analysis.diagnosis.speed_rules import DEFAULT_TIME_SCALE
 from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.commands import own_study
@@ -113,7 +112,7 @@ def _diagnose(run: Path) -> RunDiagnosis | None:
 
 
 def _learning_note(diagnosis: RunDiagnosis) -> str:
-    said = [one for one in diagnosis.learning if not isinstance(one, findings.Plateau)]
+    said = [one for one in diagnosis.learning if one.code != "plateau"]
     return f"{finding_text.IS_IT_LEARNING} {finding_text.on_learning(said)}"
 
 
@@ -143,10 +142,8 @@ def _without_seeds(settings: Any) -> Any:
 
 def _goal_section(diagnosis: RunDiagnosis, settings: dict[str, Any]) -> DraftedGoal | None:
     """Takes the goal from the behavior with the most steps among those that learnt, if a study can repeat that."""
-    is_unfinished = any(isinstance(one, findings.EarlyLesson) for one in diagnosis.learning)
-    risen = [one for one in diagnosis.learning if isinstance(one, findings.Learnt | findings.Collapsed)]
-    best = risen[0] if risen else None
-    if is_unfinished or not best or best.goal is None or not best.step:
+    best = next((one for one in diagnosis.learning if one.code in ("learnt", "collapsed")), None)
+    if "early-lesson" in codes(diagnosis.learning) or not best or not best.step:
         return None
     goal: dict[str, Any] = {"reward": best.goal}
     if best.tag != REWARD_TAG:
@@ -156,7 +153,7 @@ def _goal_section(diagnosis: RunDiagnosis, settings: dict[str, Any]) -> DraftedG
         goal["behavior"] = best.behavior
     listed = ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in goal.items())
     level = "level that the run ended at"
-    if isinstance(best, findings.Collapsed):
+    if best.code == "collapsed":
         level = f"run's peak, from which it later fell to {best.level:.3g}"
     seconds = best.seconds
     if seconds is None and (rate := diagnosis.row.get("steps_per_second")):

@@ -40,7 +40,7 @@ def publish(
     url = git_branch.remote_url(remote, branch) if remote else ""
     with tempfile.TemporaryDirectory() as scratch:
         built = Path(scratch, "site")
-        notices, unreadable = site.build(results, built, list(authors), site.PrivateParts(with_arguments, with_footage))
+        notices, unreadable = site.build(results, built, list(authors), with_arguments, with_footage)
         if to:
             site.install(built, to, unreadable)
             done = f"Site: {to / store.REPORT.name}"

@@ -3,7 +3,6 @@
 import shlex
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -38,16 +37,8 @@ The specs hold their hashes. Where a study says `withheld-1`, an argument was no
 """
 
 
-@dataclass(frozen=True)
-class PrivateParts:
-    """What is published only when the user asks."""
-
-    arguments: bool = False
-    footage: bool = False
-
-
 def build(
-    results: Path, site: Path, authors: list[str], included: PrivateParts
+    results: Path, site: Path, authors: list[str], with_arguments: bool, with_footage: bool
 ) -> tuple[list[str], dict[str, store.Damaged]]:
     """Writes the site into an empty folder. Returns the notices to print, and the studies that could not be read."""
     tabled = [s for s in store.studies(results) if tables.has_any_table(s)]
@@ -62,7 +53,7 @@ def build(
             if not rebuilt.lost:
                 notices += rebuilt.lines
             with stored.damage_guard(study):
-                public = _copy_study(study, site, included)
+                public = _copy_study(study, site, with_arguments)
         except store.Damaged as damage:
             shutil.rmtree(site / study.name, ignore_errors=True)
             unreadable[study.name] = damage
@@ -73,7 +64,7 @@ def build(
             notices.append(f"{study.name}: its arguments are withheld. To publish them, add --with-arguments.")
         filmed = animation.read_animation(study)
         if filmed and not filmed.reason:  # a reason may quote an error
-            if included.footage or public.shows_only_public_scenes:
+            if with_footage or public.shows_only_public_scenes:
                 _copy_animation(study, site / study.name, filmed)
             else:
                 notices.append(f"{study.name}: its animation is withheld. To publish it, add --with-footage.")
@@ -103,10 +94,10 @@ def _copy_pins(configurations: list[store.Configuration], folder: Path) -> None:
         shutil.copyfile(path, folder / path.name)
 
 
-def _copy_study(study: Path, site: Path, included: PrivateParts) -> PublicStudy:
+def _copy_study(study: Path, site: Path, with_arguments: bool) -> PublicStudy:
     original = store.read_manifest(study)
     target = site / study.name
-    public = PublicStudy(study, original, included.arguments)
+    public = PublicStudy(study, original, with_arguments)
     runs = public.runs(stored.read_collected_runs(study))
     scalars = public.scalars(stored.read_scalars(study))
     tables.replace(target, Tables(public.manifest, runs, scalars))

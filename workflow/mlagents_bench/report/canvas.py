@@ -14,10 +14,12 @@ from importlib.metadata import distribution
 import matplotlib as mpl
 import seaborn as sns
 from matplotlib import font_manager, ticker
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 WIDTH = 5.8  # inches: narrow enough to be read on a phone
+NAME_COLUMNS = 22  # a configuration's name is wrapped at this width
 INK, MUTED = "#222222", "#6b6b6b"
 # From Okabe and Ito's and Tol's palettes for the colour-blind: those that stand out from white by 3 to 1 or more.
 PALETTE = list(sns.color_palette(["#0072b2", "#d55e00", "#009e73", "#aa4499", "#332288", "#997700", "#cc6677"]))
@@ -94,6 +96,28 @@ def wrap(text: str, columns: int, lines: int = 3) -> str:
     if len(wrapped) > lines:  # names that are made from factors differ at their ends
         wrapped = [wrapped[0] + "…", *wrapped[1 - lines :]]
     return "\n".join(wrapped)
+
+
+def name_rows(axes: Axes, names: list[str], unit: str) -> None:
+    """Puts `names` down the y axis, a row for each, and `unit` on the x axis."""
+    axes.set_yticks(range(len(names)), [wrap(name, NAME_COLUMNS) for name in names])
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=unit, ylabel="")
+    axes.grid(False, axis="y")
+
+
+def panel_grid(figure: Figure | SubFigure, titles: list[str], columns: int, unit: str, shared: bool) -> list[Axes]:
+    """Returns a panel for each title. `unit` goes under each column, and `shared` gives all the same scales."""
+    rows = math.ceil(len(titles) / columns)
+    panels = list(figure.subplots(rows, columns, sharex=shared, sharey=shared, squeeze=False).flat)
+    for title, axes in zip(titles, panels, strict=False):
+        axes.set_title(wrap(title, 62 // columns), fontsize=9)
+        axes.xaxis.set(major_locator=ticker.MaxNLocator(3), major_formatter=ThousandsFormatter())
+    for axes in panels[len(titles) - columns : len(titles)]:
+        axes.set_xlabel(unit)
+        axes.tick_params(labelbottom=True)
+    for unused in panels[len(titles) :]:
+        unused.set_visible(False)
+    return panels[: len(titles)]
 
 
 def picture(

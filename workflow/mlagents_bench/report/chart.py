@@ -17,9 +17,7 @@ POINTS = 4000  # in all, though a run keeps from 20 to 300
 def curves_json(data: FigureData) -> str | None:
     """Returns the thinned curve of each run as JSON, or None if there is no curve."""
     curve = data.curve[np.isfinite(data.curve["value"])]
-    having = set(curve["configuration"])
-    names = [name for name in dict.fromkeys([*data.best(MAX_CONFIGURATIONS), *data.order]) if name in having]
-    names = names[:MAX_CONFIGURATIONS]
+    names = data.with_curves(curve, MAX_CONFIGURATIONS)
     if not names:
         return None
     ranked = data.only([name for name in data.order if name in data.summary.ranked and name in names])

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from mlagents_bench.analysis.comparison import MAX_COMPARED, SIGNIFICANCE, RankingAgreement, StudyComparison
+from mlagents_bench.analysis.comparison import MAX_COMPARED, SIGNIFICANCE, StudyComparison
 from mlagents_bench.analysis.summary import MEDIAN_COLUMN, Summary
 from mlagents_bench.report import caveats, verdicts
 from mlagents_bench.report.ranking import CODE_WORDS, Table, cell
@@ -18,8 +18,8 @@ REACH_CHANGES = {
 STEPS_CHANGES = {
     "identical": "are identical for every shared seed",
     "too-few-seeds": "have too few seeds to compare",
-    "fewer": "are clearly fewer in B",
-    "more": "are clearly more in B",
+    "faster": "are clearly fewer in B",
+    "slower": "are clearly more in B",
     "no-clear-difference": "show no clear difference",
 }
 
@@ -45,8 +45,8 @@ def comparison_lines(a: Summary, b: Summary, comparison: StudyComparison) -> Ite
     elif not (comparison.common or comparison.reach_changes):
         yield "No configuration has runs on both sides."
     yield from _goal_changes(comparison)
-    if comparison.agreement.pairs:
-        yield from _agreement(comparison.agreement)
+    if len(comparison.common) > 1:
+        yield from _agreement(comparison)
         yield f"The fastest in A: {listing(a.leaders, last='or')}. The fastest in B: {listing(b.leaders, last='or')}."
     for name, speedup in comparison.speedups.items():
         yield f"{name} in B over A: {estimate(*speedup, '×')}, {CODE_WORDS[speedup.code]}."
@@ -82,17 +82,18 @@ def _goal_changes(comparison: StudyComparison) -> Iterator[str]:
         yield f"Steps to the goal {STEPS_CHANGES[code]}: {listing(names, MAX_COMPARED)}."
 
 
-def _agreement(agreement: RankingAgreement) -> Iterator[str]:
-    if agreement.opposed:
+def _agreement(comparison: StudyComparison) -> Iterator[str]:
+    pairs = comparison.agreement
+    if pairs["opposed"]:
         verdict = "disagree"
-    elif agreement.same_order:
+    elif pairs["same-order"]:
         verdict = "agree wherever both are clear"
     else:
         verdict = "are too unclear to compare"
     yield (
-        f"The rankings {verdict}. Of {count(agreement.pairs, 'pair')} of configurations, "
-        f"{agreement.same_order} clearly in the same order, {len(agreement.opposed)} clearly opposed, "
-        f"{agreement.clear_on_one_side} clear on one side only, and {agreement.clear_on_neither} on neither."
+        f"The rankings {verdict}. Of {count(sum(map(len, pairs.values())), 'pair')} of configurations, "
+        f"{len(pairs['same-order'])} clearly in the same order, {len(pairs['opposed'])} clearly opposed, "
+        f"{len(pairs['clear-on-one-side'])} clear on one side only, and {len(pairs['clear-on-neither'])} on neither."
     )
-    if agreement.opposed:
-        yield f"Opposed: {listing([' against '.join(pair) for pair in agreement.opposed])}."
+    if pairs["opposed"]:
+        yield f"Opposed: {listing([' against '.join(pair) for pair in pairs['opposed']])}."

@@ -7,18 +7,16 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from mlagents_bench.analysis.diagnosis import overview
 from mlagents_bench.analysis.diagnosis.findings import RunDiagnosis
 from mlagents_bench.analysis.study import Conclusions, StudyAnalysis
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema
 from mlagents_bench.contract import ELO_TAG, REWARD_TAG
-from mlagents_bench.report.canvas import BASELINE, PALETTE, wrap
+from mlagents_bench.report.canvas import BASELINE, NAME_COLUMNS, PALETTE, wrap
 from mlagents_bench.store.search import Account
 from mlagents_bench.wording import listing, tag_words
 
 MAX_ROWS = 20  # configurations in one figure
-NAME_COLUMNS = 22  # a configuration's name is wrapped at this width
 
 
 def thinned(points: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -66,6 +64,11 @@ class FigureData:
         baseline = self.summary.manifest.baseline
         return [*self.order[: most - 1], baseline] if baseline in self.order[most:] else self.order[:most]
 
+    def with_curves(self, curve: pd.DataFrame, most: int) -> list[str]:
+        """Returns up to `most` configurations that have points in `curve`, starting with those of `best`."""
+        having = set(curve["configuration"])
+        return [name for name in dict.fromkeys([*self.best(most), *self.summary.listed]) if name in having][:most]
+
     def label(self, name: str) -> str:
         """Returns a configuration's name as a figure shows it."""
         return f"{name} (not ranked)" if name in self.summary.not_ranked else name
@@ -78,15 +81,6 @@ class FigureData:
             return tag_words(tags[0])
         return "reward or ELO" if ELO_TAG in tags else "reward"
 
-    @property
-    def time_shares(self) -> dict[str, list[float]]:
-        """The shares of `overview.SHARES` in each configuration's median run, where that run has timers."""
-        shares = {}
-        for name, runs in overview.by_configuration(self.diagnoses).items():
-            if use := overview.median_run(runs).time_use:
-                shares[name] = [getattr(use, share) for share in overview.SHARES]
-        return shares
-
     @cached_property
     def names(self) -> list[str]:
         """The configurations that fit into a figure with a row for each."""
@@ -95,9 +89,8 @@ class FigureData:
     @cached_property
     def colours(self) -> dict[str, tuple[float, float, float]]:
         """Each configuration's colour in every figure. They go by rank, so that the leaders differ most."""
-        summary = self.summary
-        names = dict.fromkeys([*summary.order, *summary.ranked, *summary.rows])
-        others = [name for name in names if name != summary.manifest.baseline or len(names) == 1]
+        names = self.summary.listed
+        others = [name for name in names if name != self.summary.manifest.baseline or len(names) == 1]
         return dict.fromkeys(names, BASELINE) | dict(zip(others, cycle(PALETTE)))
 
     @cached_property

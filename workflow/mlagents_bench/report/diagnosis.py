@@ -1,16 +1,16 @@
 """Lays a diagnosis out for a reader: three questions for each configuration, and one overview for a folder of runs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mlagents_bench import store
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.analysis.diagnosis import findings, learning, overview
-from mlagents_bench.analysis.diagnosis.findings import Change, RunDiagnosis
+from mlagents_bench.analysis.diagnosis.findings import Change, RunDiagnosis, codes
 from mlagents_bench.analysis.diagnosis.overview import RunAdvice
+from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.contract import behaviors
-from mlagents_bench.report import finding_text
+from mlagents_bench.report import finding_text, trainer_files
 from mlagents_bench.report.train_command import BUILD, TrainCommand, train_command
-from mlagents_bench.report.trainer_files import TrainerVariant
 from mlagents_bench.wording import Command, ResultsPath, count, duration, listing
 
 MAX_ADVICE = 4
@@ -45,17 +45,17 @@ def _answers(on_learning: list[str], on_time: list[str], advice: list[Paragraph]
 class DiagnosisWriter:
     """Words the diagnoses of one study. `variants` gathers the changed trainer files that their commands name."""
 
-    def __init__(self, manifest: store.Manifest) -> None:
-        self._manifest = manifest
-        self._configurations = {one.name: one for one in manifest.configurations}
-        self.variants: dict[str, TrainerVariant] = {}
+    def __init__(self, summary: Summary) -> None:
+        self._manifest = summary.manifest
+        self._configurations = summary.configurations
+        self.variants: dict[str, dict[str, Any]] = {}
 
     def configuration(self, runs: list[RunDiagnosis], with_advice: bool) -> DiagnosisText:
         """Words the diagnosis of the run that stands for a configuration's `runs`."""
         run = overview.median_run(runs)
         imported = self._manifest.imported
         on_learning = finding_text.on_learning(run.learning)
-        if not imported and all(isinstance(one, findings.TooShort) for one in run.learning):
+        if not imported and codes(run.learning) == {"too-short"}:
             on_learning = ""  # a study of rates keeps its runs short on purpose
         covers_all = not imported or learning.timers_cover_whole_run(run.row)
         on_time = [finding_text.on_time(one, covers_all) for one in run.timing]
@@ -72,12 +72,10 @@ class DiagnosisWriter:
 
     def folder(self, runs: list[RunDiagnosis]) -> DiagnosisText:
         """Words the overview of many imported runs, which gives each piece of advice once."""
-        by_outcome = overview.runs_by_outcome(runs)
-        on_learning = [
-            f"{count(len(by_outcome[kind]), 'run')} {words}: {listing(by_outcome[kind], MAX_NAMED_RUNS)}."
-            for kind, words in finding_text.OUTCOMES.items()
-            if kind in by_outcome
-        ]
+        on_learning = []
+        for code, words in finding_text.OUTCOMES.items():
+            if names := [run.run for run in runs if overview.outcome(run) == code]:
+                on_learning.append(f"{count(len(names), 'run')} {words}: {listing(names, MAX_NAMED_RUNS)}.")
         groups = overview.shared_advice(runs)[:MAX_ADVICE]
         examples = [overview.best_example(group) for group in groups]
         paragraphs = self._numbered(examples, [f"for {len(group)} of {len(runs)} runs" for group in groups])
@@ -117,9 +115,9 @@ class DiagnosisWriter:
             return TrainCommand([], [])
 
         file = store.trainer_file(configuration.name)
-        if advice.edits_trainer_file and advice.setting and advice.advised is not None:
+        if advice.edits_trainer_file:
             file = store.trainer_file(configuration.name, variant=advice.code)
-            self.variants[file] = TrainerVariant(configuration.name, advice.setting, advice.now, advice.advised)
+            self.variants[file] = trainer_files.with_advice(configuration.trainer, advice)
         factors = dict(advice.factors)
         for one in run.advice:
             if one.code == Change.TIME_SCALE and one.code in earlier:

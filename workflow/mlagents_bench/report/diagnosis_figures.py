@@ -5,12 +5,12 @@ import re
 
 import numpy as np
 import pandas as pd
-from matplotlib import ticker
 from matplotlib.figure import Figure
 
+from mlagents_bench.analysis.diagnosis import overview
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
-from mlagents_bench.report.canvas import PALETTE, Picture, ThousandsFormatter, picture, wrap
-from mlagents_bench.report.data import NAME_COLUMNS, FigureData, thinned
+from mlagents_bench.report.canvas import PALETTE, Picture, name_rows, panel_grid, picture, wrap
+from mlagents_bench.report.data import FigureData, thinned
 from mlagents_bench.wording import listing
 
 PARTS = {"the game": "#30475e", "choosing actions": "#d55e00", "updating": "#8fb4d4", "preparing experience": "#d5dde5"}
@@ -39,21 +39,21 @@ MAX_POINTS = 200
 
 def time_split(data: FigureData) -> Picture | None:
     """Draws how each configuration's training time splits among the game and the trainer's parts."""
-    shares = data.time_shares
-    shown = data.only([name for name in data.order if name in shares])
+    by_name = overview.by_configuration(data.diagnoses)
+    uses = {name: overview.median_run(runs).time_use for name, runs in by_name.items()}
+    shown = data.only([name for name in data.order if uses.get(name)])
     if not shown.order:
         return None
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         left = np.zeros(len(shown.names))
-        columns = 100 * np.array([shares[name] for name in shown.names]).T
-        for (label, shade), widths in zip(PARTS.items(), columns, strict=True):
+        for (label, shade), share in zip(PARTS.items(), overview.SHARES, strict=True):
+            widths = [100 * getattr(uses[name], share) for name in shown.names]
             axes.barh(range(len(widths)), widths, 0.7, left, color=shade, label=label)
             left += widths
-        axes.set_yticks(range(len(left)), [wrap(shown.label(name), NAME_COLUMNS) for name in shown.names])
-        axes.set(xlim=(0, 100), ylim=(len(left) - 0.5, -0.5), xlabel="share of the trainer's time (%)")
-        axes.grid(False, axis="y")
+        name_rows(axes, [shown.label(name) for name in shown.names], "share of the trainer's time (%)")
+        axes.set_xlim(0, 100)
         axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
 
     caption = (
@@ -81,29 +81,25 @@ def signals(data: FigureData) -> Picture | None:
         return None
     columns = min(2, len(names))
     rows = math.ceil(len(names) / columns)
-    by_line = _lines(scalars)
+    has_several = scalars["behavior"].nunique() > 1
+    by_line = scalars.groupby(["run", "behavior"])
 
     def draw(figure: Figure) -> None:
         legend_height = 0.2 * math.ceil(len(by_line) / 2)
         above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[legend_height, rows])[:, 0]
-        panels = below.subplots(rows, columns, squeeze=False).ravel()
+        panels = panel_grid(below, names, columns, "steps", shared=False)
         lines = {}
-        for index, (label, of_line) in enumerate(by_line):
-            for name, axes in zip(names, panels, strict=False):
+        for index, ((run, behavior), of_line) in enumerate(by_line):
+            label = f"{run}, {behavior}" if has_several else str(run)
+            for name, axes in zip(names, panels, strict=True):
                 points = of_line[of_line["signal"] == name]
                 if len(points):
                     points = thinned(points, MAX_POINTS)
                     pen = {"color": PALETTE[index % len(PALETTE)], "marker": "." if len(points) < 5 else ""}
                     (lines[label],) = axes.plot(points["step"], points["value"], linewidth=1, **pen)
-        for index, (name, axes) in enumerate(zip(names, panels, strict=False)):
-            axes.set_title(name, fontsize=9)
-            axes.set(
-                xlim=(0, 1.02 * scalars["step"].max() + 1), xlabel="steps" if index + columns >= len(names) else ""
-            )
-            axes.xaxis.set(major_locator=ticker.MaxNLocator(3), major_formatter=ThousandsFormatter())
+        for axes in panels:
+            axes.set_xlim(0, 1.02 * scalars["step"].max() + 1)
             axes.ticklabel_format(axis="y", useOffset=False)
-        for unused in panels[len(names) :]:
-            unused.set_visible(False)
         legend = above.legend(lines.values(), [" "] * len(lines), loc="center left", ncols=2, frameon=False)
         for text, label in zip(legend.get_texts(), lines, strict=True):  # as a label, a name like _old would be hidden
             text.set_text(wrap(label, 30))
@@ -113,11 +109,3 @@ def signals(data: FigureData) -> Picture | None:
     if len(to_fix) > MAX_RUNS:
         caption += f" It shows the {MAX_RUNS} longest, and leaves out {len(to_fix) - MAX_RUNS:,}."
     return picture("signals", "What to look at next", caption, data.labels(len(data.order)), 1.5 + 1.5 * rows, draw)
-
-
-def _lines(scalars: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
-    has_several = scalars["behavior"].nunique() > 1
-    return [
-        (f"{run}, {behavior}" if has_several else str(run), points)
-        for (run, behavior), points in scalars.groupby(["run", "behavior"])
-    ]

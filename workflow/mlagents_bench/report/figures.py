@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mlagents_bench.analysis import scaling, stats
 from mlagents_bench.analysis.summary import MEDIAN_COLUMN, Metric
-from mlagents_bench.report import diagnosis_figures, gains, search, verdicts
+from mlagents_bench.report import canvas, diagnosis_figures, gains, search, verdicts
 from mlagents_bench.report.actions import actions
 from mlagents_bench.report.canvas import INK, MUTED, Picture, ThousandsFormatter, log_ticks, picture, time_unit, wrap
-from mlagents_bench.report.data import NAME_COLUMNS, FigureData, thinned
+from mlagents_bench.report.data import FigureData, thinned
 
 MAX_PANELS = 12
 MAX_POINTS = 200
@@ -28,35 +27,25 @@ MIN_PANEL_FILL = 0.1  # imported runs may be of different games, and share a sca
 
 def _label_rows(axes: Axes, data: FigureData, unit: str) -> None:
     """Names the configurations down the y axis, and puts `unit` on the x axis."""
-    names = [data.label(name) for name in data.names]
-    axes.set_yticks(range(len(names)), [wrap(name, NAME_COLUMNS) for name in names])
-    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=unit, ylabel="")
+    canvas.name_rows(axes, [data.label(name) for name in data.names], unit)
     axes.xaxis.set_major_formatter(ThousandsFormatter())
-    axes.grid(False, axis="y")
-    axes.tick_params(labeltop=len(names) > 15)
+    axes.tick_params(labeltop=len(data.names) > 15)
 
 
 def _dots(axes: Axes, data: FigureData, runs: pd.DataFrame, column: str, marker: str = "o") -> None:
     """Draws a dot for each run. Within a row they are spread evenly, so that none hides another."""
     runs = runs.dropna(subset=column)
-    if len(runs):
-        within = runs.groupby("configuration")[column]
-        spread = (within.cumcount() + 0.5) / within.transform("size") - 0.5
-        row = runs["configuration"].map({name: index for index, name in enumerate(data.names)}).astype(float)
-        if f"{column}_low" in runs:
-            axes.hlines(row + 0.55 * spread, runs[f"{column}_low"], runs[f"{column}_high"], color=MUTED, linewidth=0.6)
-        sns.scatterplot(
-            x=runs[column].astype(float),
-            y=row + 0.55 * spread,
-            hue=runs["configuration"],
-            palette=data.colours,
-            marker=marker,
-            s=38 if marker == "o" else 90,
-            legend=False,
-            clip_on=False,
-            zorder=3,
-            ax=axes,
-        )
+    if runs.empty:
+        return
+    within = runs.groupby("configuration")[column]
+    spread = (within.cumcount() + 0.5) / within.transform("size") - 0.5
+    y = runs["configuration"].map(data.names.index).astype(float) + 0.55 * spread
+    if f"{column}_low" in runs:
+        axes.hlines(y, runs[f"{column}_low"], runs[f"{column}_high"], color=MUTED, linewidth=0.6)
+    colours = [data.colours[name] for name in runs["configuration"]]
+    x = runs[column].astype(float)
+    size = 38 if marker == "o" else 90
+    axes.scatter(x, y, size, colours, marker=marker, edgecolor="white", linewidth=0.5, clip_on=False, zorder=3)
 
 
 def _interval(axes: Axes, row: int, ends: tuple[float, float, float], **pen: Any) -> None:
@@ -162,9 +151,7 @@ def learning(data: FigureData, against: str) -> Picture | None:
     """Draws a panel of learning curves for each configuration. `against` is `seconds` or `step`."""
     curve = data.curve[np.isfinite(data.curve[against]) & np.isfinite(data.curve["value"])]
     goal = data.summary.manifest.goal
-    having = set(curve["configuration"])
-    names = [name for name in dict.fromkeys([*data.best(MAX_PANELS), *data.summary.rows]) if name in having]
-    names = names[:MAX_PANELS]
+    names = data.with_curves(curve, MAX_PANELS)
     if not names:
         return None
     columns = min(len(names), 2 if len(names) == 4 else 3)
@@ -178,8 +165,9 @@ def learning(data: FigureData, against: str) -> Picture | None:
     log_scale = shared and against == "seconds" and lasts.max() > LOG_SCALE_RATIO * lasts.min() > 0
 
     def draw(figure: Figure) -> None:
-        panels = figure.subplots(lines, columns, sharex=shared, sharey=shared, squeeze=False).ravel()
-        for index, (name, axes) in enumerate(zip(names, panels, strict=False)):
+        titles = [data.label(name) for name in names]
+        panels = canvas.panel_grid(figure, titles, columns, f"{unit} (log)" if log_scale else unit, shared)
+        for name, axes in zip(names, panels, strict=True):
             for _, run in curve[curve["configuration"] == name].groupby(["run", "behavior"], dropna=False):
                 kept = thinned(run, MAX_POINTS)
                 marker = "." if len(run) < 5 else ""
@@ -187,22 +175,13 @@ def learning(data: FigureData, against: str) -> Picture | None:
                 axes.plot(at, kept["value"], color=data.colours[name], linewidth=1, marker=marker)
             if goal:
                 axes.axhline(goal["reward"], color=INK, linewidth=0.8, linestyle="--")
-            axes.set_title(wrap(data.label(name), 62 // columns), fontsize=9)
-            if index + columns >= len(names):
-                axes.set_xlabel(f"{unit} (log)" if log_scale else unit)
-                axes.tick_params(labelbottom=True)
-        for axes in panels[: len(names)]:
+        for axes in panels:
             if log_scale:
                 axes.set_xscale("log")
                 log_ticks(axes.xaxis, most=4)
-                continue
-            axes.set_xlim(left=0)
-            axes.xaxis.set(
-                major_locator=ticker.MaxNLocator(3 if columns == 3 else 4), major_formatter=ThousandsFormatter()
-            )
+            else:
+                axes.set_xlim(left=0)
         panels[lines // 2 * columns].set_ylabel(wrap(data.curve_name, 20 * lines + 8))
-        for unused in panels[len(names) :]:
-            unused.set_visible(False)
 
     title = f"{data.curve_name[0].upper()}{data.curve_name[1:]} against {'steps' if against == 'step' else 'time'}"
     caption = "Each line is a run."

@@ -4,7 +4,7 @@ import math
 import shlex
 
 from mlagents_bench.analysis.diagnosis import findings
-from mlagents_bench.analysis.diagnosis.findings import Advice, Change, Learning, NoTimersCause, TimeUse, Timing
+from mlagents_bench.analysis.diagnosis.findings import Advice, Change, Learning, NoTimersCause, TimeUse, Timing, codes
 from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.wording import duration, listing, number, tag_words
 
@@ -21,14 +21,31 @@ MAX_GAIN = 50  # a gain beyond this says nothing, and is not shown
 
 # What the runs with each finding did, in the order in which the overview of a folder lists them.
 OUTCOMES = {
-    findings.NotLearning: "did not learn",
-    findings.Collapsed: "learnt and then collapsed",
-    findings.NoEpisode: "never ended an episode",
-    findings.Learnt: "learnt",
-    findings.NoFurtherGain: "went on from earlier training with no further gain",
-    findings.NoUpdate: "ended before any update",
-    findings.TooShort: "had too short a record to judge",
-    findings.Inference: "only ran inference",
+    "not-learning": "did not learn",
+    "collapsed": "learnt and then collapsed",
+    "no-episode": "never ended an episode",
+    "learnt": "learnt",
+    "no-further-gain": "went on from earlier training with no further gain",
+    "no-update": "ended before any update",
+    "too-short": "had too short a record to judge",
+    "inference": "only ran inference",
+}
+# The sentence for each finding on learning. `_on_learning` fills in the fields.
+LEARNING = {
+    "learnt": "Yes: {curve} rose from {start} to about {level} in {steps} steps.",
+    "still-learning": "It was still rising at the end.",
+    "plateau": "It had levelled off by {arrival}. To compare runs by that level, use {options}.",
+    "collapsed": "It learnt, and then collapsed: {curve} rose from {start} to about {peak} by {arrival}, "
+    "and fell to {level} by step {steps}.",
+    "not-learning": "No: {curve} shows no clear and lasting rise. "
+    "It went from {start} to about {level} in {steps} steps, and may never have learnt.",
+    "no-further-gain": "No further gain: {curve} went from {start} to about {level}. "
+    "That stretch follows earlier training or lessons, which may have taught it all that it can learn.",
+    "no-update": "No: the model{of_behavior} was never updated, because the run ended before its buffer was full.",
+    "no-episode": "Unknown: no episode{of_behavior} ended in {steps} steps, so there is no reward to judge by.",
+    "too-short": "The record{of_behavior} is too short to say. Train for longer, or lower summary_freq.",
+    "early-lesson": "Its curriculum never came to the last lesson.",
+    "inference": "No: it only ran inference.",
 }
 TITLES = {
     Change.FIX_LEARNING: "Get it to learn",
@@ -44,15 +61,24 @@ TITLES = {
     Change.ACCELERATE: "Train with mlagents-fast",
     Change.STOP_EARLIER: "Stop earlier",
 }
+# What follows the title, for each change whose advice is the same for every run. `on_advice` has the others.
+ADVICE = {
+    Change.TIME_SCALE: "Raise {setting}, which is ML-Agents' default. A high time scale can change physics that is "
+    "not in FixedUpdate, so watch the model play at normal speed afterwards.",
+    Change.NO_GRAPHICS: "Keep them only if the agents see through cameras.",
+    Change.MORE_PLAYERS: "Go from {now:g} to {advised:g}, if as many cores are free.",
+    Change.SMALLER_UPDATES: "Change {setting}. "
+    "It may then need more steps, so compare the two runs by their time to a reward.",
+    Change.CPU: "Its PyTorch uses a GPU where there is one, and for so small a network a GPU is mostly overhead.",
+    Change.GPU: "Its network is large enough to gain from one. This needs a CUDA build of PyTorch.",
+    Change.ACCELERATE: "It learns the same, with less of the trainer's own overhead.",
+    Change.STOP_EARLIER: "Set max_steps to {advised:,.0f}: 1.5 times the steps that it needed.",
+}
 
 
 def _reward(value: float) -> str:
     """Formats a reward with enough digits to show a small change, such as from -0.945 to -0.93."""
     return number(value) if abs(value) >= 100 or not math.isfinite(value) else f"{value:.3g}"
-
-
-def _at(step: int, seconds: float | None) -> str:
-    return f"step {step:,}" if seconds is None else f"step {step:,} (after {duration(seconds)})"
 
 
 def on_learning(learning: list[Learning]) -> str:
@@ -62,49 +88,22 @@ def on_learning(learning: list[Learning]) -> str:
 
 
 def _on_learning(finding: Learning, names_behavior: bool) -> str:
+    if finding.code == "learnt" and math.isnan(finding.start):
+        return "Yes: it reached the goal."
+    tag = finding.tag or REWARD_TAG
     of_behavior = f" of {finding.behavior}" if names_behavior and finding.behavior else ""
-    curve = f"the {tag_words(finding.tag or REWARD_TAG)}{of_behavior}"
-    steps = f"{finding.steps:,} steps"
-    match finding:
-        case findings.Learnt(start=start, level=level) if math.isnan(start):
-            return "Yes: it reached the goal."
-        case findings.Learnt(start=start, level=level):
-            return f"Yes: {curve} rose from {_reward(start)} to about {_reward(level)} in {steps}."
-        case findings.StillLearning():
-            return "It was still rising at the end."
-        case findings.Plateau(goal=goal, step=step, seconds=seconds):
-            option = f"--goal {goal:g}"
-            if finding.tag not in (None, REWARD_TAG):
-                option += f" --tag {shlex.quote(finding.tag or '')}"
-            return f"It had levelled off by {_at(step, seconds)}. To compare runs by that level, use {option}."
-        case findings.Collapsed():
-            return (
-                f"It learnt, and then collapsed: {curve} rose from {_reward(finding.start)} to about "
-                f"{_reward(finding.peak)} by {_at(finding.step, finding.seconds)}, and fell to "
-                f"{_reward(finding.level)} by step {finding.steps:,}."
-            )
-        case findings.NotLearning(start=start, level=level):
-            course = "barely moved" if math.isclose(start, level, rel_tol=0.1) else "shows no clear and lasting rise"
-            return (
-                f"No: {curve} {course}. It went from {_reward(start)} to about {_reward(level)} in {steps}, "
-                "and may never have learnt."
-            )
-        case findings.NoFurtherGain(start=start, level=level):
-            return (
-                f"No further gain: {curve} went from {_reward(start)} to about {_reward(level)}. "
-                "That stretch follows earlier training or lessons, which may have taught it all that it can learn."
-            )
-        case findings.NoUpdate():
-            return f"No: the model{of_behavior} was never updated, because the run ended before its buffer was full."
-        case findings.NoEpisode():
-            return f"Unknown: no episode{of_behavior} ended in {steps}, so there is no reward to judge by."
-        case findings.TooShort():
-            return f"The record{of_behavior} is too short to say. Train for longer, or lower summary_freq."
-        case findings.EarlyLesson():
-            return "Its curriculum never came to the last lesson."
-        case findings.Inference():
-            return "No: it only ran inference."
-    raise NotImplementedError(finding.code)
+    after = "" if finding.seconds is None else f" (after {duration(finding.seconds)})"
+    tag_option = "" if tag == REWARD_TAG else f" --tag {shlex.quote(tag)}"
+    return LEARNING[finding.code].format(
+        curve=f"the {tag_words(tag)}{of_behavior}",
+        of_behavior=of_behavior,
+        start=_reward(finding.start),
+        peak=_reward(finding.peak),
+        level=_reward(finding.level),
+        steps=f"{finding.steps:,}",
+        arrival=f"step {finding.step or 0:,}{after}",
+        options=f"--goal {finding.goal:g}{tag_option}",
+    )
 
 
 def shares(use: TimeUse, whose: str = "its") -> str:
@@ -168,10 +167,9 @@ def gains(advice: Advice) -> str:
 
 
 def _what_to_check(learning: list[Learning]) -> str:
-    kinds = {type(one) for one in learning}
-    if findings.NoEpisode in kinds:
+    if "no-episode" in codes(learning):
         return "Give the agent a Max Step, or call EndEpisode(). Until an episode ends, no reward is reported."
-    if findings.Collapsed in kinds:
+    if "collapsed" in codes(learning):
         return (
             "A checkpoint from the peak will play better than the last model. If the game did not change on the way, "
             "try a lower learning_rate or a larger buffer_size. The report shows what happened around the fall."
@@ -191,11 +189,6 @@ def on_advice(advice: Advice, learning: list[Learning]) -> str:
         case Change.TRAIN_LONGER:
             how = f"Raise {setting}" if advice.setting else "Let it run for many times buffer_size steps"
             return f"{how}, or lower buffer_size."
-        case Change.TIME_SCALE:
-            return (
-                f"Raise {setting}, which is ML-Agents' default. A high time scale can change physics that is not in "
-                "FixedUpdate, so watch the model play at normal speed afterwards."
-            )
         case Change.MORE_AREAS:
             why = "All agents of one player share each exchange and each forward pass."
             if advice.factors:
@@ -207,17 +200,4 @@ def on_advice(advice: Advice, learning: list[Learning]) -> str:
             if advice.factors["graphics"]:
                 return f"Keep graphics on, since its agents see through cameras.{players}"
             return f"It needs no graphics, unless its agents see through cameras.{players}"
-        case Change.NO_GRAPHICS:
-            return "Keep them only if the agents see through cameras."
-        case Change.MORE_PLAYERS:
-            return f"Go from {advice.now:g} to {advice.advised:g}, if as many cores are free."
-        case Change.SMALLER_UPDATES:
-            return f"Change {setting}. It may then need more steps, so compare the two runs by their time to a reward."
-        case Change.CPU:
-            return "Its PyTorch uses a GPU where there is one, and for so small a network a GPU is mostly overhead."
-        case Change.GPU:
-            return "Its network is large enough to gain from one. This needs a CUDA build of PyTorch."
-        case Change.ACCELERATE:
-            return "It learns the same, with less of the trainer's own overhead."
-        case Change.STOP_EARLIER:
-            return f"Set max_steps to {advice.advised:,.0f}: 1.5 times the steps that it needed."
+    return ADVICE[advice.code].format(setting=setting, now=advice.now, advised=advice.advised)

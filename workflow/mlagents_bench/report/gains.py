@@ -2,8 +2,8 @@
 
 from matplotlib.figure import Figure
 
-from mlagents_bench.report.canvas import INK, MUTED, PALETTE, Picture, picture, wrap
-from mlagents_bench.report.data import MAX_ROWS, NAME_COLUMNS, FigureData
+from mlagents_bench.report.canvas import INK, MUTED, PALETTE, Picture, name_rows, picture
+from mlagents_bench.report.data import MAX_ROWS, FigureData
 
 
 def gains(data: FigureData) -> Picture | None:
@@ -21,10 +21,9 @@ def gains(data: FigureData) -> Picture | None:
         if any(ceiling > 0 for ceiling in ceilings):
             axes.plot(ceilings, rows, "D", color=PALETTE[1], markeredgecolor=INK, label="the ceiling")
         axes.axvline(1, color=MUTED, linestyle="--", linewidth=1, label="the stock trainer")
-        axes.set_yticks(rows, [wrap(pair.stock, NAME_COLUMNS) for pair in pairs])
-        axes.set(ylim=(len(pairs) - 0.5, -0.5), xlim=(0, None), xlabel="steps per second, over the stock trainer's")
+        name_rows(axes, [pair.stock for pair in pairs], "steps per second, over the stock trainer's")
+        axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter("{x:g}×")
-        axes.grid(False, axis="y")
         axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0, columnspacing=1)
 
     caption = "Each bar is the median gain over the pairs, and its line the 95% interval."

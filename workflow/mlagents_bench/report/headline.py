@@ -75,8 +75,7 @@ def for_trainers(pairs: list[acceleration.Pair]) -> Headline | None:
 
 def _changes(summary: Summary, name: str) -> list[list[str]]:
     """Returns each setting that differs from the baseline's, with its old and its new value."""
-    configurations = {one.name: one for one in summary.manifest.configurations}
-    pair = [configurations[summary.manifest.baseline], configurations[name]]
+    pair = [summary.configurations[summary.manifest.baseline], summary.configurations[name]]
     if not all(one.factors for one in pair):
         return []  # an imported run's settings may be unknown
     return [[setting, *levels] for setting, levels in differences.between(pair).items()]

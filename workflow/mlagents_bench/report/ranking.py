@@ -31,7 +31,7 @@ def reason(summary: Summary, name: str, words: dict[str, str] = CODE_WORDS) -> s
     row = summary.rows[name]
     match code := row.get("reason_code"):
         case "cannot-run":
-            parts = [one.not_run for one in summary.manifest.configurations if one.name == name]
+            parts = [summary.configurations[name].not_run]
         case "no-outcome":
             runs = summary.runs[summary.runs["outcome"].isna() & summary.runs["configuration"].isin([name])]
             parts = runs["reason"].dropna().tolist()[-1:]
@@ -97,7 +97,7 @@ def _cells(summary: Summary, name: str) -> dict[str, str]:
 
 def ranking_table(summary: Summary) -> Table:
     """Returns a row for each configuration, the fastest first."""
-    rows = [_cells(summary, name) for name in dict.fromkeys([*summary.order, *summary.ranked, *summary.rows])]
+    rows = [_cells(summary, name) for name in summary.listed]
     return [list(rows[0]), *(list(row.values()) for row in rows)]
 
 

@@ -25,7 +25,6 @@ from mlagents_bench.wording import ResultsPath, count, estimate, listing, number
 
 MAX_LISTED_RUNS = 200
 MAX_TRACEBACKS = 10
-GAIN_COLUMNS = ("rate_ratio", "steps_ratio")
 
 
 class HowToTrain(NamedTuple):
@@ -122,7 +121,6 @@ class Section:
         if self.conclusions.compares_trainers and self.headline:
             search_files[self.conclusions.trainer_pairs[0].fast] = BEST
 
-        configurations = {one.name: one for one in self.manifest.configurations}
         shown_folder = paths.folder_name(self._study.parent) / self.manifest.name
         found = []
         for name, search_file in search_files.items():
@@ -130,9 +128,10 @@ class Section:
             if self.search and (self._study / search_file).exists():
                 file, run_id = search_file, Path(search_file).stem  # that file has the run_id of the user's own run
             path = f"{self.manifest.name}/{file}"
-            how = train_command(configurations[name], self.summary.arms[name], ResultsPath(path), run_id=run_id)
+            configuration = self.summary.configurations[name]
+            how = train_command(configuration, self.summary.arms[name], ResultsPath(path), run_id=run_id)
             if how:
-                trainer = named_files.located(configurations[name].trainer, self._study, shown_folder)
+                trainer = named_files.located(configuration.trainer, self._study, shown_folder)
                 found.append(HowToTrain(name, how, path, trainer_yaml(trainer)))
         return found
 
@@ -166,16 +165,10 @@ class Section:
         table = [["Configuration", "Steps to goal", "Steps/s", "Gain from a higher rate", "Gain from fewer steps"]]
         if self.manifest.goal and len(summary.ranked) > 1:
             for name in summary.ranked:
-                gains = [cell(summary, name, column, "×") for column in GAIN_COLUMNS]
+                gains = [cell(summary, name, column, "×") for column in ("rate_ratio", "steps_ratio")]
                 rate = number(summary.rows[name]["steps_per_second"])
                 table.append([name, cell(summary, name, "median_steps"), rate, *gains])
         return table
-
-    @property
-    def has_gain_without_interval(self) -> bool:
-        """Whether a gain in that table has too few seeds for an interval."""
-        gains = [self.summary.estimate(name, column) for name in self.summary.ranked for column in GAIN_COLUMNS]
-        return any(math.isnan(gain.low) and not math.isnan(gain.value) for gain in gains)
 
     @property
     def resources(self) -> Table:

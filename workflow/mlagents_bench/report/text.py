@@ -51,7 +51,7 @@ class StudyText:
 
         runs = overview.by_configuration(analysis.counted_diagnoses)
         shown = {name: with_advice for name, with_advice in _to_diagnose(analysis).items() if name in runs}
-        writer = DiagnosisWriter(manifest)
+        writer = DiagnosisWriter(summary)
         self.diagnoses = [writer.configuration(runs[name], shown[name]) for name in list(shown)[:MAX_DIAGNOSES]]
         self.overview = None
         if manifest.imported and len(shown) > 1:
@@ -70,7 +70,7 @@ def _to_diagnose(analysis: StudyAnalysis) -> dict[str, bool]:
     summary = analysis.summary
     manifest = analysis.manifest
     if manifest.imported:
-        return dict.fromkeys([*summary.order, *summary.ranked, *summary.rows], True)
+        return dict.fromkeys(summary.listed, True)
     if analysis.conclusions.compares_trainers:
         return {}
     shown = {summary.recommended or next(iter(summary.ranked), manifest.baseline): not manifest.tune}
@@ -88,11 +88,10 @@ def _how_to_confirm(summary: Summary, verdict: StudyVerdict) -> Paragraph | None
     rival_id, leader_id = (f"{store.plain(name)}-again" for name in (verdict.rival, verdict.leader))
     if rival_id == leader_id:
         rival_id, leader_id = "before-again", "after-again"
-    configurations = {one.name: one for one in manifest.configurations}
     commands = []
     for name, run_id in ((verdict.rival, rival_id), (verdict.leader, leader_id)):
         file = ResultsPath(f"{manifest.name}/{store.trainer_file(name)}")
-        made = train_command(configurations[name], summary.arms[name], file, run_id=f"{run_id}_1")
+        made = train_command(summary.configurations[name], summary.arms[name], file, run_id=f"{run_id}_1")
         commands.append(made.command if made else [])
 
     check: Command = ["mlagents-bench", "import", "results", "--name", "repeats", "--group", r"(.+-again)_\d+"]

@@ -11,7 +11,7 @@ import pandas as pd
 from mlagents_bench import store
 from mlagents_bench.analysis.curves import Curves, Row, filled_rows
 from mlagents_bench.analysis.diagnosis import advice, learning, speed_rules, timing
-from mlagents_bench.analysis.diagnosis.findings import Inference, RunDiagnosis, TimeUse
+from mlagents_bench.analysis.diagnosis.findings import RunDiagnosis, TimeUse, codes
 from mlagents_bench.collect import schema
 
 
@@ -30,21 +30,12 @@ def diagnose(manifest: store.Manifest, runs: pd.DataFrame, curves: Curves) -> li
         configuration = configurations[rows[0]["configuration"]]
         on_learning = []
         for row in rows:
-            on_learning += learning.diagnose_behavior(
-                row, curves, speed_rules.settings_of(configuration, row), manifest
-            )
+            settings = speed_rules.settings_of(configuration, row)
+            on_learning += learning.diagnose_behavior(row, curves, settings, manifest)
         on_time = []
-        if not any(isinstance(one, Inference) for one in on_learning):
+        if "inference" not in codes(on_learning):
             on_time = timing.diagnose_time(rows, curves.scalars(rows[0]), manifest.imported)
         time_use = next((one for one in on_time if isinstance(one, TimeUse)), None)
-        diagnoses.append(
-            RunDiagnosis(
-                configuration=configuration.name,
-                run=run,
-                row=rows[0],
-                learning=on_learning,
-                timing=on_time,
-                advice=advice.ranked_advice(configuration, rows[0], on_learning, time_use, trained),
-            )
-        )
+        changes = advice.ranked_advice(configuration, rows[0], on_learning, time_use, trained)
+        diagnoses.append(RunDiagnosis(configuration.name, run, rows[0], on_learning, on_time, changes))
     return diagnoses

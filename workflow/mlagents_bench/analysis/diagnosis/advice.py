@@ -1,18 +1,10 @@
 """Answers the diagnosis's third question: what should change first?"""
 
-from typing import Any
-
-from mlagents_bench.analysis.diagnosis import findings
-from mlagents_bench.analysis.diagnosis.findings import Advice, Change, Learning, TimeUse
+from mlagents_bench.analysis.curves import Row
+from mlagents_bench.analysis.diagnosis import speed_rules
+from mlagents_bench.analysis.diagnosis.findings import Advice, Change, Learning, TimeUse, codes
 from mlagents_bench.analysis.diagnosis.learning import flags
-from mlagents_bench.analysis.diagnosis.speed_rules import (
-    MIN_EXPECTED_GAIN,
-    RULES,
-    RunFacts,
-    buffer_size,
-    reads_num_areas,
-    settings_of,
-)
+from mlagents_bench.analysis.diagnosis.speed_rules import MIN_EXPECTED_GAIN, RULES, RunFacts, buffer_size, settings_of
 from mlagents_bench.collect.schema import RecordFlag
 from mlagents_bench.contract import Settings, behaviors
 from mlagents_bench.store import Configuration
@@ -28,18 +20,16 @@ def _max_steps(settings: Settings) -> float | None:
     return given if isinstance(given, int | float) else None
 
 
-def _stop_earlier(configuration: Configuration, row: dict[str, Any], learning: list[Learning]) -> Advice | None:
+def _stop_earlier(configuration: Configuration, row: Row, learning: list[Learning]) -> Advice | None:
     """Advises a lower max_steps if every behavior levelled off. Training goes on until the last behavior ends."""
-    plateaus = [one for one in learning if isinstance(one, findings.Plateau) and one.steps]
-    is_unfinished = any(isinstance(one, findings.EarlyLesson) for one in learning)
-    if is_unfinished or not plateaus or len(plateaus) < len({one.behavior for one in learning}):
+    needed_shares = [(one.step or 0) / one.steps for one in learning if one.code == "plateau" and one.steps]
+    behavior_count = len({one.behavior for one in learning})
+    if "early-lesson" in codes(learning) or not any(needed_shares) or len(needed_shares) < behavior_count:
         return None
     if RecordFlag.INCOMPLETE in flags(row) or len({_max_steps(one) for one in behaviors(configuration.trainer)}) > 1:
         return None
-    needed_share = max(one.step / one.steps for one in plateaus)
+    needed_share = max(needed_shares)
     steps = row["steps"]
-    if needed_share <= 0:
-        return None
     advised = int(float(f"{STOP_MARGIN * needed_share * steps:.2g}"))
     return Advice(
         code=Change.STOP_EARLIER,
@@ -52,17 +42,17 @@ def _stop_earlier(configuration: Configuration, row: dict[str, Any], learning: l
     )
 
 
-def _on_learning(configuration: Configuration, row: dict[str, Any], learning: list[Learning]) -> Advice | None:
+def _on_learning(configuration: Configuration, row: Row, learning: list[Learning]) -> Advice | None:
     """Advises on a run that did not learn. Where behaviors compete, it is no fault if only one of them learns."""
-    kinds = {type(one) for one in learning}
-    if kinds == {findings.NoUpdate}:
+    found = codes(learning)
+    if found == {"no-update"}:
         settings = settings_of(configuration, row)
         now = _max_steps(settings)
         enough = MIN_BUFFERS * buffer_size(settings)
         if now is None or now >= enough or not trainers.is_on_policy(settings):
             return Advice(code=Change.TRAIN_LONGER)
         return Advice(code=Change.TRAIN_LONGER, setting="max_steps", now=now, advised=enough, edits_trainer_file=True)
-    if kinds & {findings.NotLearning, findings.NoEpisode, findings.Collapsed} and findings.Learnt not in kinds:
+    if found & {"not-learning", "no-episode", "collapsed"} and "learnt" not in found:
         return Advice(code=Change.FIX_LEARNING)
     return None
 
@@ -85,11 +75,7 @@ def _was_measured(advice: Advice, configuration: Configuration, others: list[Con
 
 
 def ranked_advice(
-    configuration: Configuration,
-    row: dict[str, Any],
-    learning: list[Learning],
-    use: TimeUse | None,
-    trained: list[Configuration],
+    configuration: Configuration, row: Row, learning: list[Learning], use: TimeUse | None, trained: list[Configuration]
 ) -> list[Advice]:
     """Returns the advice for a run: first on learning, then on speed by expected gain, then changes with only a bound.
 
@@ -100,7 +86,7 @@ def ranked_advice(
         return [first]
     possible = [_stop_earlier(configuration, row, learning) if not trained else None]
     if use:
-        facts = RunFacts(configuration, row, use, reads_num_areas(configuration, trained))
+        facts = RunFacts(configuration, row, use, speed_rules.reads_num_areas(configuration, trained))
         possible += [rule(facts) for rule in RULES]
     worthwhile = [one for one in possible if one and _is_worth_it(one)]
     untried = [one for one in worthwhile if not _was_measured(one, configuration, trained)] if trained else worthwhile

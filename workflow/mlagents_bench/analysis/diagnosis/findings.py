@@ -1,115 +1,46 @@
 """The findings that the diagnosis can make. Each is a code with its numbers."""
 
+import math
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 # Is it learning?
 
+LearningCode = Literal[
+    "learnt",  # the curve clearly rose. One of the next two follows where the curve shows which.
+    "still-learning",  # it was still rising at its end
+    "plateau",  # it came to its goal, and stayed there
+    "collapsed",  # it rose to a peak, and then fell
+    "not-learning",  # it shows no clear rise
+    "no-further-gain",  # it is flat, but began with a trained model or in a later lesson
+    "no-update",  # the run ended before its first update
+    "no-episode",  # no episode ended, so there is no reward
+    "too-short",  # there are too few summaries or updates to judge
+    "early-lesson",  # the curriculum never came to its last lesson, so the level is no goal for the whole task
+    "inference",  # the run only played a trained model
+]
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True)
 class Learning:
-    """A finding on whether one behavior is learning. `tag` names the curve that was judged."""
+    """A finding on whether one behavior is learning. A number that does not apply to its code is NaN or None."""
 
-    code: ClassVar[str]
+    code: LearningCode
     behavior: str | None
-    tag: str | None = None
-    steps: int = 0  # at the end of its record
-
-
-@dataclass(frozen=True, kw_only=True)
-class Learnt(Learning):
-    """The curve clearly rose. `Plateau` or `StillLearning` follows where the curve shows which."""
-
-    code = "learnt"
-    start: float
-    level: float
-    goal: float | None = None  # a round number a little under the level
+    steps: int  # at the end of its record
+    tag: str | None = None  # of the curve that was judged
+    start: float = math.nan
+    peak: float = math.nan
+    level: float = math.nan  # at the curve's end
+    goal: float = math.nan  # a round number a little under the level, or under the peak of a collapse
     step: int | None = None  # at which it came to that goal
     seconds: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class StillLearning(Learning):
-    """The curve was still rising at its end."""
-
-    code = "still-learning"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plateau(Learning):
-    """The curve reached `goal` at `step`, and stayed there."""
-
-    code = "plateau"
-    goal: float
-    step: int
-    seconds: float | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Collapsed(Learning):
-    """The curve rose to `peak`, and then fell to `level`."""
-
-    code = "collapsed"
-    start: float
-    peak: float
-    level: float
-    goal: float  # a little under the peak
-    step: int
-    seconds: float | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class NotLearning(Learning):
-    """The curve shows no clear rise."""
-
-    code = "not-learning"
-    start: float
-    level: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class NoFurtherGain(Learning):
-    """A flat curve that began with a trained model, or in a later lesson. It may have learnt all there is before."""
-
-    code = "no-further-gain"
-    start: float
-    level: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class NoUpdate(Learning):
-    """The run ended before its first update."""
-
-    code = "no-update"
-
-
-@dataclass(frozen=True, kw_only=True)
-class NoEpisode(Learning):
-    """No episode ended, so there is no reward."""
-
-    code = "no-episode"
-
-
-@dataclass(frozen=True, kw_only=True)
-class TooShort(Learning):
-    """There are too few summaries or updates to judge."""
-
-    code = "too-short"
-
-
-@dataclass(frozen=True, kw_only=True)
-class EarlyLesson(Learning):
-    """Its curriculum never came to the last lesson, so its level is no goal for the whole task."""
-
-    code = "early-lesson"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Inference(Learning):
-    """The run only played a trained model."""
-
-    code = "inference"
+def codes(learning: list[Learning]) -> set[LearningCode]:
+    """Returns the codes that occur among some findings."""
+    return {one.code for one in learning}
 
 
 # Where does the time go?
@@ -203,7 +134,7 @@ class Advice:
     edits_trainer_file: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class RunDiagnosis:
     """All findings and advice for one run."""
 
@@ -218,11 +149,6 @@ class RunDiagnosis:
     def time_use(self) -> TimeUse | None:
         """The split of the run's time, if it has usable timers."""
         return next((one for one in self.timing if isinstance(one, TimeUse)), None)
-
-    @property
-    def has_learnt(self) -> bool:
-        """Whether any behavior learnt."""
-        return any(isinstance(one, Learnt) for one in self.learning)
 
     @property
     def needs_fixing(self) -> bool:

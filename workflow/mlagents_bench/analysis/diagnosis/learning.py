@@ -1,12 +1,9 @@
 """Answers the diagnosis's first question: is it learning?"""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
-from mlagents_bench.analysis import curve_shape
 from mlagents_bench.analysis.curves import Curves, Row, last_lesson_change
-from mlagents_bench.analysis.diagnosis import findings
 from mlagents_bench.analysis.diagnosis.findings import Learning
 from mlagents_bench.collect.schema import ENTROPY_TAG, RecordFlag
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG, Settings
@@ -35,55 +32,52 @@ def diagnose_behavior(row: Row, curves: Curves, settings: Settings, manifest: Ma
     """Returns the findings on the learning of one behavior of a run. `settings` are its trainer settings."""
     scalars = curves.scalars(row)
     tags = set(scalars.tag)
-    common: dict[str, Any] = {"behavior": row.get("behavior"), "steps": int(row.get("steps", 0))}
+    steps = int(row.get("steps", 0))
+    finding = partial(Learning, behavior=row.get("behavior"), steps=steps)
     if RecordFlag.INFERENCE in flags(row):
-        return [findings.Inference(**common)]
+        return [finding("inference")]
     has_reward = bool({REWARD_TAG, row.get("tag")} & tags)
     if ENTROPY_TAG in tags and not has_reward:
-        return [findings.NoEpisode(**common)]
+        return [finding("no-episode")]
     updates = _update_count(row, tags)
     if updates == 0:
-        return [findings.NoUpdate(**common)]
+        return [finding("no-update")]
     if not tags:
-        return [findings.TooShort(**common)] if "loop_seconds" in row else []
+        return [finding("too-short")] if "loop_seconds" in row else []
     tag = _tag_that_shows_skill(row, scalars, tags)
     if not tag:
         return []
 
-    common["tag"] = tag
+    finding = partial(finding, tag=tag)
     shape = curves.shape(row, tag)
     if row.get("outcome") == "reached" and not manifest.imported:  # it was stopped at the goal, in mid-rise
         values = scalars.of(tag).value
-        return [findings.Learnt(**common, start=shape.start, level=values[-1] if len(values) else shape.end)]
+        return [finding("learnt", start=shape.start, level=values[-1] if len(values) else shape.end)]
     # A study of rates stops its runs long before they are meant to have learnt.
-    is_rate_trial = not (manifest.imported or manifest.goal) and common["steps"] < settings.get("max_steps", 0)
+    is_rate_trial = not (manifest.imported or manifest.goal) and steps < settings.get("max_steps", 0)
     lacks_its_end = row.get("timed_steps") == 0 and row.get("updates")  # the timers show training, the curve none
     had_no_chance = is_rate_trial or lacks_its_end or (updates is not None and updates < MIN_UPDATES)
     began_trained = flags(row) & {RecordFlag.WARM_START, RecordFlag.INCOMPLETE} or settings.get("init_path")
-    if shape.kind == "too-short" or (shape.kind == "flat" and had_no_chance):
-        found: list[Learning] = [findings.TooShort(**common)]
-    elif shape.kind == "flat":
-        kind = findings.NoFurtherGain if began_trained or last_lesson_change(scalars) >= 0 else findings.NotLearning
-        found = [kind(**common, start=shape.start, level=shape.end)]
+    if shape.goal:
+        seconds = shape.goal.seconds if has_reliable_clock(row) and math.isfinite(shape.goal.seconds) else None
+        with_goal = partial(finding, goal=shape.goal.reward, step=shape.goal.step, seconds=seconds)
+        if shape.kind == "collapsed":
+            found = [with_goal("collapsed", start=shape.start, peak=shape.best, level=shape.end)]
+        else:
+            found = [with_goal("learnt", start=shape.start, level=shape.end)]
+        if shape.kind == "plateau":
+            found.append(with_goal("plateau"))
+        elif shape.kind == "rising":
+            found.append(finding("still-learning"))
+    elif shape.kind == "too-short" or had_no_chance:
+        found = [finding("too-short")]
+    elif began_trained or last_lesson_change(scalars) >= 0:
+        found = [finding("no-further-gain", start=shape.start, level=shape.end)]
     else:
-        found = list(_findings_for_rise(shape, common, has_reliable_clock(row)))
-    if row.get("counts_from_step", 0) > common["steps"]:
-        found.append(findings.EarlyLesson(**common))
+        found = [finding("not-learning", start=shape.start, level=shape.end)]
+    if row.get("counts_from_step", 0) > steps:
+        found.append(finding("early-lesson"))
     return found
-
-
-def _findings_for_rise(shape: curve_shape.CurveShape, common: dict[str, Any], is_timed: bool) -> Iterator[Learning]:
-    assert shape.goal
-    seconds = shape.goal.seconds if is_timed and math.isfinite(shape.goal.seconds) else None
-    with_goal: dict[str, Any] = common | {"goal": shape.goal.reward, "step": shape.goal.step, "seconds": seconds}
-    if shape.kind == "collapsed":
-        yield findings.Collapsed(**with_goal, start=shape.start, peak=shape.best, level=shape.end)
-        return
-    yield findings.Learnt(**with_goal, start=shape.start, level=shape.end)
-    if shape.kind == "plateau":
-        yield findings.Plateau(**with_goal)
-    elif shape.kind == "rising":
-        yield findings.StillLearning(**common)
 
 
 def _update_count(row: Row, tags: set[str]) -> int | None:

@@ -4,20 +4,19 @@ import statistics
 from collections import defaultdict
 from typing import NamedTuple
 
-from mlagents_bench.analysis.diagnosis import findings
-from mlagents_bench.analysis.diagnosis.findings import Advice, Change, Learning, RunDiagnosis, TimeUse
+from mlagents_bench.analysis.diagnosis.findings import Advice, Change, RunDiagnosis, TimeUse, codes
 
 SHARES = ("game_share", "choosing_share", "update_share", "experience_share")
 # A run with several behaviors counts under the first of these that any of them has.
 OUTCOMES = (
-    findings.Learnt,
-    findings.NotLearning,
-    findings.Collapsed,
-    findings.NoEpisode,
-    findings.NoFurtherGain,
-    findings.NoUpdate,
-    findings.TooShort,
-    findings.Inference,
+    "learnt",
+    "not-learning",
+    "collapsed",
+    "no-episode",
+    "no-further-gain",
+    "no-update",
+    "too-short",
+    "inference",
 )
 
 
@@ -49,15 +48,9 @@ def median_run(runs: list[RunDiagnosis]) -> RunDiagnosis:
     return sorted(rewarded, key=lambda one: one.row.get("final_reward", 0))[(len(rewarded) - 1) // 2]
 
 
-def runs_by_outcome(runs: list[RunDiagnosis]) -> dict[type[Learning], list[str]]:
-    """Returns the names of the runs under each of OUTCOMES that occurs."""
-    names: dict[type[Learning], list[str]] = defaultdict(list)
-    for run in runs:
-        kinds = {type(one) for one in run.learning}
-        outcome = next((kind for kind in OUTCOMES if kind in kinds), None)
-        if outcome:
-            names[outcome].append(run.run)
-    return dict(names)
+def outcome(run: RunDiagnosis) -> str | None:
+    """Returns the code of OUTCOMES that a run counts under, if any."""
+    return next((code for code in OUTCOMES if code in codes(run.learning)), None)
 
 
 def pooled_time_use(runs: list[RunDiagnosis]) -> TimeUse | None:
@@ -82,11 +75,11 @@ def shared_advice(runs: list[RunDiagnosis]) -> list[list[RunAdvice]]:
             groups[advice.code].append(RunAdvice(run, advice))
     on_learning = [groups.pop(code) for code in (Change.FIX_LEARNING, Change.TRAIN_LONGER) if code in groups]
     on_speed = sorted(groups.values(), key=lambda group: -sum(one.saved_seconds for one in group))
-    if any(isinstance(one, findings.Learnt | findings.NoFurtherGain) for run in runs for one in run.learning):
+    if any(codes(run.learning) & {"learnt", "no-further-gain"} for run in runs):
         return on_speed
     return on_learning[:1] + on_speed
 
 
 def best_example(group: list[RunAdvice]) -> RunAdvice:
     """Picks the run to show for a change. A run that learnt is the likeliest to be one that its owner will repeat."""
-    return max(group, key=lambda one: (one.run.has_learnt, one.saved_seconds))
+    return max(group, key=lambda one: (outcome(one.run) == "learnt", one.saved_seconds))
