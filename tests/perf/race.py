@@ -5,18 +5,16 @@ import io
 from unittest import mock
 
 import numpy as np
-import optuna
 
 from mlagents_bench.tuning import race
 from simulation import SimulatedGame, search
 
-GAMES = range(1000, 1040)  # The race's constants were chosen on other games.
+GAMES = range(2000, 2040)  # The race's constants were chosen on other games.
 LIMIT = 2700  # seconds, or 27 runs of the baseline
 VARIANTS = {
     "as it is": contextlib.nullcontext,
     "without local search": lambda: mock.patch.object(race.OffsetSpace, "neighbour", lambda *_: {}),
     "without TPE": lambda: mock.patch.object(race, "LOCAL_TRIALS", 10**6),
-    "without ASHA": lambda: mock.patch.object(optuna.Trial, "should_prune", lambda _: False),
     "without capping": lambda: mock.patch.object(race, "BOUND_MULTIPLIER", 1000),
     "with a bound of 2": lambda: mock.patch.object(race, "BOUND_MULTIPLIER", 2),
     "with eight seeds": lambda: mock.patch.object(race, "MAX_SEEDS", 8),

@@ -60,11 +60,11 @@ def test_spending_the_budget_quickly_is_no_way_to_win():
     assert raced([50] * 4, [45, MISS, MISS, MISS], miss_seconds=5)[0].incumbent == {}
 
 
-def test_a_slow_challenger_is_capped_on_its_first_seed_and_pruned():
+def test_a_slow_challenger_is_capped_on_its_first_seed():
     _, history = raced([50] * 4, [150] * 4)
     (run,) = history.runs_of(CHALLENGER)
     assert (run.result.outcome, run.result.seconds) == ("stopped", pytest.approx(50 * race.BOUND_MULTIPLIER))
-    assert history.study.trials[0].state == optuna.trial.TrialState.PRUNED
+    assert math.exp(history.study.trials[0].value) == pytest.approx(2 * run.result.seconds)
 
 
 def test_a_lucky_first_seed_does_not_keep_a_candidate_ahead():

@@ -95,7 +95,7 @@ def test_a_stopped_run_is_never_a_failure():
     found.run()
     outcomes = [run.result.outcome for run in found.history.state.runs]
     assert outcomes.count("stopped") > 10 and "failed" not in outcomes
-    assert all(trial.state.name in ("COMPLETE", "PRUNED", "RUNNING") for trial in found.history.study.trials)
+    assert all(trial.state.name in ("COMPLETE", "RUNNING") for trial in found.history.study.trials)
 
 
 def test_a_candidate_whose_model_collapses_never_leads():

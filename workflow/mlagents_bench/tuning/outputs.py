@@ -51,19 +51,12 @@ def trials_csv(history: SearchHistory, space: SearchSpace) -> bytes:
 
 
 def importances(study: optuna.Study) -> dict[str, float]:
-    """Returns each factor's share in what sets the best quarter of the race's trials apart, by PED-ANOVA.
-
-    Optuna would count only the few trials that ran every seed, so a copy of the study counts the pruned ones too.
-    """
-    scored = optuna.create_study()
-    for trial in study.get_trials(deepcopy=False):
-        if trial.value is not None:
-            copy = optuna.trial.create_trial(params=trial.params, distributions=trial.distributions, value=trial.value)
-            scored.add_trial(copy)
-    if len({repr(trial.params) for trial in scored.trials}) < MIN_TRIALS_FOR_IMPORTANCES:
+    """Returns each factor's share in what sets the best quarter of the race's trials apart, by PED-ANOVA."""
+    trials = study.get_trials(states=[optuna.trial.TrialState.COMPLETE])
+    if len({repr(trial.params) for trial in trials}) < MIN_TRIALS_FOR_IMPORTANCES:
         return {}
     evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
-    shares = optuna.importance.get_param_importances(scored, evaluator=evaluator)
+    shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
     return {name: float(share) for name, share in shares.items()}
 
 

@@ -2,14 +2,14 @@
 
 Whenever a slot is free, Optuna is asked for a candidate. The candidate is trained on one seed after another, and all
 candidates use the same seeds. Its score is the geometric mean of its times to the goal, so lower is better. The
-incumbent is the best candidate so far. Four standard methods spend the time where it pays:
+incumbent is the best candidate so far. Three standard methods spend the time where it pays:
 
 - Local search proposes the first candidates, as random neighbours of the incumbent.
 - TPE (Bergstra et al., 2011) then proposes candidates that resemble the best ones so far.
-- Asynchronous successive halving (ASHA; Li et al., 2020) gives further seeds only to the better candidates.
 - Adaptive capping (Hutter et al., 2009) stops a run once its candidate is too far behind the incumbent.
 
-docs/results.md compares the constants below with other values, on recorded learning curves.
+docs/results.md shows what each method is worth, on recorded learning curves. No Optuna pruner is used: on those curves,
+successive halving gained nothing over capping alone.
 """
 
 import math
@@ -29,21 +29,19 @@ from mlagents_bench.tuning.trials import TrialRequest, nth_seed
 LOCAL_TRIALS = 10  # TPE needs this many results. By default Optuna would draw them from the whole space.
 FACTORS_PER_MOVE = 3  # A neighbour differs from the incumbent by one step in this many factors.
 MAX_SEEDS = 4  # for one candidate
-REDUCTION_FACTOR = 2  # ASHA keeps the better half of the candidates after one seed, and again after two.
 BOUND_MULTIPLIER = 1.3  # Adaptive capping allows a candidate this many times the incumbent's time.
 TIMEOUT_PENALTY = 2  # A run that does not reach the goal counts as twice the time that it was allowed (PAR2).
 MAX_REPEATS = 30  # If so many proposals in a row need no new run, the search space is exhausted.
 
 
 def configure(study: optuna.Study) -> optuna.Study:
-    """Gives the study the race's sampler and pruner, which Optuna's storage does not keep."""
+    """Gives the study the race's sampler, which Optuna's storage does not keep."""
     study.sampler = optuna.samplers.TPESampler(
         seed=len(study.trials),  # With a fixed seed, a search that is continued would repeat its proposals.
         n_startup_trials=LOCAL_TRIALS,
         multivariate=True,
         constant_liar=True,  # This keeps new proposals away from the trials that are still running.
     )
-    study.pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=REDUCTION_FACTOR)
     return study
 
 
@@ -126,17 +124,16 @@ class Race:
         return trial
 
     def _next_run_or_tell(self, trial: optuna.Trial) -> TrialRequest | None:
-        """Returns the trial's next run. If the trial is over, this tells Optuna its result and returns None."""
+        """Returns the trial's next run, or else tells Optuna the trial's score and returns None.
+
+        A trial is over when it has run every seed, has missed the goal, or has been rejected for playing badly.
+        """
         changes = self._offsets.changes(trial.params)
         results = self._results(changes)
-        if results:
-            trial.report(self.score(changes), step=len(results))
-            if len(results) == MAX_SEEDS:
-                self._study.tell(trial, self.score(changes))
-                return None
-            if results[-1].outcome != "reached" or changes in self._state.rejected or trial.should_prune():
-                self._study.tell(trial, state=TrialState.PRUNED)
-                return None
+        has_missed = any(result.outcome != "reached" for result in results)
+        if len(results) == MAX_SEEDS or has_missed or changes in self._state.rejected:
+            self._study.tell(trial, math.log(self.score(changes)))
+            return None
         return TrialRequest(changes, nth_seed(len(results)), self._cap(results))
 
     def _cap(self, results: list[TrialResult]) -> float:

@@ -16,7 +16,6 @@ def open_study(folder: Path, name: str) -> optuna.Study:
     """Opens the Optuna study of that name in the folder's optuna.db, or creates it."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
-    warnings.filterwarnings("ignore", "The reported value is ignored")  # A continued trial reports its last step again.
     folder.mkdir(parents=True, exist_ok=True)
     path = (folder / STORAGE).resolve()
     try:
