@@ -160,7 +160,7 @@ class SimulatedGame:
 
 
 def search(game, limit, study=None, within=SPACE):
-    study = study or race.configure(optuna.create_study())
+    study = study or optuna.create_study(sampler=race.sampler(0))
     return Search(SearchHistory(game, study), within, limit, 30, None)
 
 

@@ -5,25 +5,26 @@ import io
 from unittest import mock
 
 import numpy as np
+import optuna
 
 from mlagents_bench.tuning import race
 from simulation import SimulatedGame, search
 
-GAMES = range(2000, 2040)  # The race's constants were chosen on other games.
+GAMES = range(3000, 3060)  # The race's constants were chosen on other games.
 LIMIT = 2700  # seconds, or 27 runs of the baseline
 VARIANTS = {
     "as it is": contextlib.nullcontext,
-    "without local search": lambda: mock.patch.object(race.OffsetSpace, "neighbour", lambda *_: {}),
-    "without TPE": lambda: mock.patch.object(race, "LOCAL_TRIALS", 10**6),
+    "without TPE": lambda: mock.patch.object(race, "sampler", optuna.samplers.RandomSampler),
     "without capping": lambda: mock.patch.object(race, "BOUND_MULTIPLIER", 1000),
     "with a bound of 2": lambda: mock.patch.object(race, "BOUND_MULTIPLIER", 2),
     "with eight seeds": lambda: mock.patch.object(race, "MAX_SEEDS", 8),
 }
 
 
-def log_gain(game):
+def log_gain(seed, near):
+    game = SimulatedGame(seed, near=near)
     with contextlib.redirect_stdout(io.StringIO()):
-        winner = search(game, LIMIT).run()[0].changes
+        winner = search(game, LIMIT, optuna.create_study(sampler=race.sampler(seed))).run()[0].changes
     return np.log(game.typical({}) / game.typical(winner))
 
 
@@ -32,7 +33,7 @@ def race_methods(_):
         first = None
         for name, variant in VARIANTS.items():
             with variant():
-                gains = np.array([log_gain(SimulatedGame(seed, near=near)) for seed in GAMES])
+                gains = np.array([log_gain(seed, near) for seed in GAMES])
             first = gains if first is None else first
             error = np.std(gains - first, ddof=1) / np.sqrt(len(gains))
             figure = f"The winner's true gain, best settings {'near' if near else 'anywhere'}, {name}"

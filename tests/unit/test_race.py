@@ -33,7 +33,7 @@ class Scripted(SimulatedGame):
 
 
 def raced(baseline, challenger, miss_seconds=30, baseline_seeds=race.MAX_SEEDS):
-    history = SearchHistory(Scripted(baseline, challenger, miss_seconds), race.configure(optuna.create_study()))
+    history = SearchHistory(Scripted(baseline, challenger, miss_seconds), optuna.create_study(sampler=race.sampler(0)))
     history.train([TrialRequest({}, nth_seed(number), CUTOFF) for number in range(baseline_seeds)])
     contest = race.Race(history, TWO_CANDIDATES, [CHALLENGER], CUTOFF, lambda runs: True)
     contest.run(math.inf)

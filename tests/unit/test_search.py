@@ -107,7 +107,7 @@ def test_a_candidate_whose_model_collapses_never_leads():
 
 @pytest.mark.parametrize("dies_at", [20, 200, 900, 2300])
 def test_after_a_kill_it_goes_on_and_repeats_no_run(dies_at):
-    study, game = race.configure(optuna.create_study()), SimulatedGame(3)
+    study, game = optuna.create_study(sampler=race.sampler(0)), SimulatedGame(3)
     game.dies_at = dies_at
     with pytest.raises(KeyboardInterrupt):
         (first := search(game, 3600, study)).run()

@@ -61,7 +61,7 @@ class Tuner:
         request = Request(studies=[study], runtime="docker")
         problem = TuningProblem(yamlfile.read(study), request)
         game, trials = self._searches.setdefault(
-            (limit, problem.key), (SimulatedGame(0, spread=0), race.configure(optuna.create_study()))
+            (limit, problem.key), (SimulatedGame(0, spread=0), optuna.create_study(sampler=race.sampler(0)))
         )
         game.confirm = ScheduledRunner(problem, StoringScheduler(problem, gain, interrupted)).confirm
         game.self_play = problem.self_play

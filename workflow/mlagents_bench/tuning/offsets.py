@@ -3,7 +3,6 @@
 A parameter is an offset: how many steps along the factor's grid the candidate lies from the user's own value.
 """
 
-import random
 from collections.abc import Mapping
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
@@ -43,12 +42,3 @@ class OffsetSpace:
         """Returns Optuna's parameters for a candidate from the shortlist."""
         levels = self._space.baseline | changes
         return {name: grid.index(levels[name]) - self._origins[name] for name, grid in self._grids.items()}
-
-    def neighbour(self, offsets: Mapping[str, int], factors: int, generator: random.Random) -> dict[str, int]:
-        """Returns the same parameters, except that so many `factors`, chosen at random, are one step up or down."""
-        moved = {name: offsets.get(name, 0) for name in self._grids}
-        for name in generator.sample(list(moved), min(factors, len(moved))):
-            index = self._origins[name] + moved[name]
-            steps = [step for step in (-1, 1) if 0 <= index + step < len(self._grids[name])]
-            moved[name] += generator.choice(steps)
-        return moved

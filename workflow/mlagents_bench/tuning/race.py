@@ -2,18 +2,16 @@
 
 Whenever a slot is free, Optuna is asked for a candidate. The candidate is trained on one seed after another, and all
 candidates use the same seeds. Its score is the geometric mean of its times to the goal, so lower is better. The
-incumbent is the best candidate so far. Three standard methods spend the time where it pays:
+incumbent is the best candidate so far. Two standard methods spend the time where it pays:
 
-- Local search proposes the first candidates, as random neighbours of the incumbent.
-- TPE (Bergstra et al., 2011) then proposes candidates that resemble the best ones so far.
+- TPE (Bergstra et al., 2011) proposes ten candidates at random, and then ones that resemble the best so far.
 - Adaptive capping (Hutter et al., 2009) stops a run once its candidate is too far behind the incumbent.
 
-docs/results.md shows what each method is worth, on recorded learning curves. No Optuna pruner is used: on those curves,
-successive halving gained nothing over capping alone.
+docs/results.md shows what each method is worth, on recorded learning curves. On those curves, neither successive halving nor
+hand-picked first candidates gained anything more.
 """
 
 import math
-import random
 import statistics
 from collections.abc import Callable
 
@@ -26,23 +24,15 @@ from mlagents_bench.tuning.offsets import OffsetSpace
 from mlagents_bench.tuning.space import SearchSpace
 from mlagents_bench.tuning.trials import TrialRequest, nth_seed
 
-LOCAL_TRIALS = 10  # TPE needs this many results. By default Optuna would draw them from the whole space.
-FACTORS_PER_MOVE = 3  # A neighbour differs from the incumbent by one step in this many factors.
 MAX_SEEDS = 4  # for one candidate
 BOUND_MULTIPLIER = 1.3  # Adaptive capping allows a candidate this many times the incumbent's time.
 TIMEOUT_PENALTY = 2  # A run that does not reach the goal counts as twice the time that it was allowed (PAR2).
 MAX_REPEATS = 30  # If so many proposals in a row need no new run, the search space is exhausted.
 
 
-def configure(study: optuna.Study) -> optuna.Study:
-    """Gives the study the race's sampler, which Optuna's storage does not keep."""
-    study.sampler = optuna.samplers.TPESampler(
-        seed=len(study.trials),  # With a fixed seed, a search that is continued would repeat its proposals.
-        n_startup_trials=LOCAL_TRIALS,
-        multivariate=True,
-        constant_liar=True,  # This keeps new proposals away from the trials that are still running.
-    )
-    return study
+def sampler(seed: int) -> optuna.samplers.BaseSampler:
+    """Returns the race's sampler. The constant liar keeps its proposals away from trials that are still running."""
+    return optuna.samplers.TPESampler(seed=seed, multivariate=True, constant_liar=True)
 
 
 class Race:
@@ -112,13 +102,7 @@ class Race:
         return self._history.spent + expected + self._history.overhead <= deadline
 
     def _ask(self) -> optuna.Trial:
-        """Starts the next trial: from the shortlist, then from local search, and then from TPE."""
-        trials = self._study.get_trials(deepcopy=False)
-        shortlist_is_done = all(trial.state != TrialState.WAITING for trial in trials)
-        if shortlist_is_done and len(trials) < LOCAL_TRIALS:
-            centre = self._offsets.of(self._shortlist[0] if self._shortlist else {})
-            centre = next((one.params for one in trials if self._offsets.changes(one.params) == self.incumbent), centre)
-            self._study.enqueue_trial(self._offsets.neighbour(centre, FACTORS_PER_MOVE, random.Random(len(trials))))
+        """Starts the next trial. Optuna hands out the shortlist first, and then asks its sampler."""
         trial = self._study.ask(self._offsets.distributions)
         trial.set_user_attr("changes", self._offsets.changes(trial.params))  # for people who open optuna.db
         return trial

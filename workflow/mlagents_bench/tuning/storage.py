@@ -23,6 +23,7 @@ def open_study(folder: Path, name: str) -> optuna.Study:
         options = {"creator": lambda: sqlite3.connect(path), "poolclass": sqlalchemy.pool.SingletonThreadPool}
         storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=options)
         study = optuna.create_study(storage=storage, study_name=name, direction="minimize", load_if_exists=True)
-        return race.configure(study)
+        study.sampler = race.sampler(len(study.trials))  # With a fixed seed, a continued search would repeat itself.
+        return study
     except (sqlalchemy.exc.DatabaseError, optuna.exceptions.StorageInternalError) as error:
         raise store.Damaged(path, "is damaged", "restore it, or remove it to search afresh.") from error
