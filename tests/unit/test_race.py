@@ -77,10 +77,21 @@ def test_trials_fill_every_slot_and_one_that_ends_is_replaced_at_once():
     class Wide(SimulatedGame):
         slots = 4
 
-    alone, together = search(SimulatedGame(0), 1800), search(game := Wide(0), 1800)
+    alone, together = search(SimulatedGame(0), 1300), search(game := Wide(0), 1300)
     alone.run()
     together.run()
     runs = [run for run in together.history.state.runs if run.seed < nth_seed(race.MAX_SEEDS)][1:]
     busy = sum(run.result.seconds + run.overhead for run in runs) / (runs[-1].search_seconds - runs[0].search_seconds)
     assert game.most_at_once == 4 and busy > 3.5
     assert len(together.history.study.trials) > 2 * len(alone.history.study.trials)
+
+
+def test_a_baseline_that_reaches_the_goal_only_under_a_longer_time_becomes_the_incumbent():
+    game = Scripted([300] * 4, [MISS] * 4, miss_seconds=30)
+    history = SearchHistory(game, optuna.create_study(sampler=race.sampler(0)))
+    for cutoff, incumbent in ((CUTOFF, None), (2 * CUTOFF, {})):
+        history.state.runs = [run for run in history.state.runs if run.changes]
+        history.train([TrialRequest({}, nth_seed(0), cutoff)])
+        contest = race.Race(history, TWO_CANDIDATES, [CHALLENGER], cutoff, lambda runs: True)
+        contest.run(deadline=history.spent)
+        assert contest.incumbent == incumbent

@@ -68,7 +68,7 @@ def test_the_race_is_for_the_stock_trainer_and_its_winner_is_confirmed_with_the_
     assert not search(SimulatedGame(0, effect=0, spread=0), 3600, within=FAST).run()[0].fast
 
 
-def test_a_quick_winners_own_seeds_keep_the_interval_finite_when_the_baseline_misses_once():
+def test_a_stuck_run_of_the_baseline_costs_one_budget_and_the_gain_still_gets_a_lower_bound():
     class Stuck(SimulatedGame):
         def run(self, changes, seed, cap):
             if changes or seed < confirmation.FIRST_SEED or self.confirmed[0]:
@@ -77,11 +77,8 @@ def test_a_quick_winners_own_seeds_keep_the_interval_finite_when_the_baseline_mi
             return TrialResult(outcome="budget", seconds=cap)
 
     _, seeds = search(game := Stuck(0, spread=0), 2700).run()
-    assert 6 <= seeds.baseline < seeds.challengers and seeds.challengers >= 8 and game.clock <= 2700 * 1.1
-    del game.confirmed[0][6:]
-    assert game.speedup().low > 1 and not game.speedup().is_open
-    del game.confirmed[1][6:]
-    assert game.speedup().is_open
+    assert 6 <= seeds.baseline == seeds.challengers and game.clock <= 2700 * 1.1
+    assert game.speedup().low > 1
 
 
 def test_a_short_time_goes_to_few_whole_runs_of_the_baseline():
@@ -146,8 +143,8 @@ def test_too_little_time_is_found_after_one_short_run_with_a_time_that_would_do(
     with pytest.raises(TooShortError) as error:
         search(game := SimulatedGame(0), 60).run()
     shortage = error.value.shortage
-    assert (shortage.code, shortage.baseline_seconds) == ("no-room", 400) and game.clock < 10
-    assert search(SimulatedGame(0), shortage.enough_time).run()[1].baseline >= 6
+    assert (shortage.code, shortage.baseline_seconds) == ("time-too-short", 400) and game.clock < 10
+    assert search(SimulatedGame(0), shortage.enough_time, within=SMALL).run()[1].baseline >= 6
 
 
 @pytest.mark.parametrize("limit", [200, 400, 800, 1600])

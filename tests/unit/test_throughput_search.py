@@ -53,7 +53,8 @@ def test_with_long_cycles_the_runs_are_made_longer_and_the_gain_is_still_found()
 
 
 @pytest.mark.parametrize(
-    ("cycle_steps", "limit", "code"), [(10_000, 600, "no-rate-in-time"), (30_000, 36_000, "no-rate-in-budget")]
+    ("cycle_steps", "limit", "code"),
+    [(10_000, 600, "time-too-short-for-a-rate"), (30_000, 36_000, "study-budget-too-short-for-a-rate")],
 )
 def test_with_no_goal_a_time_or_a_budget_that_holds_no_three_cycles_confirms_nothing(cycle_steps, limit, code):
     with pytest.raises(TooShortError) as error:

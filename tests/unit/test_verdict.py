@@ -27,7 +27,7 @@ def judged(folder, outcome, returns=(1.0,) * 20, seconds=None, blocks=6, changes
     """The code and the whole answer. `returns` are those of tuned. The results folder is relative, as users have it."""
     study = rollerball(folder, budget={"steps": 8000}, **({"goal": {"reward": goal}} if goal else {}))
     request = Request(studies=[study], results=Path("results"), runtime="docker")
-    plan = ConfirmationPlan(changes=changes, fast=fast, first_seed=1000, seconds=seconds, limit=1800)
+    plan = ConfirmationPlan(changes=changes, fast=fast, first_seed=1000, seconds=seconds, total_time=1800)
     plan.evaluation = {"episodes": 20}
     loaded = TuningProblem(yamlfile.read(study), request).confirmation_study(plan, SeedCounts(blocks, seeds or blocks))
     made = store_runs(study, outcome, made=plan_study(loaded, request))

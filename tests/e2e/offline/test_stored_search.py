@@ -84,9 +84,9 @@ def test_the_same_search_repeats_only_the_runs_whose_trainer_has_changed(problem
 def test_a_longer_time_continues_its_race(problem):
     class Steady(SimulatedGame):
         def typical(self, changes):
-            return 60
+            return 5
 
-    search = continued(problem, Steady(0), 2400)
+    search = continued(problem, Steady(0), 1600)
     before, trials = list(search.history.state.runs), len(search.history.study.trials)
     assert len(before) == len(table(STORED, "trials", "areas-tuned"))
     _, seeds = search.run()

@@ -19,7 +19,7 @@ class GradientTest(unittest.TestCase):
         for param in params:  # at first log_std is 0 and the heads are near 0, which would hide mistakes
             param.data += 0.2 * torch.randn_like(param)
         rows = random_rows(layout, 64)
-        trainer.policy.batched.sample_actions(rows)
+        trainer.policy.batched_policy.sample_actions(rows)
         # With this noise, some ratios lie above the clip range, some below it, and some inside it.
         rows[:, layout.log_probs] += np.random.normal(0, 0.3, rows[:, layout.log_probs].shape)
         rows[:, layout.advantage] = np.random.normal(size=len(rows))

@@ -56,7 +56,7 @@ def judge_stock(evidence: Evidence, plan: ConfirmationPlan) -> ChallengerVerdict
     """Judges the search's winner with the stock trainer."""
     if WINNER in evidence.summary.arms:
         return _judge(evidence, WINNER)
-    was_cut_short = plan.stock_left_out or not plan.limit
+    was_cut_short = plan.stock_left_out or not plan.total_time
     return ChallengerVerdict(WINNER, "too-short" if was_cut_short else "no-gain")
 
 

@@ -102,7 +102,7 @@ def _status(history: SearchHistory, limit: float) -> str:
     """Returns the start of a line of progress: the time left, and how far the search has come."""
     state, left = history.state, f"{duration(max(0, limit - history.spent))} left"
     if state.confirmation:
-        return f"[{left}; confirming, {count(state.baseline_seeds, 'seed')} done]"
+        return f"[{left}; confirming, {count(state.blocks, 'seed')} done]"
     measured = [run for run in state.runs if run.result.steady_rate]
     if state.incumbents:
         best = f"trial-{history.runs_of(state.incumbents[-1])[0].trial}, {number(state.progress[-1][1])} s"

@@ -12,14 +12,14 @@ from mlagents_bench.store.search_state import ConfirmationPlan, Shortage
 from mlagents_bench.study.trainers import LEAST_CYCLES
 from mlagents_bench.wording import count, duration, number, time_option
 
+CYCLES = f"the {LEAST_CYCLES} whole update cycles that a rate needs"
 SHORTAGES = {
-    "no-room": "The time is too short for this game.",
-    "no-rate-in-time": f"The time is too short for the {LEAST_CYCLES} whole update cycles that a rate needs.",
-    "no-rate-in-budget": f"The study's budget holds fewer than the {LEAST_CYCLES} whole update cycles that a rate "
-    "needs. Raise it to five buffers or more.",
-    "goal-after-cutoff": "No run reached the goal in the time that the search could give it.",
-    "goal-after-budget": "No run reached the goal within the study's budget. Raise the budget, or lower the goal.",
-    "no-room-to-confirm": "Too little time was left to confirm the search's winner.",
+    "time-too-short": "The time is too short for this game.",
+    "time-too-short-for-a-rate": f"The time is too short for {CYCLES}.",
+    "time-too-short-for-the-goal": "No run reached the goal in the time that the search could give it.",
+    "study-budget-too-short-for-a-rate": f"The study's budget is too short for {CYCLES}. Raise it to five buffers.",
+    "study-budget-too-short-for-the-goal": "No run reached the goal within the study's budget. Raise the budget.",
+    "no-time-to-confirm": "Too little time was left to confirm the search's winner.",
 }
 
 
@@ -57,7 +57,7 @@ def _shortage(shortage: Shortage) -> list[str]:
 
 
 def _more_time(plan: ConfirmationPlan) -> str:
-    return f"For more evidence, try {time_option(2 * plan.limit)}."
+    return f"For more evidence, try {time_option(2 * plan.total_time)}."
 
 
 def _confirmed(summary: Summary, plan: ConfirmationPlan, verdict: ChallengerVerdict) -> list[str]:
@@ -71,7 +71,7 @@ def _confirmed(summary: Summary, plan: ConfirmationPlan, verdict: ChallengerVerd
             _more_time(plan),
         ]
     if verdict.code == "too-few-cycles":
-        cause = f"some runs had fewer than the {LEAST_CYCLES} update cycles that a rate needs"
+        cause = f"some runs had fewer than {CYCLES}"
         return [
             f"{subject} is unconfirmed: {cause}.",
             _more_time(plan) if plan.seconds else "Raise the study's budget.",

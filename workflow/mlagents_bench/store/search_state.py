@@ -1,13 +1,24 @@
-"""What a search keeps in the user attributes of its Optuna study. The aliases are the keys in optuna.db."""
+"""What a search keeps in the user attributes of its Optuna study."""
 
 import math
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict
 
 from mlagents_bench.study.trainers import LEAST_CYCLES
 
 Changes = dict[str, Any]  # A candidate is its changes from the baseline, by each factor's dotted name.
+KEYS_IN_STORAGE = {
+    "player_abilities": "abilities",
+    "incumbents": "leaders",
+    "rejected": "unsound",
+    "returns": "played",
+    "evaluation_seconds": "play_seconds",
+    "confirmation_start": "confirming_from",
+    "challenger_seeds": "seeds",
+    "total_time": "limit",
+}
+WITH_STORED_KEYS = ConfigDict(populate_by_name=True, alias_generator=lambda name: KEYS_IN_STORAGE.get(name, name))
 
 
 class TrialResult(BaseModel):
@@ -44,6 +55,8 @@ class TrialRun(BaseModel):
 class ConfirmationPlan(BaseModel):
     """The study that tests the search's winner on held-out seeds. It is fixed before its first run."""
 
+    model_config = WITH_STORED_KEYS
+
     changes: Changes = {}  # the winner with the stock trainer, or empty if that is not tested
     fast: Changes | None = None  # the winner, or else the baseline, with mlagents-fast
     first_seed: int
@@ -51,8 +64,7 @@ class ConfirmationPlan(BaseModel):
     evaluation: dict[str, int] | None = None
     least_blocks: int = 0  # These are started even if they may overrun --time.
     block_seconds: float = 0.0  # expected for one seed of every configuration
-    challenger_seconds: float | None = Field(default=None, alias="rivals_seconds")  # and for one without the baseline
-    limit: float = 0.0  # the --time for which it was planned, or 0 if the search ended before any confirmation
+    total_time: float = 0.0  # --time, or 0 if the search ended before any confirmation
     fast_gain: float | None = None  # mlagents-fast's rate over the stock trainer's in the search, or 0 if it failed
     stock_left_out: bool = False  # There was time for only one challenger, so the winner runs with mlagents-fast.
 
@@ -65,7 +77,7 @@ class ConfirmationPlan(BaseModel):
 class Shortage(NamedTuple):
     """Why a search ended before any confirmation."""
 
-    code: str  # no-room, no-rate-in-time, no-rate-in-budget, goal-after-cutoff, goal-after-budget, no-room-to-confirm
+    code: str  # report/search_text.py has the sentence for each
     baseline_seconds: float = math.inf  # that one run of the baseline may take
     enough_time: float | None = None  # a --time that should do, if more time would help
 
@@ -73,20 +85,22 @@ class Shortage(NamedTuple):
 class SearchState(BaseModel):
     """All that a later command needs to continue a search."""
 
+    model_config = WITH_STORED_KEYS
+
     spent: float = 0.0  # seconds
     runs: list[TrialRun] = []
-    player_abilities: list[bool] | None = Field(default=None, alias="abilities")  # obeys areas, and has a camera
+    player_abilities: list[bool] | None = None  # obeys areas, and has a camera
     shortlist: list[Changes] | None = None  # from the throughput search
 
-    incumbents: list[Changes] = Field(default=[], alias="leaders")  # all so far, the best one last
+    incumbents: list[Changes] = []  # all so far, the best one last
     progress: list[list[float]] = []  # pairs of the search's seconds and the incumbent's time to the goal
-    rejected: list[Changes] = Field(default=[], alias="unsound")  # Their models played badly.
+    rejected: list[Changes] = []  # Their models played badly.
 
     evaluation: dict[str, int] | None = None  # the settings with which models are evaluated
-    returns: dict[str, list[float]] = Field(default={}, alias="played")  # by a digest of the evaluated runs
-    evaluation_seconds: list[float] = Field(default=[], alias="play_seconds")  # for one model
+    returns: dict[str, list[float]] = {}  # by a digest of the evaluated runs
+    evaluation_seconds: list[float] = []  # for one model
 
     confirmation: ConfirmationPlan | None = None
-    confirmation_start: float = Field(default=0.0, alias="confirming_from")
-    baseline_seeds: int = Field(default=0, alias="blocks")
-    challenger_seeds: int = Field(default=0, alias="seeds")
+    confirmation_start: float = 0.0
+    blocks: int = 0  # the seeds that every configuration has completed
+    challenger_seeds: int = 0  # A search stored by 8e21fff may have given its challengers more.

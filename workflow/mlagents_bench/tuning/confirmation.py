@@ -1,15 +1,15 @@
 """Plans and runs the confirmation: an ordinary study of the baseline against its challengers, on held-out seeds.
 
 The challengers are the search's winner with the stock trainer, and the same settings with mlagents-fast. A block is
-one seed of every configuration. Only the clock ends a confirmation, never a look at its results, so its 95% intervals
-keep their error rate.
+one seed of every configuration. A confirmation runs until its time is spent. It never stops early because its results
+look good, which would bias them.
 """
 
 import math
 from dataclasses import dataclass
 
 from mlagents_bench import files
-from mlagents_bench.store.search_state import Changes, ConfirmationPlan
+from mlagents_bench.store.search_state import Changes, ConfirmationPlan, SearchState
 from mlagents_bench.tuning.history import SearchHistory
 from mlagents_bench.tuning.time_budget import OVERRUN_SHARE, REPORT_SECONDS, SHORTEST_RUN_SECONDS
 from mlagents_bench.tuning.trials import SEED_SPACING, SeedCounts
@@ -25,8 +25,8 @@ class RunCosts:
     """The seconds that the confirmation's runs are expected to take."""
 
     baseline: float
-    challenger: float  # With no goal, this is the least that gives a rate.
-    longest: float  # that the study's own budget allows
+    challenger: float  # With no goal, this is the shortest run that measures steps per second.
+    study_cap: float  # the longest run that the study's own budget allows
     overhead: float  # for each run, outside its clock, with its evaluation
 
 
@@ -36,74 +36,68 @@ def seeds(plan: ConfirmationPlan, count: int) -> list[int]:
 
 
 def plan_confirmation(
-    stock: Changes, fast: Changes | None, costs: RunCosts, has_goal: bool, time_left: float, limit: float
+    stock: Changes, fast: Changes | None, costs: RunCosts, has_goal: bool, time_left: float, total_time: float
 ) -> ConfirmationPlan | None:
-    """Gives each run a budget under which the fewest useful blocks fit into `time_left`. Returns None if none does.
+    """Caps each run so that the minimum number of blocks fits into `time_left`. Returns None if they cannot fit.
 
-    `stock` and `fast` are the challengers, if there are any, and `limit` is the search's --time.
+    `stock` and `fast` are the challengers, if there are any, and `total_time` is the search's --time.
     """
     challengers = bool(stock) + bool(fast)
     blocks = MIN_BLOCKS_FOR_TIMES if has_goal else MIN_BLOCKS_FOR_RATES
     training_seconds = time_left / blocks - (1 + challengers) * costs.overhead  # for each block
     if not has_goal:  # Every run lasts its whole budget.
-        budget = training_seconds / (1 + challengers)
+        run_cap = training_seconds / (1 + challengers)
     elif challengers:  # The baseline may take all that the quicker challengers leave.
-        budget = training_seconds - challengers * costs.challenger
+        run_cap = training_seconds - challengers * costs.challenger
     else:  # The baseline runs only once, to fill the tables.
-        budget = time_left - costs.overhead
-    if challengers and budget < min(costs.baseline, costs.challenger):
+        run_cap = time_left - costs.overhead
+    if challengers and run_cap < min(costs.baseline, costs.challenger):
         return None
-    budget = max(budget, SHORTEST_RUN_SECONDS if has_goal else costs.challenger)
-    challenger_seconds = challengers * ((costs.challenger if has_goal else min(budget, costs.longest)) + costs.overhead)
+    run_cap = max(run_cap, SHORTEST_RUN_SECONDS if has_goal else costs.challenger)
+    one_challenger = costs.challenger if has_goal else min(run_cap, costs.study_cap)
+    challenger_seconds = challengers * (one_challenger + costs.overhead)
 
-    # Each winner and each --time has seeds of its own, so that no confirmation reuses seeds that have chosen something.
-    offset = int(files.digest([stock or fast or {}, limit]), 16) % 10_000
+    # Each winner and each --time has seeds of its own, so a later search never reuses an earlier confirmation's seeds.
+    offset = int(files.digest([stock or fast or {}, total_time]), 16) % 10_000
     return ConfirmationPlan(
         changes=stock,
         fast=fast,
         first_seed=FIRST_SEED + 100 * SEED_SPACING * offset,
-        seconds=float(math.ceil(budget)) if budget < costs.longest else None,
+        seconds=float(math.ceil(run_cap)) if run_cap < costs.study_cap else None,
         least_blocks=blocks if challengers else 1,
-        block_seconds=min(costs.baseline, budget) + costs.overhead + challenger_seconds,
-        rivals_seconds=challenger_seconds if has_goal and challengers else None,
-        limit=limit,
+        block_seconds=min(costs.baseline, run_cap) + costs.overhead + challenger_seconds,
+        total_time=total_time,
     )
 
 
 def run_confirmation(history: SearchHistory, plan: ConfirmationPlan, max_seeds: int) -> SeedCounts:
-    """Trains seed after seed while the time allows, and returns how many are complete."""
+    """Trains block after block while the time allows, and returns how many seeds are complete.
+
+    Every configuration gets the same seeds, at about the same time. Extra seeds for the quicker ones would be cheap,
+    but they do not share the baseline's drift, and in simulation they led to more false claims of a gain.
+    """
     state, runner = history.state, history.runner
-    deadline = (1 + OVERRUN_SHARE) * plan.limit - REPORT_SECONDS
+    hard_deadline = (1 + OVERRUN_SHARE) * plan.total_time - REPORT_SECONDS
     most = min(max_seeds, MAX_BLOCKS) if plan.changes or plan.fast else 1
-    done = SeedCounts(state.baseline_seeds, max(state.baseline_seeds, state.challenger_seeds))
-    runner.confirm(plan, done, math.inf)  # This retries the runs that failed under an earlier command.
-    while wanted := _next_seeds(history, plan, done, most, deadline):
-        if not runner.confirm(plan, wanted, deadline - history.spent):
+    runner.confirm(plan, _counts(state, state.blocks), math.inf)  # This retries an earlier command's failed runs.
+    while state.blocks < most and _has_time_for_a_block(history, plan):
+        blocks = min(state.blocks + runner.blocks_at_once, most)
+        if not runner.confirm(plan, _counts(state, blocks), hard_deadline - history.spent):
             break
-        done = wanted
-        state.baseline_seeds, state.challenger_seeds = done
+        state.blocks = blocks
         history.save()
     history.save()
-    return done
+    return _counts(state, state.blocks)
 
 
-def _next_seeds(
-    history: SearchHistory, plan: ConfirmationPlan, done: SeedCounts, most: int, deadline: float
-) -> SeedCounts | None:
-    """Returns the seed counts after the next step, or None if there is no time for one.
+def _counts(state: SearchState, blocks: int) -> SeedCounts:
+    return SeedCounts(baseline=blocks, challengers=max(blocks, state.challenger_seeds))
 
-    When a whole block no longer fits, the quicker challengers use up the time. Their extra seeds narrow the interval,
-    and keep it finite if the baseline misses the goal once.
-    """
-    spent, step = history.spent, history.runner.blocks_at_once
-    block_seconds = plan.block_seconds
-    if done.baseline:
-        block_seconds = (spent - history.state.confirmation_start) / done.baseline
-    is_needed = done.baseline < plan.least_blocks and spent < deadline
-    fits = spent + block_seconds <= plan.limit - REPORT_SECONDS
-    if done.baseline < most and (is_needed or fits):
-        blocks = min(done.baseline + step, most)
-        return SeedCounts(blocks, max(blocks, done.challengers))
-    if plan.challenger_seconds and 0 < done.challengers < most and spent + plan.challenger_seconds <= deadline:
-        return SeedCounts(done.baseline, min(done.challengers + step, most))
-    return None
+
+def _has_time_for_a_block(history: SearchHistory, plan: ConfirmationPlan) -> bool:
+    """The minimum number of blocks is always tried. A further one must be expected to end within --time."""
+    state = history.state
+    if state.blocks < max(1, plan.least_blocks):
+        return True
+    block_seconds = (history.spent - state.confirmation_start) / state.blocks
+    return history.spent + block_seconds <= plan.total_time - REPORT_SECONDS

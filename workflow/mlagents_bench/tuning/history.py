@@ -72,7 +72,8 @@ class SearchHistory:
         longest = max(result.seconds for _, result in ended)
         for request, result in ended:
             number, began = self._pending.pop(request.key)
-            overhead = max(0.0, self.spent - began - longest) / len(ended)  # Runs that end together have shared it.
+            # Under Slurm, several runs start and end together. Their overhead is split among them.
+            overhead = max(0.0, self.spent - began - longest) / len(ended)
             run = TrialRun(
                 trial=number,
                 changes=request.changes,

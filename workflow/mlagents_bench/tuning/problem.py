@@ -142,6 +142,6 @@ class TuningProblem:
         if plan.seconds:
             data["budget"] = (data.get("budget") or {}) | {"seconds": plan.seconds}
         loaded = load(replace(self.document, data=data), self.request, self.name, self.loader.finder)
-        loaded.manifest.tune = Tune(seconds=plan.limit, shortened=bool(plan.seconds))
+        loaded.manifest.tune = Tune(seconds=plan.total_time, shortened=bool(plan.seconds))
         seeds = confirmation.seeds(plan, counts.challengers)
         return replace(loaded, seeds=seeds, fewer_seeds={self.baseline: counts.baseline})

@@ -7,8 +7,8 @@ incumbent is the best candidate so far. Two standard methods spend the time wher
 - TPE (Bergstra et al., 2011) proposes ten candidates at random, and then ones that resemble the best so far.
 - Adaptive capping (Hutter et al., 2009) stops a run once its candidate is too far behind the incumbent.
 
-docs/results.md shows what each method is worth, on recorded learning curves. On those curves, neither successive halving nor
-hand-picked first candidates gained anything more.
+docs/results.md shows what each method is worth on recorded learning curves. On those curves, neither successive
+halving nor local search from the incumbent gained anything more.
 """
 
 import math
@@ -70,8 +70,8 @@ class Race:
 
     def run(self, deadline: float) -> None:
         """Races until `deadline` on the search's clock, or until the sampler proposes nothing new."""
+        self._update_incumbent({})  # The baseline has already run on the first seed.
         if not self._study.trials:
-            self._update_incumbent({})
             for changes in self._shortlist:
                 self._study.enqueue_trial(self._offsets.of(changes))
         # A trial is paused between two of its runs. An interrupted command leaves its open trials paused.
@@ -123,7 +123,7 @@ class Race:
     def _cap(self, results: list[TrialResult]) -> float:
         """Returns the seconds after which a candidate's next run is stopped, given its `results` so far.
 
-        At that time its score would reach the bound, which is `BOUND_MULTIPLIER` times the incumbent's score.
+        The cap solves geometric_mean([*times, cap]) = bound, where the bound is a multiple of the incumbent's score.
         """
         if self.incumbent is None:
             return self._cutoff
@@ -141,7 +141,7 @@ class Race:
                 state.incumbents.append(changes)
             else:
                 state.rejected.append(changes)
-        # An incumbent that was lucky on its first seeds falls back behind an earlier one.
+        # The new run may have worsened the incumbent's score. So rank all past incumbents again, with the best last.
         state.incumbents.sort(key=self.score, reverse=True)
         if self.incumbent is not None and changes in (before, self.incumbent):
             state.progress.append([self._history.spent, self.score(self.incumbent)])

@@ -25,6 +25,7 @@ from mlagents_bench.tuning.time_budget import TooShortError
 from mlagents_bench.tuning.trials import SeedCounts, TrialRequest, nth_seed
 from mlagents_bench.wording import duration, time_option
 
+WORTH_RETRYING = 1.25  # The cutoff must have grown by this factor to repeat a run that it stopped.
 CONFIGURATIONS = 3  # in a confirmation: the baseline, and the winner with each of the two trainers
 
 
@@ -35,28 +36,28 @@ class Search:
         self,
         history: SearchHistory,
         space: SearchSpace,
-        limit: float,
+        total_time: float,
         max_seeds: int,
         evaluation: dict[str, int] | None,
     ) -> None:
-        """`limit` is --time in seconds. `max_seeds` and `evaluation` are the study's own."""
+        """`total_time` is --time in seconds. `max_seeds` and `evaluation` are the study's own."""
         self.history = history
         self.accelerator_gain: float | None = None  # mlagents-fast's rate over the stock trainer's, once it is measured
         self._state = history.state
         self.space = space
-        self._limit = limit
+        self._total_time = total_time
         self._max_seeds = max_seeds
         self._evaluation = evaluation
         self._has_goal = history.runner.goal is not None
-        self._cutoff = time_budget.CUTOFF_SHARE * limit
-        self._rate_run_seconds = max(time_budget.SHORTEST_RUN_SECONDS, time_budget.RATE_RUN_SHARE * limit)
+        self._cutoff = time_budget.CUTOFF_SHARE * total_time
+        self._rate_run_seconds = max(time_budget.SHORTEST_RUN_SECONDS, time_budget.RATE_RUN_SHARE * total_time)
 
     def run(self) -> tuple[ConfirmationPlan, SeedCounts]:
         """Returns the confirmation's plan, and the seeds that it completed. Raises `TooShortError` if it has none."""
         state = self._state
         if state.confirmation is None or self._has_time_to_search_again(state.confirmation):
             state.confirmation = None
-            state.baseline_seeds = state.challenger_seeds = 0
+            state.blocks = state.challenger_seeds = 0
             self._measure_baseline()
             winner, seconds = self._search_for_goal() if self._has_goal else self._search_for_rate()
             state.confirmation = self._plan_confirmation(winner, seconds)
@@ -66,21 +67,23 @@ class Search:
 
     def _has_time_to_search_again(self, earlier: ConfirmationPlan) -> bool:
         """Says whether --time has grown by enough for a whole new confirmation."""
-        time_left = self._limit - self.history.spent
-        return self._limit > earlier.limit and time_left > confirmation.MAX_BLOCKS * earlier.block_seconds
+        time_left = self._total_time - self.history.spent
+        return self._total_time > earlier.total_time and time_left > confirmation.MAX_BLOCKS * earlier.block_seconds
 
     def _measure_baseline(self) -> None:
         """Trains the baseline briefly, to find out at once if it fails, or if --time is hopelessly short."""
         self._train_baseline(throughput_search.SEEDS[0], self._rate_run_seconds)
         if self._cutoff < time_budget.SHORTEST_RUN_SECONDS + self.history.overhead:
-            raise self._too_short("no-room")
+            raise self._too_short("time-too-short")
 
     def _search_for_rate(self) -> tuple[Changes, float]:
         """Returns the candidate with the most steps per second, and the seconds that a run needs to have a rate."""
-        if not self._throughput(self._limit / confirmation.MIN_BLOCKS_FOR_RATES).measure({}, self._rate_run_seconds):
+        if not self._throughput(self._total_time / confirmation.MIN_BLOCKS_FOR_RATES).measure(
+            {}, self._rate_run_seconds
+        ):
             if self.history.runs_of({})[-1].result.outcome == "stopped":
-                raise self._too_short("no-rate-in-time")
-            raise TooShortError(Shortage("no-rate-in-budget"))
+                raise self._too_short("time-too-short-for-a-rate")
+            raise TooShortError(Shortage("study-budget-too-short-for-a-rate"))
         search = self._throughput(self._search_deadline())
         winner = search.fastest(search.shortlist())
         return winner, max(search.seconds_for_a_rate({}), search.seconds_for_a_rate(winner))
@@ -91,7 +94,7 @@ class Search:
         self._train_baseline_to_goal()
         deadline = self._search_deadline()
         if state.shortlist is None:
-            search = self._throughput(min(deadline, history.spent + time_budget.THROUGHPUT_SHARE * self._limit))
+            search = self._throughput(min(deadline, history.spent + time_budget.THROUGHPUT_SHARE * self._total_time))
             shortlist = search.shortlist()
             state.shortlist = shortlist + search.unmeasured(shortlist[0] if shortlist else {})
         race = Race(history, self.space, state.shortlist, self._cutoff, partial(screening.models_play_well, history))
@@ -99,25 +102,27 @@ class Search:
         if race.incumbent is not None:
             return race.incumbent, race.score(race.incumbent)
         if any(run.result.outcome == "stopped" and run.seed == nth_seed(0) for run in state.runs):
-            raise self._too_short("goal-after-cutoff")
-        raise TooShortError(Shortage("goal-after-budget"))
+            raise self._too_short("time-too-short-for-the-goal")
+        raise TooShortError(Shortage("study-budget-too-short-for-the-goal"))
 
     def _train_baseline_to_goal(self) -> None:
         """Gives the race its first incumbent, and the gate its reference."""
         history = self.history
         run = self._train_baseline(nth_seed(0), self._cutoff)
-        if run.result.outcome == "stopped" and 1.25 * run.result.seconds < self._cutoff:  # under a shorter --time
+        # An earlier command with a shorter --time may have cut this run off. If so, it is trained again.
+        if run.result.outcome == "stopped" and self._cutoff > WORTH_RETRYING * run.result.seconds:
             history.forget(run)
             run = self._train_baseline(nth_seed(0), self._cutoff)
         if screening.gate_for(history):
-            seconds = time_budget.EVALUATION_SHARE * self._limit
+            seconds = time_budget.EVALUATION_SHARE * self._total_time
             self._state.evaluation = screening.evaluation_settings(self._evaluation, run, seconds)
             if run.result.outcome == "reached" and not screening.episode_returns(history, [run]):
                 raise Stop(f"The baseline's model could not be evaluated. Logs: {run.result.path}")
-        if self._comfortable_time() > self._limit:
+        if self._time_for_full_runs() > self._total_time:
             print(
-                f"Note: {duration(self._limit)} may be too short for whole runs of the baseline, and a gain then gets "
-                f"only a lower bound. The same command with {time_option(self._enough_time())} continues from here.",
+                f"Note: {duration(self._total_time)} may be too short for whole runs of the baseline. "
+                "A gain then gets only a lower bound. "
+                f"The same command with {time_option(self._suggested_time())} continues from here.",
                 flush=True,
             )
 
@@ -132,17 +137,17 @@ class Search:
         """Chooses the challengers. mlagents-fast is one, unless a short trial shows that it gains nothing."""
         fast = None
         if self.space.can_accelerate:
-            search = self._throughput(self.history.spent + time_budget.ACCELERATOR_SHARE * self._limit)
+            search = self._throughput(self.history.spent + time_budget.ACCELERATOR_SHARE * self._total_time)
             self.accelerator_gain = search.accelerator_gain(winner)
             if self.accelerator_gain is None or self.accelerator_gain >= MIN_GAIN:
                 fast = throughput_search.with_accelerator(winner)
-        costs = RunCosts(self._baseline_seconds(), winner_seconds, self._longest_run(), self._run_overhead())
-        time_left = self._limit - self.history.spent - time_budget.REPORT_SECONDS
-        plan = confirmation.plan_confirmation(winner, fast, costs, self._has_goal, time_left, self._limit)
+        costs = RunCosts(self._baseline_seconds(), winner_seconds, self._budget_seconds(), self._run_overhead())
+        time_left = self._total_time - self.history.spent - time_budget.REPORT_SECONDS
+        plan = confirmation.plan_confirmation(winner, fast, costs, self._has_goal, time_left, self._total_time)
         if not plan and fast:  # If there is time for only one challenger, it should be the faster one.
-            plan = confirmation.plan_confirmation({}, fast, costs, self._has_goal, time_left, self._limit)
+            plan = confirmation.plan_confirmation({}, fast, costs, self._has_goal, time_left, self._total_time)
         if not plan:
-            raise self._too_short("no-room-to-confirm")
+            raise self._too_short("no-time-to-confirm")
         plan.evaluation = self._state.evaluation or self._evaluation
         plan.fast_gain = self.accelerator_gain
         plan.stock_left_out = bool(winner and not plan.changes)
@@ -154,12 +159,12 @@ class Search:
     def _search_deadline(self) -> float:
         """Returns when the search must end. A cheap game needs less than the confirmation's full share."""
         block_seconds = CONFIGURATIONS * (self._baseline_seconds() + self._run_overhead())
-        reserved = min(time_budget.CONFIRMATION_SHARE * self._limit, confirmation.MAX_BLOCKS * block_seconds)
+        reserved = min(time_budget.CONFIRMATION_SHARE * self._total_time, confirmation.MAX_BLOCKS * block_seconds)
         if self.space.can_accelerate:
-            reserved += time_budget.ACCELERATOR_SHARE * self._limit
-        return self._limit - reserved - time_budget.REPORT_SECONDS
+            reserved += time_budget.ACCELERATOR_SHARE * self._total_time
+        return self._total_time - reserved - time_budget.REPORT_SECONDS
 
-    def _longest_run(self) -> float:
+    def _budget_seconds(self) -> float:
         """Returns the seconds that the study's budget gives the baseline, at the rate of its longest run so far."""
         longest = max(self.history.runs_of({}), key=lambda run: run.result.steps)
         return self.history.runner.budget_seconds(longest.result.rate)
@@ -169,7 +174,7 @@ class Search:
         results = [run.result for run in self.history.runs_of({}) if run.seed not in throughput_search.SEEDS]
         if results and all(result.outcome != "stopped" for result in results):
             return statistics.fmean(result.seconds for result in results)
-        return self._longest_run()
+        return self._budget_seconds()
 
     def _run_overhead(self) -> float:
         """Returns the seconds that a run of the confirmation takes outside its clock, with its evaluation."""
@@ -177,14 +182,14 @@ class Search:
             return self.history.overhead
         return self.history.overhead + statistics.median(self._state.evaluation_seconds or [self.history.overhead])
 
-    def _comfortable_time(self) -> float:
-        """Returns a --time whose confirmation holds the fewest useful blocks, even if the winner gains nothing."""
+    def _time_for_full_runs(self) -> float:
+        """Returns a --time that lets the confirmation finish four seeds, even if the winner is no faster."""
         block_seconds = 2 * (self._baseline_seconds() + self._run_overhead())
         return confirmation.MIN_BLOCKS_FOR_TIMES * block_seconds / time_budget.CONFIRMATION_SHARE
 
-    def _enough_time(self) -> float:
-        needed = self._comfortable_time()
-        return max(2 * self._limit, needed if math.isfinite(needed) else 0)
+    def _suggested_time(self) -> float:
+        needed = self._time_for_full_runs()
+        return max(2 * self._total_time, needed if math.isfinite(needed) else 0)
 
     def _too_short(self, code: str) -> TooShortError:
-        return TooShortError(Shortage(code, self._baseline_seconds(), self._enough_time()))
+        return TooShortError(Shortage(code, self._baseline_seconds(), self._suggested_time()))

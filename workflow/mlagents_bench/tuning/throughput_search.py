@@ -56,12 +56,13 @@ class ThroughputSearch:
         return run if run.result.steady_rate else None
 
     def seconds_for_a_rate(self, changes: Changes) -> float:
-        """Returns how long a candidate must run for a rate, by its runs so far, with two update cycles to spare."""
+        """Returns how long a candidate must run for a rate, judged by its runs so far."""
+        cycles = 1 + LEAST_CYCLES + 2  # the warm-up, the cycles that a rate needs, and two to spare
         needed = []
         for result in (run.result for run in self._history.runs_of(changes) if run.result.steady_rate):
             stepping = min(result.seconds, result.steps / result.rate)
             start_up = result.seconds - stepping
-            needed.append(start_up + stepping * min(1, (LEAST_CYCLES + 3) / (result.cycles + 1)))
+            needed.append(start_up + stepping * min(1, cycles / (result.cycles + 1)))
         return max(self._run_seconds, min(needed, default=0))
 
     def shortlist(self) -> list[Changes]:
@@ -103,10 +104,10 @@ class ThroughputSearch:
         return moves
 
     def _directions(self, factor: str) -> list[list[Any]]:
-        """Returns the levels above the baseline's, and those below. Each level that the user listed stands alone."""
+        """Returns the sequences of levels to walk along: upwards from the baseline's level, and then downwards."""
         grid = self._space.system[factor]
         if factor in self._space.user_listed:
-            return [[level] for level in grid]
+            return [[level] for level in grid]  # Try every listed level, even after one that does not pay.
         origin = grid.index(self._space.baseline[factor])
         stride = 2 if factor == "areas" else 1  # Its grid is long, and the race can fill the gaps.
         return [grid[origin::stride][1:], grid[origin::-stride][1:]]

@@ -31,7 +31,7 @@ class SeedCounts(NamedTuple):
     """Seeds completed per configuration in the held-out confirmation."""
 
     baseline: int
-    challengers: int  # They may have more seeds than the baseline, but never fewer.
+    challengers: int  # The same number, except in a search that an earlier release has stored.
 
 
 class TrialRunner(Protocol):
@@ -59,4 +59,4 @@ class TrialRunner(Protocol):
         """Returns the return of each episode that those runs' models play, or nothing if an evaluation failed."""
 
     def confirm(self, plan: ConfirmationPlan, seeds: SeedCounts, within: float) -> bool:
-        """Trains and evaluates what the confirmation lacks of `seeds`. Returns False if `within` seconds ran out."""
+        """Trains and evaluates the missing runs, up to `seeds`. Returns False if `within` seconds were too few."""

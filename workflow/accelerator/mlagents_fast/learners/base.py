@@ -42,7 +42,7 @@ class FastTrainer(RLTrainer):
 
         actor, critic = self.policy.actor, self.optimizer.critic
         policy_class = DirectPolicy if can_run_directly(actor) else BatchedPolicy
-        self.policy.batched = policy_class(actor, layout)  # the environment manager finds it there
+        self.policy.batched_policy = policy_class(actor, layout)  # the environment manager finds it there
         self.direct_critic = None
         if can_run_directly(critic):
             self.direct_critic = DirectMLP(critic, [critic.value_heads.value_heads[EXTRINSIC]])
@@ -81,7 +81,7 @@ class FastTrainer(RLTrainer):
             for processor, observations in zip(network.network_body.processors, sensors, strict=True):
                 if isinstance(processor, VectorInput):
                     processor.update_normalization(torch.as_tensor(observations))
-        self.policy.batched.refresh_normalization()
+        self.policy.batched_policy.refresh_normalization()
         if self.direct_critic:
             self.direct_critic.refresh_normalization()
 

@@ -11,7 +11,7 @@ Training repeats four stages, and this file has them in that order:
 
        loss = policy_loss + 0.5 * value_loss - beta * entropy
 
-   The entropy is that of the continuous actions plus that of each discrete branch.
+   The entropy is the mean entropy of the continuous actions, plus the entropy of each discrete branch.
 
 If the actor and the critic are separate MLPs on the CPU, stage 4 uses hand-written gradients, which are faster than
 autograd. tests/test_ppo.py checks that the two agree. Any other network goes through ML-Agents' own update.
@@ -64,7 +64,7 @@ class PendingTrajectory(NamedTuple):
 
 
 class FastPPO(FastTrainer, PPOTrainer):
-    """ML-Agents' PPO trainer, on rows.
+    """ML-Agents' PPO trainer, with its experience stored in one 2-D array.
 
     ML-Agents calls `_process_trajectory` for each trajectory, and `_update_policy` whenever `_is_ready_update` is true.
     """
@@ -83,7 +83,10 @@ class FastPPO(FastTrainer, PPOTrainer):
     # Stage 1: store trajectories.
 
     def _process_trajectory(self, trajectory: Trajectory) -> None:
-        """Stores a trajectory. The buffer holds its rows by reference, so stage 2 can fill in the advantages later."""
+        """Stores a trajectory. The buffer holds its rows by reference, so stage 2 can fill in the advantages later.
+
+        `trajectory.steps` has a row for each of its T steps. `trajectory.rows` has T + 1: it adds the next observation.
+        """
         rewards = self.record_trajectory(trajectory)
         if self.should_still_train:
             self.update_buffer.add(trajectory.steps)
@@ -176,7 +179,7 @@ class FastPPO(FastTrainer, PPOTrainer):
         if not self.direct_critic or self.shared_critic:
             return dict(self.optimizer.update(self.stock_batch(rows), len(rows)))  # ML-Agents' update, with autograd
         with hierarchical_timer("TorchPPOOptimizer.update"):  # ML-Agents' name for this time in timers.json
-            return self._train_with_manual_gradients(rows, self.policy.batched, self.direct_critic)
+            return self._train_with_manual_gradients(rows, self.policy.batched_policy, self.direct_critic)
 
     def stock_batch(self, rows: Array) -> dict[Any, Any]:
         """Converts a minibatch to the dictionary that ML-Agents' own PPO update takes."""

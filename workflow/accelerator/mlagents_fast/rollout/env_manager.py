@@ -54,7 +54,7 @@ class FastEnvManager(SubprocessEnvManager):
 
     def set_agent_manager(self, brain_name: str, manager: AgentManager) -> None:
         """Registers a behavior. If it has a fast trainer, its messages are decoded to rows from now on."""
-        if batched_policy := getattr(manager.policy, "batched", None):
+        if batched_policy := getattr(manager.policy, "batched_policy", None):
             self._layouts[brain_name] = batched_policy.layout
             manager = TrajectoryCollector(manager, batched_policy.layout)
             for player in self._players:
@@ -124,7 +124,7 @@ class FastEnvManager(SubprocessEnvManager):
                     continue
                 infos: list[ActionInfo]
                 if behavior in self._layouts:
-                    infos = policy.batched.get_actions(list(by_player.values()))
+                    infos = policy.batched_policy.get_actions(list(by_player.values()))
                 else:
                     infos = [policy.get_action(agents, player.worker_id) for player, agents in by_player.items()]
                 for player, info in zip(by_player, infos, strict=True):
