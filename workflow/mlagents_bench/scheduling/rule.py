@@ -57,6 +57,7 @@ def announce(stop: Stop, batch: Batch, graph: JobGraph) -> None:
 
 
 def main(results: str, rule: str, name: str, snakemake_pid: str, *outputs: str) -> int:
+    """Runs one rule as a child of Snakemake, and dies when Snakemake does."""
     processes.stop_on_sigterm()
     if not processes.die_with(int(snakemake_pid)):
         return INTERRUPTED
