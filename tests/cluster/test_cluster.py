@@ -146,7 +146,6 @@ def test_tune_submits_its_runs_and_its_confirmation(tmp_path, apptainer_image):
     assert set(trials["areas"]) == {1, 32}
     for path in (*trials["path"], *runs["path"]):
         assert files.read_json(tmp_path / "results" / path / store.RECORD)["slurm_job"].isdigit()
-    assert table(tmp_path, "summary", "study-tuned")[["runs", "verdict"]].to_numpy().tolist() == [
-        [6, "baseline"],
-        [6, "faster"],
-    ]
+    summary = table(tmp_path, "summary", "study-tuned").set_index("configuration")
+    assert summary["verdict"].to_dict() == {"plain": "baseline", "tuned": "faster", "tuned-fast": "faster"}
+    assert set(summary["runs"]) == {6}
