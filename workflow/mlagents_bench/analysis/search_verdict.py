@@ -10,7 +10,7 @@ from mlagents_bench.store.search import FAST, WINNER
 from mlagents_bench.store.search_state import ConfirmationPlan
 from mlagents_bench.study.trainers import LEAST_CYCLES
 
-MIN_GAIN = 1.05  # A smaller gain in rate is within the noise of one run.
+MIN_SPEEDUP = 1.05  # A smaller gain in rate is within the noise of one run.
 Code = Literal[
     "recommended",
     "not-tried",  # mlagents-fast does not apply, or the study leaves it out
@@ -66,7 +66,7 @@ def judge_fast(evidence: Evidence, plan: ConfirmationPlan, can_accelerate: bool)
         return _judge(evidence, FAST)
     if not can_accelerate:
         return ChallengerVerdict(FAST, "not-tried")
-    if plan.fast_gain is None or plan.fast_gain >= MIN_GAIN:
+    if plan.fast_gain is None or plan.fast_gain >= MIN_SPEEDUP:
         return ChallengerVerdict(FAST, "too-short")
     return ChallengerVerdict(FAST, "no-gain" if plan.fast_gain else "failed")
 

@@ -47,15 +47,15 @@ def plan_confirmation(
     training_seconds = time_left / blocks - (1 + challengers) * costs.overhead  # for each block
     if not has_goal:  # Every run lasts its whole budget.
         run_cap = training_seconds / (1 + challengers)
-    elif challengers:  # The baseline may take all that the quicker challengers leave.
+    elif challengers:  # The cap is the block's training time, less the challengers' expected time.
         run_cap = training_seconds - challengers * costs.challenger
-    else:  # The baseline runs only once, to fill the tables.
+    else:  # With no challenger, the baseline runs once, so that the report has data.
         run_cap = time_left - costs.overhead
     if challengers and run_cap < min(costs.baseline, costs.challenger):
         return None
     run_cap = max(run_cap, SHORTEST_RUN_SECONDS if has_goal else costs.challenger)
-    one_challenger = costs.challenger if has_goal else min(run_cap, costs.study_cap)
-    challenger_seconds = challengers * (one_challenger + costs.overhead)
+    seconds_per_challenger = costs.challenger if has_goal else min(run_cap, costs.study_cap)
+    challenger_seconds = challengers * (seconds_per_challenger + costs.overhead)
 
     # Each winner and each --time has seeds of its own, so a later search never reuses an earlier confirmation's seeds.
     offset = int(files.digest([stock or fast or {}, total_time]), 16) % 10_000
@@ -74,14 +74,14 @@ def run_confirmation(history: SearchHistory, plan: ConfirmationPlan, max_seeds: 
     """Trains block after block while the time allows, and returns how many seeds are complete.
 
     Every configuration gets the same seeds, at about the same time. Extra seeds for the quicker ones would be cheap,
-    but they do not share the baseline's drift, and in simulation they led to more false claims of a gain.
+    but they would run later, when the machine's speed may differ. In simulation that led to more false claims.
     """
     state, runner = history.state, history.runner
     hard_deadline = (1 + OVERRUN_SHARE) * plan.total_time - REPORT_SECONDS
-    most = min(max_seeds, MAX_BLOCKS) if plan.changes or plan.fast else 1
+    max_blocks = min(max_seeds, MAX_BLOCKS) if plan.changes or plan.fast else 1
     runner.confirm(plan, _counts(state, state.blocks), math.inf)  # This retries an earlier command's failed runs.
-    while state.blocks < most and _has_time_for_a_block(history, plan):
-        blocks = min(state.blocks + runner.blocks_at_once, most)
+    while state.blocks < max_blocks and _has_time_for_a_block(history, plan):
+        blocks = min(state.blocks + runner.blocks_at_once, max_blocks)
         if not runner.confirm(plan, _counts(state, blocks), hard_deadline - history.spent):
             break
         state.blocks = blocks
@@ -91,6 +91,7 @@ def run_confirmation(history: SearchHistory, plan: ConfirmationPlan, max_seeds: 
 
 
 def _counts(state: SearchState, blocks: int) -> SeedCounts:
+    """Returns `blocks` for both, unless an earlier release has stored extra seeds for the challengers."""
     return SeedCounts(baseline=blocks, challengers=max(blocks, state.challenger_seeds))
 
 

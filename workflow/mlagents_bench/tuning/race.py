@@ -27,7 +27,7 @@ from mlagents_bench.tuning.trials import TrialRequest, nth_seed
 MAX_SEEDS = 4  # for one candidate
 BOUND_MULTIPLIER = 1.3  # Adaptive capping allows a candidate this many times the incumbent's time.
 TIMEOUT_PENALTY = 2  # A run that does not reach the goal counts as twice the time that it was allowed (PAR2).
-MAX_REPEATS = 30  # If so many proposals in a row need no new run, the search space is exhausted.
+MAX_DUPLICATES = 30  # If so many proposals in a row have been tried before, the search space is exhausted.
 
 
 def sampler(seed: int) -> optuna.samplers.BaseSampler:
@@ -78,15 +78,15 @@ class Race:
         left_open = self._study.get_trials(states=[TrialState.RUNNING])
         paused = [optuna.Trial(self._study, trial._trial_id) for trial in left_open]
         training: list[tuple[optuna.Trial, TrialRequest]] = []
-        repeats = 0
+        duplicates = 0
         while True:
-            while self._history.has_free_slot and self._has_time(deadline) and repeats < MAX_REPEATS:
+            while self._history.has_free_slot and self._has_time(deadline) and duplicates < MAX_DUPLICATES:
                 trial = paused.pop(0) if paused else self._ask()
                 request = self._next_run_or_tell(trial)
                 if request:
                     self._history.submit(request)
                     training.append((trial, request))
-                repeats = 0 if request else repeats + 1
+                duplicates = 0 if request else duplicates + 1
             if not training:
                 return
             self._history.wait()

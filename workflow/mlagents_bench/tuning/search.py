@@ -12,7 +12,7 @@ import math
 import statistics
 from functools import partial
 
-from mlagents_bench.analysis.search_verdict import MIN_GAIN
+from mlagents_bench.analysis.search_verdict import MIN_SPEEDUP
 from mlagents_bench.errors import Stop
 from mlagents_bench.store.search_state import Changes, ConfirmationPlan, Shortage, TrialRun
 from mlagents_bench.tuning import confirmation, screening, throughput_search, time_budget
@@ -30,7 +30,7 @@ CONFIGURATIONS = 3  # in a confirmation: the baseline, and the winner with each 
 
 
 class Search:
-    """Runs the steps above. It continues from whatever its history holds, and repeats no run."""
+    """Runs the steps above. It continues from whatever its history holds, and reuses finished runs."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class Search:
         self._rate_run_seconds = max(time_budget.SHORTEST_RUN_SECONDS, time_budget.RATE_RUN_SHARE * total_time)
 
     def run(self) -> tuple[ConfirmationPlan, SeedCounts]:
-        """Returns the confirmation's plan, and the seeds that it completed. Raises `TooShortError` if it has none."""
+        """Returns the confirmation's plan and its completed seeds. Raises `TooShortError` if it cannot confirm."""
         state = self._state
         if state.confirmation is None or self._has_time_to_search_again(state.confirmation):
             state.confirmation = None
@@ -106,7 +106,7 @@ class Search:
         raise TooShortError(Shortage("study-budget-too-short-for-the-goal"))
 
     def _train_baseline_to_goal(self) -> None:
-        """Gives the race its first incumbent, and the gate its reference."""
+        """Trains the baseline to the goal. Later candidates' times and returns are compared with this run."""
         history = self.history
         run = self._train_baseline(nth_seed(0), self._cutoff)
         # An earlier command with a shorter --time may have cut this run off. If so, it is trained again.
@@ -139,7 +139,7 @@ class Search:
         if self.space.can_accelerate:
             search = self._throughput(self.history.spent + time_budget.ACCELERATOR_SHARE * self._total_time)
             self.accelerator_gain = search.accelerator_gain(winner)
-            if self.accelerator_gain is None or self.accelerator_gain >= MIN_GAIN:
+            if self.accelerator_gain is None or self.accelerator_gain >= MIN_SPEEDUP:
                 fast = throughput_search.with_accelerator(winner)
         costs = RunCosts(self._baseline_seconds(), winner_seconds, self._budget_seconds(), self._run_overhead())
         time_left = self._total_time - self.history.spent - time_budget.REPORT_SECONDS
@@ -170,7 +170,7 @@ class Search:
         return self.history.runner.budget_seconds(longest.result.rate)
 
     def _baseline_seconds(self) -> float:
-        """Returns the mean seconds of the baseline's runs to the goal, or the budget's if one of them was cut short."""
+        """Returns the baseline's mean time to the goal. If a run was stopped, returns the time for the full budget."""
         results = [run.result for run in self.history.runs_of({}) if run.seed not in throughput_search.SEEDS]
         if results and all(result.outcome != "stopped" for result in results):
             return statistics.fmean(result.seconds for result in results)

@@ -8,14 +8,14 @@ import statistics
 from functools import partial
 from typing import Any
 
-from mlagents_bench.analysis.search_verdict import MIN_GAIN
+from mlagents_bench.analysis.search_verdict import MIN_SPEEDUP
 from mlagents_bench.store.search_state import Changes, TrialRun
 from mlagents_bench.study.trainers import LEAST_CYCLES
 from mlagents_bench.tuning.history import SearchHistory
 from mlagents_bench.tuning.space import SearchSpace
 from mlagents_bench.tuning.trials import TrialRequest, nth_seed
 
-SEEDS = [nth_seed(900 + number) for number in range(5)]  # The race's seeds never come this far.
+SEEDS = [nth_seed(900 + number) for number in range(5)]  # The offset avoids the race's seeds.
 # More agents make each update's data older and more alike, which can cost steps. So with a goal, n times the agents
 # must give n ** 0.2 times the rate: 1.32 times for four times the agents.
 COST_OF_AGENTS = 0.2
@@ -39,7 +39,7 @@ class ThroughputSearch:
         self._deadline = deadline
 
     def measure(self, changes: Changes, seconds: float, seed: int = SEEDS[0]) -> TrialRun | None:
-        """Trains a candidate for `seconds`, and again for longer for as long as it ends with too few update cycles.
+        """Trains a candidate for `seconds`. Retries with more time until the run has enough update cycles.
 
         Returns None if it has no rate by the deadline, if it fails, or if the study's goal or budget ends it first.
         """
@@ -66,7 +66,10 @@ class ThroughputSearch:
         return max(self._run_seconds, min(needed, default=0))
 
     def shortlist(self) -> list[Changes]:
-        """Changes one factor at a time while the rate rises (coordinate ascent). Returns the last moves, best first."""
+        """Changes one factor at a time while the rate rises (coordinate ascent).
+
+        Returns the last few candidates that it accepted, the fastest first.
+        """
         best = self.measure({}, self._run_seconds)
         if best is None:
             return []
@@ -75,7 +78,7 @@ class ThroughputSearch:
         while factors:
             factor = max(factors, key=partial(self._share_affected, run=best))
             factors.remove(factor)
-            if self._share_affected(factor, best) >= MIN_GAIN - 1:
+            if self._share_affected(factor, best) >= MIN_SPEEDUP - 1:
                 moves += self._line_search(factor, best)
                 best = moves[-1] if moves else best
         return [run.changes for run in reversed(moves[-SHORTLIST_LENGTH:])]
@@ -113,7 +116,7 @@ class ThroughputSearch:
         return [grid[origin::stride][1:], grid[origin::-stride][1:]]
 
     def _pays(self, run: TrialRun, best: TrialRun) -> bool:
-        needed = MIN_GAIN
+        needed = MIN_SPEEDUP
         if self._history.runner.goal is not None:
             needed = max(needed, (self._agents(run) / self._agents(best)) ** COST_OF_AGENTS)
         return run.result.rate >= needed * best.result.rate
@@ -123,7 +126,7 @@ class ThroughputSearch:
         return float(levels.get("areas", 1) * levels.get("envs", 1))
 
     def unmeasured(self, start: Changes) -> list[Changes]:
-        """Returns `start` with each level that the user listed and that has no rate yet, the highest level first."""
+        """Returns one candidate for each user-listed level that has no rate yet. Each is `start` with that level."""
         space = self._space
         measured = [space.baseline | run.changes for run in self._history.state.runs if run.result.steady_rate]
         return [
@@ -144,7 +147,7 @@ class ThroughputSearch:
             first = number % len(requests)  # The order rotates, since the machine's speed drifts.
             history.train([*requests[first:], *requests[:first]])
         best = max(field, key=self._median_rate)
-        return best if self._median_rate(best) >= MIN_GAIN * self._median_rate({}) else {}
+        return best if self._median_rate(best) >= MIN_SPEEDUP * self._median_rate({}) else {}
 
     def _median_rate(self, changes: Changes) -> float:
         runs = self._history.runs_of(changes)

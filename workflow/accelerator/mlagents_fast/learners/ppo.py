@@ -19,7 +19,7 @@ autograd. tests/test_ppo.py checks that the two agree. Any other network goes th
 Notation:
 
     stock    ML-Agents' own, unmodified
-    direct   run by `DirectMLP` (mlp.py) on the stock network's weights, without PyTorch's modules or autograd
+    direct   computed by `DirectMLP` (mlp.py) from the same weights, without PyTorch's modules or autograd
     rows     a 2-D array with one step in each row. `layout` names its columns: observation, action, advantage, etc.
     B        the number of steps in a minibatch
     C        the number of continuous actions
@@ -176,7 +176,7 @@ class FastPPO(FastTrainer, PPOTrainer):
     def train_on_minibatch(self, rows: Array) -> dict[str, float]:
         """Takes one Adam step, and returns the losses and hyperparameters to report to TensorBoard."""
         # The hand-written gradients need an actor and a critic that are two separate MLPs.
-        if not self.direct_critic or self.shared_critic:
+        if self.shared_critic or self.direct_critic is None:
             return dict(self.optimizer.update(self.stock_batch(rows), len(rows)))  # ML-Agents' update, with autograd
         with hierarchical_timer("TorchPPOOptimizer.update"):  # ML-Agents' name for this time in timers.json
             return self._train_with_manual_gradients(rows, self.policy.batched_policy, self.direct_critic)
