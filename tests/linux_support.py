@@ -75,9 +75,14 @@ def store_runs(study, outcome=lambda spec: {}, made=None, with_manifest=True, **
 
 
 def store_evaluations(made, returns):
-    """Stores each evaluation that a plan asks for. `returns` gives the returns of a run's episodes, from its spec."""
+    """Stores each evaluation that a plan asks for. `returns` gives the returns of a run's episodes, from its spec.
+
+    Against an opponent, the sign of each return is that game's result.
+    """
     for play in made.to_evaluate:
         episodes = returns(play.attempt.spec)
         played = {"returns": episodes, "lengths": [9] * len(episodes), "cut": 0, "discrete": [], "continuous": []}
+        if play.settings.opponent:
+            played["games"] = [(value > 0) - (value < 0) for value in episodes]
         path = play.attempt.evaluation_folder(files.digest(as_json(play.settings))) / store.EVALUATION
         files.write_json(path, {"format": 1, "behaviors": {"RollerBall": played}})

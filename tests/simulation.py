@@ -43,7 +43,7 @@ def recorded_curves():
 
 class SimulatedGame:
     slots = blocks_at_once = 1
-    goal, goal_is_reward, self_play = 1.0, True, False
+    goal, goal_is_reward, has_opponent = 1.0, True, False
     cycle_steps = 200  # between two updates
 
     def __init__(self, seed, effect=1.0, spread=1.0, collapses=lambda changes: False, near=False):

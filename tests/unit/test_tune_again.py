@@ -32,9 +32,10 @@ SPACE = SearchSpace({"areas": 1}, {"areas": [1, 2, 4]}, {})
 class StoringScheduler:
     """Stores the confirmation's runs in place of training them."""
 
-    def __init__(self, problem, gain, interrupted):
+    def __init__(self, problem, gain, interrupted, tuned_return):
         self.batch = SimpleNamespace(results=problem.request.results)
         self._problem, self._gain, self._interrupted = problem, gain, interrupted
+        self._tuned_return = tuned_return
 
     def slots(self, setup):
         return 1
@@ -45,7 +46,7 @@ class StoringScheduler:
 
         made = SimpleNamespace(to_train=runs, to_evaluate=evaluations)
         store_runs(self._problem.document.path, outcome, made, with_manifest=False)
-        store_evaluations(made, lambda spec: [1.0] * 20)
+        store_evaluations(made, lambda spec: [self._tuned_return if spec.configuration == "tuned" else 1.0] * 20)
         if runs and self._interrupted:
             raise KeyboardInterrupt
 
@@ -56,15 +57,15 @@ class Tuner:
     def __init__(self, folder):
         self._folder, self._searches = folder, {}
 
-    def __call__(self, limit=3600, gain=4, interrupted=False, **keys):
+    def __call__(self, limit=3600, gain=4, interrupted=False, tuned_return=1.0, **keys):
         study = matching(self._folder, goal={"reward": 1}, budget={"steps": 8000}, **keys)
         request = Request(studies=[study], runtime="docker")
         problem = TuningProblem(yamlfile.read(study), request)
         game, trials = self._searches.setdefault(
             (limit, problem.key), (SimulatedGame(0, spread=0), optuna.create_study(sampler=race.sampler(0)))
         )
-        game.confirm = ScheduledRunner(problem, StoringScheduler(problem, gain, interrupted)).confirm
-        game.self_play = problem.self_play
+        game.confirm = ScheduledRunner(problem, StoringScheduler(problem, gain, interrupted, tuned_return)).confirm
+        game.has_opponent = bool(problem.setup.opponent)
         conclusion.conclude(problem, Search(SearchHistory(game, trials), SPACE, limit, 6, None))
 
 
@@ -148,8 +149,7 @@ def test_ctrl_c_while_the_files_change_still_changes_them_all(tune, monkeypatch,
     assert account().runs != before.runs
 
 
-def test_under_self_play_no_model_is_evaluated_and_none_is_said_to_hold_up(tune, monkeypatch):
-    monkeypatch.delattr(SimulatedGame, "evaluate")
-    tune(defaults={"trainer.self_play": {"window": 3}})
-    assert account().verdict == "recommended" and "evaluation gate" not in account().answer
-    assert not list(FOLDER.rglob(store.EVALUATION))
+@pytest.mark.parametrize(("final_reward", "verdict"), [(0.1, "recommended"), (0.0, "models-below-bar")])
+def test_under_self_play_the_gate_judges_wins_and_not_returns(tune, final_reward, verdict):
+    tune(defaults={"trainer.self_play": {"window": 3}}, tuned_return=final_reward)
+    assert account().verdict == verdict

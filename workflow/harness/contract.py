@@ -28,6 +28,7 @@ INTERRUPTED = "the command was interrupted"
 JOB_VARIABLE = "MLAGENTS_BENCH_JOB"  # marks each process of a job that has no container
 GROUP_TAG = "Environment/Group Cumulative Reward"
 ELO_TAG = "Self-play/ELO"
+RANDOM, UNTRAINED = "random", "untrained"  # the opponents that need no file
 Settings = dict[str, Any]  # a trainer file, or a part of one
 T = TypeVar("T")
 
@@ -55,6 +56,7 @@ class Play:
     every: int | None = None  # evaluates during training, after each so many episodes
     seed: int | None = None
     models: dict[str, str] | None = None  # each behavior's model, as a path in the run's folder
+    opponent: str | None = None  # plays the other teams: RANDOM, UNTRAINED, or a model's key in Launch.files
 
 
 @dataclass(kw_only=True)
@@ -184,6 +186,12 @@ class Played:
     cut: Whole  # episodes that were ended at max_episode_steps
     discrete: list[list[int]]  # for each branch, how often each action was chosen
     continuous: list[list[int]]  # for each continuous action, a histogram over [-1, 1]
+    games: list[Annotated[int, _Bounds(ge=-1, le=1)]] | None = None  # against an opponent: 1 won, 0 drawn, -1 lost
+
+    @property
+    def scores(self) -> list[float]:
+        """What its skill is judged by: against an opponent 1 for each win and else 0, and otherwise the returns."""
+        return [float(result > 0) for result in self.games] if self.games else self.returns
 
 
 @dataclass(kw_only=True)

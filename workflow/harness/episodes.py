@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,9 +46,18 @@ class EpisodeTracker:
         return not all(episode.over for episode in self.episodes)
 
     @property
+    def is_stuck(self) -> bool:
+        """True if an agent is still in an episode that was cut. It may never start another by itself."""
+        return any(episode.cut for episode in self.playing.values())
+
+    @property
     def done(self) -> bool:
         """True once all the wanted episodes are over."""
         return len(self.episodes) == self.wanted and not self.has_running_episode
+
+    def forget_agents(self) -> None:
+        """Prepares for a reset of the player, after which every agent starts a new episode."""
+        self.playing.clear()
 
     def advance(self, decision_steps: Any, terminal_steps: Any, model: Model) -> tuple[Any, bool]:
         """Records one step. Returns the deciding agents' actions, and whether any is in an episode that counts."""
@@ -96,38 +105,63 @@ class EpisodeTracker:
         )
 
 
-def play(
-    player: ConfiguredEnvironment, models: Mapping[str, Model], episodes: int, max_steps: int
-) -> dict[str, Played]:
-    """Plays `episodes` episodes with each behavior. An episode is cut after `max_steps`, and still counts."""
-    player.begin()
-    trackers: dict[str, EpisodeTracker] = {}
+class Seat(NamedTuple):
+    """The model that plays one behavior of one team, and the tracker that records its episodes."""
+
+    tracker: EpisodeTracker
+    model: Model
+
+
+def step_until_done(
+    player: ConfiguredEnvironment, seat_for: Callable[[str, Any], Seat | None], unfinished: Callable[[], list[str]]
+) -> None:
+    """Steps the player until `unfinished` names no behavior.
+
+    `seat_for` is called once for each behavior and team that appears, with the name on the wire and the BehaviorSpec.
+    """
+    seats: dict[str, Seat | None] = {}
     idle = 0
     while True:
         idle += 1
         for wire_name, spec in player.behavior_specs.items():
-            if (name := behavior_name(wire_name)) in models:
-                if name not in trackers:
-                    trackers[name] = EpisodeTracker(episodes, max_steps, spec.action_spec)
+            if wire_name not in seats:
+                seats[wire_name] = seat_for(wire_name, spec)
+            if seat := seats[wire_name]:
                 decision_steps, terminal_steps = player.get_steps(wire_name)
-                actions, moved = trackers[name].advance(decision_steps, terminal_steps, models[name])
+                actions, moved = seat.tracker.advance(decision_steps, terminal_steps, seat.model)
                 if moved:
                     idle = 0
                 if actions:
                     player.set_actions(wire_name, actions)
-        waiting = [name for name in models if name not in trackers or not trackers[name].done]
+        waiting = unfinished()
         if not waiting:
-            return {name: tracker.result() for name, tracker in trackers.items()}
+            return
         if idle > MAX_IDLE_STEPS:
             raise Failure(f"no agent of {waiting[0]} asked for a decision in {MAX_IDLE_STEPS:,} steps")
-        # An agent whose episode was cut may never start another by itself, so the player is reset between episodes.
-        stuck = any(episode.cut for tracker in trackers.values() for episode in tracker.playing.values())
-        if stuck and not any(tracker.has_running_episode for tracker in trackers.values()):
-            for tracker in trackers.values():
-                tracker.playing.clear()
+        trackers = [seat.tracker for seat in seats.values() if seat]
+        if any(tracker.is_stuck for tracker in trackers) and not any(one.has_running_episode for one in trackers):
+            for tracker in trackers:
+                tracker.forget_agents()
             player.reset()
         else:
             player.step()
+
+
+def play(
+    player: ConfiguredEnvironment, models: Mapping[str, Model], episodes: int, max_steps: int
+) -> dict[str, Played]:
+    """Plays `episodes` episodes with each behavior. An episode is cut after `max_steps`, and still counts."""
+    trackers: dict[str, EpisodeTracker] = {}
+
+    def seat(wire_name: str, spec: Any) -> Seat | None:
+        name = behavior_name(wire_name)
+        if name not in models:
+            return None
+        return Seat(trackers.setdefault(name, EpisodeTracker(episodes, max_steps, spec.action_spec)), models[name])
+
+    player.begin()
+    step_until_done(player, seat, lambda: [name for name in models if not (name in trackers and trackers[name].done)])
+    return {name: tracker.result() for name, tracker in trackers.items()}
 
 
 def evaluate(launcher: str, port: int, models: Mapping[str, Model], request: Play) -> dict[str, Played]:

@@ -1,16 +1,17 @@
 """The job that evaluates a run's saved models. It reads evaluation-spec.json, and writes evaluation.json."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from mlagents_envs.exception import UnityException
 
-from harness import episodes, gym, reasons, trainers
-from harness.contract import EVALUATION, EVALUATION_SPEC, Evaluation, Launch, Play
+from harness import episodes, gym, matches, opponents, reasons, trainers
+from harness.contract import EVALUATION, EVALUATION_SPEC, Evaluation, Launch, Play, Played
 from harness.job import Failure, read, tail, write_record
 from harness.loopback import listen_on_loopback
-from harness.players import LOGS
+from harness.players import LOGS, ConfiguredEnvironment
 from harness.system.launching import player_launcher, start_display
 from harness.system.ports import free_ports
 
@@ -29,7 +30,7 @@ def evaluate(launch: Launch) -> None:
             name: _with_heartbeat(load(Path(launch.files[path]))) for name, path in (request.models or {}).items()
         }
         with free_ports(1) as port:
-            record = Evaluation(behaviors=episodes.evaluate(player_launcher(launch.player), port, models, request))
+            record = Evaluation(behaviors=_play(launch, port, models, request))
     except (Failure, UnityException, RuntimeError) as error:
         reason = reasons.explain(
             f"{type(error).__name__}: {error}", None, False, request.settings["env_settings"]["timeout_wait"]
@@ -37,6 +38,14 @@ def evaluate(launch: Launch) -> None:
         record = Evaluation(reason=reason.removeprefix("the trainer stopped: "), log_end=tail(*LOGS))
         gym.prefer_reported_fault(record)
     write_record(EVALUATION, record)
+
+
+def _play(launch: Launch, port: int, models: dict[str, episodes.Model], request: Play) -> dict[str, Played]:
+    launcher, seed = player_launcher(launch.player), request.seed or 0
+    if not request.opponent:
+        return episodes.evaluate(launcher, port, models, request)
+    with closing(ConfiguredEnvironment(launcher, port, seed, request.settings)) as player:
+        return matches.play(player, models, opponents.named(request.opponent, launch.files, seed), request)
 
 
 def _with_heartbeat(model: episodes.Model) -> episodes.Model:

@@ -7,8 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from mlagents_envs.base_env import ActionTuple
 from PIL import Image, ImageGrab
 
 from harness import gym, trainers
@@ -16,6 +14,7 @@ from harness.contract import ANIMATION_SPEC, CLIPS, NO_ANIMATION, Launch, Play
 from harness.episodes import EpisodeTracker, Model
 from harness.job import Failure, read
 from harness.loopback import listen_on_loopback
+from harness.opponents import random_model
 from harness.players import ConfiguredEnvironment, behavior_name
 from harness.system.launching import player_launcher, start_display
 from harness.system.ports import free_ports
@@ -54,21 +53,6 @@ def film(launch: Launch) -> None:
         raise
 
 
-def _random_model(spec: Any) -> Model:
-    """Returns a model that takes random actions, among those that are allowed."""
-    generator = np.random.default_rng(0)
-
-    def act(decision_steps: Any, _: list[int]) -> ActionTuple:
-        masks = decision_steps.action_mask or [
-            np.zeros((len(decision_steps), size), bool) for size in spec.discrete_branches
-        ]
-        discrete = np.array([np.argmax(generator.random(mask.shape) - mask, axis=1) for mask in masks]).T
-        continuous = generator.uniform(-1, 1, (len(decision_steps), spec.continuous_size))
-        return ActionTuple(continuous, discrete if masks else None)
-
-    return act
-
-
 def _gymnasium_frames(
     launch: Launch, scene: dict[str, Any], request: Play, models: Mapping[str, Model]
 ) -> Generator[Image.Image, None, None]:
@@ -76,7 +60,7 @@ def _gymnasium_frames(
     from harness.gym_drawing import RenderedEnvironment
 
     with closing(RenderedEnvironment(launch, scene, request.seed or 0)) as environment:
-        model = models.get(scene["behavior"]) or _random_model(environment.action_spec)
+        model = models.get(scene["behavior"]) or random_model(environment.action_spec)
         while True:
             yield Image.fromarray(environment.render())
             for _ in range(max(1, round(environment.steps_per_second / FRAMES_PER_SECOND))):
@@ -102,7 +86,7 @@ def _screen_frames(launch: Launch, request: Play, models: Mapping[str, Model]) -
         for _ in range(MAX_STEPS):
             for name, spec in game.behavior_specs.items():
                 if name not in playing:
-                    model = models.get(behavior_name(name)) or _random_model(spec.action_spec)
+                    model = models.get(behavior_name(name)) or random_model(spec.action_spec)
                     playing[name] = EpisodeTracker(MAX_STEPS, MAX_STEPS, spec.action_spec), model
                 tracker, model = playing[name]
                 decision_steps, terminal_steps = game.get_steps(name)

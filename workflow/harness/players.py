@@ -103,6 +103,11 @@ def behavior_name(wire_name: str) -> str:
     return wire_name.partition("?team=")[0]
 
 
+def team_of(wire_name: str) -> int:
+    """Returns the team that Unity appends to a behavior's name."""
+    return int(wire_name.partition("?team=")[2] or 0)
+
+
 def _set_parameter(channel: EnvironmentParametersChannel, name: str, value: Any, seed: int) -> None:
     """Sends one environment parameter of a trainer file. For a curriculum, it sends the last lesson."""
     if isinstance(value, dict) and "curriculum" in value:

@@ -10,6 +10,12 @@ from typing import Any
 
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
 
+OPPONENTS = {
+    "random": "a random opponent",
+    "untrained": "an untrained model",
+    "model": "the model that the study names",
+}
+
 
 def duration(seconds: float) -> str:
     """Returns a rough duration, such as `45 s`, `13 min` or `2.5 h`."""
@@ -89,8 +95,20 @@ def at_most(lines: list[str], most: int, where: str) -> list[str]:
 
 def requirement(require: dict[str, Any]) -> str:
     """Returns a study's `require` in words, such as `195 within 200 episodes`."""
-    limits = [f"{require[unit]:,.10g} {unit}" for unit in ("episodes", "steps", "seconds") if unit in require]
-    return f"{require['reward']:g} within {' and '.join(limits)}"
+    parts = []
+    if "reward" in require:
+        limits = [f"{require[unit]:,.10g} {unit}" for unit in ("episodes", "steps", "seconds") if unit in require]
+        parts.append(f"{require['reward']:g} within {' and '.join(limits)}")
+    if "win_rate" in require:
+        parts.append(f"a win rate of {require['win_rate']:g}")
+    return ", and ".join(parts)
+
+
+def evaluation_episodes(evaluation: dict[str, Any]) -> str:
+    """Returns what each model plays in a study's evaluation, such as `20 games against a random opponent`."""
+    if "opponent" not in evaluation:
+        return count(evaluation["episodes"], "episode")
+    return f"{count(evaluation['episodes'], 'game')} against {OPPONENTS[evaluation['opponent']]}"
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,25 @@ from mlagents_envs.base_env import ActionTuple
 from harness.episodes import Model
 
 # The names of the model's outputs.
-CONTINUOUS = "deterministic_continuous_actions"
-DISCRETE = "deterministic_discrete_actions"
+MOST_LIKELY = ("deterministic_continuous_actions", "deterministic_discrete_actions")
+SAMPLED = ("continuous_actions", "discrete_actions")
 MEMORY = "recurrent_out"
 
 
-def load(path: Path) -> Model:
-    """Loads an ONNX model, which is what a game ships with. The returned function takes its most likely actions."""
+def load(path: Path, sampling_seed: int | None = None) -> Model:
+    """Loads an ONNX model, which is what a game ships with.
+
+    The returned function takes the model's most likely actions. With a `sampling_seed`, it samples them instead.
+    """
+    continuous, discrete = MOST_LIKELY
+    if sampling_seed is not None:
+        continuous, discrete = SAMPLED
+        onnxruntime.set_seed(sampling_seed)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(str(path), options)
     inputs = {node.name: node.shape for node in session.get_inputs()}
-    outputs = [node.name for node in session.get_outputs() if node.name in (CONTINUOUS, DISCRETE, MEMORY)]
+    outputs = [node.name for node in session.get_outputs() if node.name in (continuous, discrete, MEMORY)]
     memories: dict[int, Any] = {}  # by agent id. An episode starts with a blank memory.
 
     def act(decision_steps: Any, lengths: list[int]) -> ActionTuple:
@@ -37,6 +44,6 @@ def load(path: Path) -> Model:
             feed["recurrent_in"] = np.stack(kept)
         answer = dict(zip(outputs, session.run(outputs, {name: feed[name] for name in inputs}), strict=True))
         memories.update(zip(decision_steps.agent_id, answer.get(MEMORY, ()), strict=False))
-        return ActionTuple(answer.get(CONTINUOUS), answer.get(DISCRETE))
+        return ActionTuple(answer.get(continuous), answer.get(discrete))
 
     return act

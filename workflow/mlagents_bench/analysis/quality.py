@@ -6,17 +6,14 @@ from typing import Literal, NamedTuple
 from mlagents_bench.analysis import stats
 from mlagents_bench.analysis.stats import Estimate
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.contract import uses_self_play
 
 
 class PlayQuality(NamedTuple):
     """How the leader's models play in evaluation, against the baseline's."""
 
-    code: Literal[
-        "not-evaluated", "self-play", "not-compared", "too-few-seeds", "not-shown", "worse", "no-worse", "better"
-    ]
+    code: Literal["not-evaluated", "not-compared", "too-few-seeds", "not-shown", "worse", "no-worse", "better"]
     leader: str = ""
-    difference: Estimate = Estimate()  # the leader's average return minus the baseline's
+    difference: Estimate = Estimate()  # the leader's skill minus the baseline's, in the unit of `skill_column`
 
 
 class RequirementResult(NamedTuple):
@@ -30,29 +27,33 @@ class RequirementResult(NamedTuple):
     has_rewards: bool  # whether any of its summaries held a reward
 
 
-def average_return(summary: Summary, name: str) -> Estimate:
-    """Returns a configuration's evaluation return. The interval is over its runs, or over a lone run's episodes."""
+def skill_column(summary: Summary) -> Literal["eval_win_rate", "eval_return"]:
+    """Returns the column that says how well models play: the win rate if they had an opponent, or else the return."""
+    return "eval_win_rate" if summary.runs["eval_win_rate"].notna().any() else "eval_return"
+
+
+def skill(summary: Summary, name: str, column: str) -> Estimate:
+    """Returns a configuration's return or win rate. The interval is over its runs, or over a lone run's episodes."""
     runs = summary.arms[name].runs
     if len(runs) == 1:
-        return Estimate(runs[0]["eval_return"], runs[0]["eval_return_low"], runs[0]["eval_return_high"])
-    return summary.estimate(name, "eval_return")
+        return Estimate(runs[0][column], runs[0][f"{column}_low"], runs[0][f"{column}_high"])
+    return summary.estimate(name, column)
 
 
 def compare_play(summary: Summary) -> PlayQuality:
-    """Compares the evaluation returns of the leader with those of the baseline, which it would replace.
+    """Compares the skill of the leader with that of the baseline, which it would replace.
 
     `no-worse` rests on the lower bound of the difference, so more noise can only lead to `not-shown`.
     """
-    evaluated = [name for name in summary.ranked if not math.isnan(summary.rows[name]["eval_return"])]
+    column = skill_column(summary)
+    evaluated = [name for name in summary.ranked if not math.isnan(summary.rows[name][column])]
     leader = next(iter(summary.order), "")
     baseline = summary.manifest.baseline
     if leader not in evaluated:
-        if summary.manifest.evaluation and leader and uses_self_play(summary.configurations[leader].trainer):
-            return PlayQuality("self-play", leader)
         return PlayQuality("not-evaluated", leader)
     if baseline == leader or baseline not in evaluated:
         return PlayQuality("not-compared", leader)
-    gap = stats.difference_of_all_pairs(*(summary.arms[name].known("eval_return") for name in (leader, baseline)))
+    gap = stats.difference_of_all_pairs(*(summary.arms[name].known(column) for name in (leader, baseline)))
     if math.isnan(gap.low):
         return PlayQuality("too-few-seeds", leader, gap)
     if gap.high < 0:

@@ -12,7 +12,7 @@ from mlagents_bench.analysis.diagnosis.findings import RunDiagnosis
 from mlagents_bench.analysis.open_intervals import OpenIntervals, find_open_intervals
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.analysis.verdict import StudyVerdict, decide
-from mlagents_bench.collect import evaluation, schema, stored
+from mlagents_bench.collect import migrations, schema, stored
 from mlagents_bench.collect.runs import Tables
 
 
@@ -44,7 +44,7 @@ class StudyAnalysis:
         self.tables = tables
         self.manifest = tables.manifest
         self._curves = Curves(tables.scalars)
-        collected = evaluation.without_self_play_returns(self.manifest, tables.runs)
+        collected = migrations.without_returns_against_itself(self.manifest, tables.runs)
         self.runs = self._join_curve_values(collected, exported_runs)
         self.summary = Summary(self.manifest, self.runs)
 

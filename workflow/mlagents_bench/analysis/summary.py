@@ -176,9 +176,9 @@ class Summary:
         return self.order[0]
 
     def with_models(self, name: str | None, results: Path) -> list[dict[Any, Any]]:
-        """Returns a configuration's runs whose model file exists, sorted by evaluation return and final reward."""
+        """Returns a configuration's runs whose model file exists, sorted by their evaluation and final reward."""
         runs = self.counted[self.counted["configuration"].isin([name])].dropna(subset="model")
-        runs = runs.sort_values(["eval_return", "final_reward"], ascending=False, kind="stable")
+        runs = runs.sort_values(["eval_win_rate", "eval_return", "final_reward"], ascending=False, kind="stable")
         return [run for run in runs.to_dict("records") if os.path.exists(results / run["model"])]  # noqa: PTH110 (never raises)
 
     def _rows(self) -> dict[str, dict[str, Any]]:
@@ -205,7 +205,7 @@ class Summary:
     def _medians(self, name: str) -> dict[str, float]:
         arm = self.arms[name]
         row: dict[str, float] = {}
-        for column in ("steps_per_second", "eval_return", "seconds_to_common_reward"):
+        for column in ("steps_per_second", "eval_return", "eval_win_rate", "seconds_to_common_reward"):
             row |= _columns(column, stats.median(arm.known(column)))
         for column in ("final_reward", "cpu_seconds", "peak_memory_mb", "eval_episode_length"):
             row[column] = stats.median(arm.known(column)).value

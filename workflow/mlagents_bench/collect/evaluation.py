@@ -4,14 +4,11 @@ import json
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
-from mlagents_bench.contract import Evaluation, uses_self_play
-from mlagents_bench.store import Manifest
+from mlagents_bench.contract import Evaluation
 
 QUANTILE = 0.975  # for a two-sided 95% interval
-RETURNS = ["eval_return", "eval_return_low", "eval_return_high"]
 
 
 def columns(evaluation: Evaluation, behavior: str) -> dict[str, Any]:
@@ -32,18 +29,18 @@ def columns(evaluation: Evaluation, behavior: str) -> dict[str, Any]:
         "eval_return_high": mean + margin,
         "eval_episode_length": np.mean(played.lengths),
         "eval_actions": json.dumps({"discrete": played.discrete, "continuous": played.continuous}),
+        **(_game_columns(played.games) if played.games else {}),
     }
 
 
-def without_self_play_returns(manifest: Manifest, runs: pd.DataFrame) -> pd.DataFrame:
-    """Returns a copy of the runs table, with no evaluation returns for behaviors that train by self-play.
-
-    Such a model plays against itself. What it wins on one side it loses on the other, whatever its skill.
-    """
-    trainers = {configuration.name: configuration.trainer for configuration in manifest.configurations}
-    played = runs.dropna(subset=["eval_return", "behavior"])
-    rows = zip(played.index, played["configuration"], played["behavior"], strict=True)
-    against_itself = [index for index, name, behavior in rows if uses_self_play(trainers[name], behavior)]
-    runs = runs.copy()
-    runs.loc[against_itself, RETURNS] = np.nan
-    return runs
+def _game_columns(results: list[int]) -> dict[str, Any]:
+    """Returns the counts of wins, draws and losses, and the share of wins with its Clopper-Pearson interval."""
+    wins, others = results.count(1), len(results) - results.count(1)
+    return {
+        "eval_wins": wins,
+        "eval_draws": results.count(0),
+        "eval_losses": results.count(-1),
+        "eval_win_rate": wins / len(results),
+        "eval_win_rate_low": special.betaincinv(wins, others + 1, 1 - QUANTILE) if wins else 0.0,
+        "eval_win_rate_high": special.betaincinv(wins + 1, others, QUANTILE) if others else 1.0,
+    }

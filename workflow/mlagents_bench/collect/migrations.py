@@ -13,7 +13,8 @@ import pandas as pd
 
 from mlagents_bench.collect import pauses, schema
 from mlagents_bench.collect.schema import RecordFlag
-from mlagents_bench.contract import NO_EPISODE, STUCK
+from mlagents_bench.contract import NO_EPISODE, STUCK, uses_self_play
+from mlagents_bench.store import Manifest
 from mlagents_bench.store.series import Series
 
 FIRST_RELEASE_COLUMNS = list(schema.RUNS)[: list(schema.RUNS).index("provenance") + 1]
@@ -57,6 +58,22 @@ def _record_flags(runs: pd.DataFrame) -> "pd.Series[str]":
 
 def _flags_in(reasons: str) -> str | None:
     return " ".join(flag for flag, words in FLAG_WORDS.items() if words in reasons) or None
+
+
+def without_returns_against_itself(manifest: Manifest, runs: pd.DataFrame) -> pd.DataFrame:
+    """Drops the evaluation returns of self-play models that had no fixed opponent, as in earlier releases.
+
+    Such a model played against itself. What it won on one side it lost on the other, whatever its skill.
+    """
+    if "opponent" in (manifest.evaluation or {}):
+        return runs
+    trainers = {configuration.name: configuration.trainer for configuration in manifest.configurations}
+    played = runs.dropna(subset=["eval_return", "behavior"])
+    rows = zip(played.index, played["configuration"], played["behavior"], strict=True)
+    against_itself = [index for index, name, behavior in rows if uses_self_play(trainers[name], behavior)]
+    runs = runs.copy()
+    runs.loc[against_itself, ["eval_return", "eval_return_low", "eval_return_high"]] = math.nan
+    return runs
 
 
 def timers_include_idle_time(row: dict[str, Any], scalars: Series, is_imported: bool) -> bool:

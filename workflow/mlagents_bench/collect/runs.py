@@ -152,7 +152,12 @@ class _RunCollector:
         followed = (self.manifest.goal or {}).get("behavior", behavior) == behavior
         if not (self.manifest.require and row["outcome"] not in schema.UNFINISHED and followed):
             return {}
-        if self.kept.require == self.manifest.require and "requirement_met" in was:
+        if "win_rate" in self.manifest.require:
+            if row.get("eval_win_rate", -1) < self.manifest.require["win_rate"]:
+                return {"requirement_met": False}
+            if "reward" not in self.manifest.require:
+                return {"requirement_met": True}
+        elif self.kept.require == self.manifest.require and "requirement_met" in was:
             return {"requirement_met": was["requirement_met"]}  # it was judged when all files were there
         episodes_at = (attempt.record.episodes_at or {}).get(behavior or "", {}) if attempt else {}
         return {"requirement_met": crossing.meets_requirement(self.manifest, row, scalars, episodes_at)}

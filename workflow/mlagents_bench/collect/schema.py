@@ -47,6 +47,8 @@ ALL_COLUMNS = {
     **{"exchanges": WHOLE, "exchange_seconds": REAL, "updates": WHOLE, "has_cameras": FLAG},
     **{"mlagents_version": TEXT, "torch_version": TEXT, "timed_steps": WHOLE},
     **{"pause_seconds": REAL, "pause_step": WHOLE, "idle_end_seconds": REAL, "record_flags": TEXT},
+    **dict.fromkeys(("eval_win_rate", "eval_win_rate_low", "eval_win_rate_high"), REAL),
+    **dict.fromkeys(("eval_wins", "eval_draws", "eval_losses"), WHOLE),
 }
 FROM_ANALYSIS = {name: ALL_COLUMNS[name] for name in (*COMMON, *CURVE)}
 RUNS = {name: kind for name, kind in ALL_COLUMNS.items() if name not in FROM_ANALYSIS}

@@ -6,18 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlagents_bench import files, store
-from mlagents_bench.contract import EVALUATION_SPEC, Evaluation, Spec, as_json, uses_self_play
+from mlagents_bench.contract import EVALUATION_SPEC, Evaluation, Played, as_json
 from mlagents_bench.execution import disk, launcher
 from mlagents_bench.planning.plan import PendingEvaluation
 from mlagents_bench.players import existing
 from mlagents_bench.runtimes.base import log_end
-from mlagents_bench.wording import number
+from mlagents_bench.wording import count, number
 
 LOAD_SECONDS = 120  # The job may be silent for this long while it imports and reads the model.
 
 
 def evaluate(pending: PendingEvaluation, results: Path, title: str) -> None:
-    """Plays the episodes, stores them in evaluation.json, and prints their average return after `title`."""
+    """Plays the episodes, stores them in evaluation.json, and prints their average return or win rate after `title`."""
     attempt, settings = pending.attempt, pending.settings
     if not attempt.finished:
         return
@@ -29,22 +29,25 @@ def evaluate(pending: PendingEvaluation, results: Path, title: str) -> None:
         failure = Evaluation(reason=f"its model {missing[0]} is gone")
     else:
         existing.check_unchanged(pending.setup.player)
-        job = launcher.job_for(pending.setup, "evaluate", folder, results, files=models)
+        opponent = pending.setup.opponent
+        opponent_files = {opponent.name: opponent.path} if opponent and opponent.path else {}
+        job = launcher.job_for(pending.setup, "evaluate", folder, results, files=models | opponent_files)
         status = launcher.launch(job, LOAD_SECONDS + 2 * settings.settings["env_settings"]["timeout_wait"])
         failure = Evaluation(reason=f"the job ended with status {status}", log_end=log_end(folder / launcher.LOG))
     if not (folder / store.EVALUATION).exists():
         disk.check(results)
         store.write(folder / store.EVALUATION, failure)
-    result = _describe(store.read(folder / store.EVALUATION, Evaluation), attempt.spec, folder)
+    result = _describe(store.read(folder / store.EVALUATION, Evaluation), folder)
     print(f"{title}  {pending.setup.configuration}, seed {attempt.spec.seed}  {result}", flush=True)
 
 
-def _describe(evaluation: Evaluation, spec: Spec, folder: Path) -> str:
+def _describe(evaluation: Evaluation, folder: Path) -> str:
     if not evaluation.behaviors:
         return f"FAILED: {evaluation.reason}. Logs: {folder}\n{evaluation.traceback or ''}".strip()
-    means = [
-        number(statistics.fmean(episodes.returns))
-        for behavior, episodes in evaluation.behaviors.items()
-        if not uses_self_play(spec.trainer, behavior)
-    ]
-    return f"average return {', '.join(means)}" if means else "played itself, which gives no return"
+    return ", ".join(map(_score, evaluation.behaviors.values()))
+
+
+def _score(played: Played) -> str:
+    if played.games:
+        return f"won {played.games.count(1):,} of {count(len(played.games), 'game')}"
+    return f"average return {number(statistics.fmean(played.returns))}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mlagents_bench.planning.plan import Run, StudyPlan
 from mlagents_bench.players.player import Player
-from mlagents_bench.wording import count, duration, listing, requirement
+from mlagents_bench.wording import count, duration, evaluation_episodes, listing, requirement
 
 
 def notices(plans: list[StudyPlan], runtime_notice: str | None) -> Iterator[str]:
@@ -67,7 +67,7 @@ def _stopping_rules(study: StudyPlan) -> Iterator[str]:
             yield f"The first {steps:,} steps of {configuration.name} are heat-up, and count towards the budget."
     if study.to_evaluate and manifest.evaluation:
         runs = count(len(study.to_evaluate), "run")
-        episodes = count(manifest.evaluation["episodes"], "episode")
+        episodes = evaluation_episodes(manifest.evaluation)
         yield f"The models of {runs} are then evaluated for {episodes} each. That is not counted as training time."
     if manifest.max_seeds:
         yield f"More seeds are added until each comparison is decided, up to {manifest.max_seeds}."

@@ -8,7 +8,7 @@ from typing import Any
 
 from mlagents_bench import assets, files, store
 from mlagents_bench.contract import MLAGENTS, Budget, Identity, behaviors
-from mlagents_bench.planning import factor_checks, notices, requirement, stacks
+from mlagents_bench.planning import factor_checks, notices, opponent, requirement, stacks
 from mlagents_bench.planning.request import Request
 from mlagents_bench.planning.setup import Setup, environment_label, evaluation_settings, why_it_cannot_run
 from mlagents_bench.players.argument_files import ArgumentFiles
@@ -113,8 +113,17 @@ class StudyLoader:
         self._baseline = study.baseline or entries[0].name
         baseline = next(entry for entry in entries if entry.name == self._baseline)
         self._baseline_time_scale = resolve(baseline, study, self.trainer, document).factors["time_scale"]
+        self.opponent = self._find_opponent(entries)
         self._budget = study.budget.model_dump(exclude_none=True) if study.budget else {}
         self._published = study.published.model_dump()["figures"] if study.published else {}
+
+    def _find_opponent(self, entries: list[ConfigurationEntry]) -> opponent.Opponent | None:
+        """Returns whom the models play in evaluation. `tune` evaluates its one entry even with no such section."""
+        section = self._study.evaluation
+        if not section and len(entries) > 1:
+            return None
+        settings = [resolve(entry, self._study, self.trainer, self._document).trainer for entry in entries]
+        return opponent.resolve(section.opponent if section else None, settings, self._document)
 
     @property
     def notices(self) -> list[str]:
@@ -155,7 +164,7 @@ class StudyLoader:
             labels["stack"] = stack_name
         evaluation = None
         if study.evaluation:
-            evaluation = evaluation_settings(study.evaluation, settings, self._baseline_time_scale)
+            evaluation = evaluation_settings(study.evaluation, settings, self._baseline_time_scale, self.opponent)
             if study.evaluation.every and trainer.can_pause:  # evaluating during training is part of the run
                 identity.evaluation = replace(evaluation, every=study.evaluation.every)
 
@@ -179,6 +188,7 @@ class StudyLoader:
             stack=stack_name,
             own_stack=own_stack,
             evaluation=evaluation,
+            opponent=self.opponent,
         )
 
     def _job_factors(self, factors: dict[str, Any], player: Player) -> dict[str, Any]:
@@ -200,14 +210,17 @@ class StudyLoader:
                     configuration.factors.setdefault(factor, configuration.usual[factor])
         baseline = next(configuration for configuration in configurations if configuration.name == self._baseline)
         options = {"runtime": self._request.runtime, "engine": self._request.engine}
+        evaluation = study.evaluation.model_dump(exclude_none=True) if study.evaluation else {}
+        if evaluation and self.opponent:
+            evaluation["opponent"] = self.opponent.kind
         return store.Manifest(
             name=self._name,
             title=study.title or self._name,
             goal=study.goal.model_dump(exclude_none=True) if study.goal else None,
             budget=self._budget,
             baseline=self._baseline,
-            require=requirement.resolve(study, configurations, self._document),
-            evaluation=study.evaluation.model_dump(exclude_none=True) if study.evaluation else None,
+            require=requirement.resolve(study, configurations, self._document, "opponent" in evaluation),
+            evaluation=evaluation or None,
             configurations=configurations,
             scaling=study.scaling,
             source={"study": self._document.data, "trainer": self.trainer.settings, **options},

@@ -9,11 +9,18 @@ from mlagents_bench.study.model import Study
 from mlagents_bench.study.yamlfile import Document
 
 
-def resolve(study: Study, configurations: list[Configuration], document: Document) -> dict[str, Any] | None:
+def resolve(
+    study: Study, configurations: list[Configuration], document: Document, has_opponent: bool
+) -> dict[str, Any] | None:
     """Returns the requirement with its reward filled in. Refuses one that no run could meet, or that any run would."""
     require = study.require
     if not require:
         return None
+    if require.win_rate is not None and not has_opponent:
+        cause = "a win rate is measured in evaluation, against an opponent"
+        raise document.error(["require", "win_rate"], cause, "add evaluation: {opponent: random} to the study.")
+    if not require.has_limit:  # it asks for a win rate alone
+        return require.model_dump(exclude_none=True)
     goal = study.goal.reward if study.goal else None
     reward = goal if require.reward is None else require.reward
     if reward is None:

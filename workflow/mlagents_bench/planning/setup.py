@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from mlagents_bench import files, runtimes
 from mlagents_bench.contract import Identity, Play, Settings, as_json
+from mlagents_bench.planning.opponent import Opponent
 from mlagents_bench.planning.request import Request
 from mlagents_bench.players.player import Player
 from mlagents_bench.runtimes import stack
@@ -33,6 +34,7 @@ class Setup(BaseModel):
     stack: str
     own_stack: OwnStack | None = None  # if the trainer runs in the user's Python environment
     evaluation: Play | None  # of its saved models. Changing it retrains nothing.
+    opponent: Opponent | None = None  # whom they play in evaluation
 
     @cached_property
     def digest(self) -> str:
@@ -44,7 +46,9 @@ class Setup(BaseModel):
         return files.digest([self.digest, seed])
 
 
-def evaluation_settings(section: EvaluationSection, trainer: Settings, time_scale: float) -> Play:
+def evaluation_settings(
+    section: EvaluationSection, trainer: Settings, time_scale: float, opponent: Opponent | None = None
+) -> Play:
     """Builds the settings for evaluating a model, in one area.
 
     All configurations use the baseline's `time_scale`, because the time scale can change how a game plays.
@@ -55,7 +59,12 @@ def evaluation_settings(section: EvaluationSection, trainer: Settings, time_scal
         "engine_settings": trainer["engine_settings"] | {"time_scale": time_scale},
         "environment_parameters": trainer.get("environment_parameters", {}),
     }
-    return Play(episodes=section.episodes, max_episode_steps=section.max_episode_steps, settings=settings)
+    return Play(
+        episodes=section.episodes,
+        max_episode_steps=section.max_episode_steps,
+        settings=settings,
+        opponent=opponent.name if opponent else None,
+    )
 
 
 def seeded(evaluation: Play | None, seed: int) -> Play | None:

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from mlagents_bench import store
 from mlagents_bench.collect import schema
-from mlagents_bench.contract import INTERRUPTED, Spec
+from mlagents_bench.contract import INTERRUPTED, RANDOM, UNTRAINED, Spec
 from mlagents_bench.errors import bad_input
 from mlagents_bench.publish.settings import PublicSettings
 from mlagents_bench.store import search
@@ -30,7 +30,7 @@ PLAIN_COLUMNS = {
 }
 JSON_FACTORS = ("player_args", "environment_parameters", "trainer")
 PROVENANCE = ("host", "image", "renderer", "stack", "player", "method", "packages")
-PLAIN_STUDY_KEYS = ("goal", "budget", "evaluation", "seeds", "max_seeds", "scaling", "ceiling")
+PLAIN_STUDY_KEYS = ("goal", "budget", "seeds", "max_seeds", "scaling", "ceiling")
 FAILURE = "its error is not published, since it may quote arguments or paths"
 UNREAD_SETTINGS = "configuration.yaml"  # a warning that starts so may quote that file
 # A study's own runs can be imported. Their folders are called after their configurations, which may spell arguments.
@@ -88,6 +88,7 @@ class PublicStudy:
             "title": _without_user_and_host(original.title),
             "goal": original.goal,
             "require": original.require and self._requirement(original.require),
+            "evaluation": original.evaluation,  # its opponent is one of three fixed words
             "baseline": self._names[original.baseline],
             "configurations": configurations,
             "runs": [self._slot(slot) for slot in original.runs],
@@ -150,6 +151,9 @@ class PublicStudy:
                 return self._name(value)
             case "require":
                 return self._requirement(value)
+            case "evaluation":
+                is_path = value.get("opponent") not in (None, RANDOM, UNTRAINED)
+                return value | {"opponent": "opponent.onnx"} if is_path else value
             case "published":
                 figures = {self._name(name): numbers for name, numbers in value["figures"].items()}
                 return {"source": value["source"], "figures": figures}

@@ -26,6 +26,7 @@ SUMMARY_COLUMNS = [
     *("seconds_to_common_reward", "seconds_to_common_reward_low", "seconds_to_common_reward_high"),
     *("common_reward_speedup", "common_reward_speedup_low", "common_reward_speedup_high"),
     *("paired", "same", "reason_code"),
+    *("eval_win_rate", "eval_win_rate_low", "eval_win_rate_high"),
 ]
 FINDINGS_COLUMNS = {
     **{"configuration": TEXT, "run": TEXT, "code": TEXT, "rank": WHOLE, "gain_at_most": REAL, "gain_expected": REAL},

@@ -206,7 +206,7 @@ def side_by_side(data: FigureData, name: str, title: str, units: dict[str, str])
                 axes.set_xlim(0, axes.get_xlim()[1] * 1.05)
 
     caption = "Each dot is a run."
-    if "eval_return" in units:
+    if units.keys() & {"eval_return", "eval_win_rate"}:
         caption += " A line is the 95% interval over its episodes."
     return picture(name, title, caption, data.labels(), data.height, draw)
 
@@ -270,6 +270,12 @@ FIGURES: list[Callable[[FigureData], Picture | None]] = [
         name="evaluation",
         title="How the saved models play",
         units={"eval_return": "average return", "eval_episode_length": "steps in an episode"},
+    ),
+    partial(
+        side_by_side,
+        name="win-rate",
+        title="How often the saved models beat the opponent",
+        units={"eval_win_rate": "share of games won", "eval_losses": "games lost"},
     ),
     actions,
     search.progress,

@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+from mlagents_bench.analysis import quality
 from mlagents_bench.analysis.open_intervals import find_open_intervals
 from mlagents_bench.analysis.search_verdict import ChallengerVerdict
 from mlagents_bench.analysis.summary import Summary
@@ -88,23 +89,21 @@ def _confirmed(summary: Summary, plan: ConfirmationPlan, verdict: ChallengerVerd
     elif verdict.code == "failed":
         sentences.append("But some of its runs failed.")
     elif verdict.gate:
-        sentences.append(_gate(verdict, plan))
-    elif summary.manifest.goal:
-        sentences.append("Under self-play, evaluation cannot say how well its models play.")
+        sentences.append(_gate(verdict, plan, verdicts.SKILL[quality.skill_column(summary)]))
     return sentences
 
 
-def _gate(verdict: ChallengerVerdict, plan: ConfirmationPlan) -> str:
+def _gate(verdict: ChallengerVerdict, plan: ConfirmationPlan, measure: str) -> str:
     assert verdict.gate
     code, mean, lower_bound, bar = verdict.gate
     if code == "holds":
         return "Its models pass the evaluation gate."
     if code == "below-bar":
-        return f"But its models play worse: their mean return is {number(mean)}, and must be at least {number(bar)}."
+        return f"But its models play worse: their {measure} is {number(mean)}, and must be at least {number(bar)}."
     if math.isnan(bar):
         return f"But too few of its models were evaluated. {_more_time(plan)}"
     return (
-        f"But its models may play worse: their mean return of {number(mean)} could be as low as {number(lower_bound)}, "
+        f"But its models may play worse: their {measure} of {number(mean)} could be as low as {number(lower_bound)}, "
         f"and must be at least {number(bar)}. {_more_time(plan)} More evaluation.episodes help too."
     )
 

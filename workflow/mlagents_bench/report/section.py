@@ -21,7 +21,7 @@ from mlagents_bench.report.train_command import TrainCommand, train_command, tra
 from mlagents_bench.store import animation, named_files
 from mlagents_bench.store.search import BEST, BEST_FAST, FAST, read_account
 from mlagents_bench.study import trainers
-from mlagents_bench.wording import ResultsPath, count, estimate, listing, number
+from mlagents_bench.wording import ResultsPath, count, estimate, evaluation_episodes, listing, number
 
 MAX_LISTED_RUNS = 200
 MAX_TRACEBACKS = 10
@@ -184,13 +184,29 @@ class Section:
     @property
     def evaluation(self) -> Table:
         """How each configuration's models played."""
-        table = [["Configuration", "Average return (95%)", "Average episode length"]]
-        for name in self.summary.ranked:
-            row = self.summary.rows[name]
-            if not math.isnan(row["eval_return"]):
-                average_return = estimate(*quality.average_return(self.summary, name))
-                table.append([name, average_return, number(row["eval_episode_length"])])
+        summary = self.summary
+        has_games = quality.skill_column(summary) == "eval_win_rate"
+        game_columns = ["Win rate (95%)", "Games won, drawn, lost"] if has_games else []
+        table = [["Configuration", *game_columns, "Average return (95%)", "Average episode length"]]
+        for name in summary.ranked:
+            row = summary.rows[name]
+            if math.isnan(row["eval_return"]):
+                continue
+            cells = [name]
+            if has_games:
+                totals = (summary.arms[name].known(f"eval_{result}").sum() for result in ("wins", "draws", "losses"))
+                cells += [
+                    estimate(*quality.skill(summary, name, "eval_win_rate")),
+                    ", ".join(f"{n:.0f}" for n in totals),
+                ]
+            cells += [estimate(*quality.skill(summary, name, "eval_return")), number(row["eval_episode_length"])]
+            table.append(cells)
         return table
+
+    @property
+    def evaluation_episodes(self) -> str:
+        """What each model played, such as `20 episodes`."""
+        return evaluation_episodes(self.summary.manifest.evaluation or {})
 
     @property
     def evaluated_behaviors(self) -> str:

@@ -17,16 +17,14 @@ NO_LEADER = {
     "nothing-measured": "No run has finished with a result to rank.",
     "not-comparable": "No run can be ranked.",
 }
+SKILL = {"eval_return": "average return", "eval_win_rate": "win rate"}
 PLAY_QUALITY = {
-    "not-evaluated": "",
-    "self-play": "Under self-play a model is evaluated against itself. "
-    "That says nothing of its skill, so no return is given.",
-    "not-compared": "In evaluation, the average return of {leader} was {alone}.",
+    "not-compared": "In evaluation, the {measure} of {leader} was {alone}.",
     "too-few-seeds": "There are too few seeds to say whether {leader} plays as well as {baseline} ({returns}).",
     "worse": "But in evaluation {leader} plays worse than {baseline} ({returns}).",
     "better": "In evaluation {leader} also plays better than {baseline} ({returns}).",
     "no-worse": "In evaluation {leader} plays no worse than {baseline} ({returns}).",
-    "not-shown": "In evaluation {leader} may play as well as {baseline}, or return up to {loss} less ({returns}).",
+    "not-shown": "In evaluation {leader} may play as well as {baseline}, or up to {loss} worse ({returns}).",
 }
 
 
@@ -130,18 +128,19 @@ def target(summary: Summary, metric: Metric) -> str:
 
 def play_quality(summary: Summary, play: quality.PlayQuality) -> str:
     """Returns the sentence on how well the leader's models play, or nothing if they were not evaluated."""
-    if play.code in ("not-evaluated", "self-play"):
-        return PLAY_QUALITY[play.code]
-    baseline = summary.manifest.baseline
-    ours, theirs = (number(summary.estimate(name, "eval_return").value) for name in (play.leader, baseline))
-    returns = f"average return {ours} against {theirs}"
+    if play.code == "not-evaluated":
+        return ""
+    baseline, column = summary.manifest.baseline, quality.skill_column(summary)
+    ours, theirs = (number(summary.estimate(name, column).value) for name in (play.leader, baseline))
+    returns = f"{SKILL[column]} {ours} against {theirs}"
     if not math.isnan(play.difference.low):
         returns += f"; 95% interval of the difference {interval(play.difference.low, play.difference.high)}"
     return PLAY_QUALITY[play.code].format(
         leader=play.leader,
         baseline=baseline,
         returns=returns,
-        alone=estimate(*quality.average_return(summary, play.leader)),
+        measure=SKILL[column],
+        alone=estimate(*quality.skill(summary, play.leader, column)),
         loss=number(-play.difference.low),
     )
 
@@ -149,8 +148,9 @@ def play_quality(summary: Summary, play: quality.PlayQuality) -> str:
 def requirement_result(summary: Summary, result: quality.RequirementResult) -> str:
     """Returns whether a configuration met the study's requirement, in words."""
     line = f"{result.configuration} {'met' if result.passed else 'missed'} the requirement: "
-    line += f"{result.met} of {count(result.runs, 'run')} reached {requirement(summary.manifest.require or {})}."
-    if result.runs and not result.passed and not result.has_rewards:
+    require = summary.manifest.require or {}
+    line += f"{result.met} of {count(result.runs, 'run')} reached {requirement(require)}."
+    if "reward" in require and result.runs and not result.passed and not result.has_rewards:
         line += " No summary held a reward. Check that episodes end, and lower summary_freq."
     if result.unknown:
         line += f" {count(result.unknown, 'run')} could not be judged, because files are lost."

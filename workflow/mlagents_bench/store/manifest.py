@@ -28,7 +28,8 @@ class _Goal(Shape):
 
 
 class _Require(Shape):
-    reward: float
+    reward: float = 0
+    win_rate: float = 0
     steps: Amount = 0
     episodes: Amount = 0
     seconds: Amount = 0
@@ -38,6 +39,7 @@ class _Require(Shape):
 class _Evaluation(Shape):
     episodes: int
     max_episode_steps: int
+    opponent: Literal["random", "untrained", "model"] | None = None
 
 
 class _Source(Shape):
@@ -121,7 +123,7 @@ class Manifest(Shape):
     goal: Annotated[dict[str, Any], _like(_Goal)] | None = None
     budget: dict[str, float] = {}
     require: Annotated[dict[str, Any], _like(_Require)] | None = None
-    evaluation: Annotated[dict[str, int], _like(_Evaluation)] | None = None
+    evaluation: Annotated[dict[str, Any], _like(_Evaluation)] | None = None
     baseline: str
     configurations: list[Configuration]
     runs: list[Slot] = []
@@ -152,6 +154,12 @@ def _fault(manifest: Manifest) -> str | None:
         return f"it has no configuration {min(unknown)!r}"
     if any(bool(slot.evaluation) != bool(manifest.evaluation) for slot in manifest.runs):
         return "evaluation has a wrong value"
+    if (
+        (require := manifest.require)
+        and "reward" not in require
+        and require.keys() - {"configurations"} != {"win_rate"}
+    ):
+        return "require.reward is missing"
     return None
 
 

@@ -22,7 +22,7 @@ PAGE_STARTS = {
 }
 FIGURES = (
     *("scaling", "common-reward", "ranking", "speedups", "reward-seconds", "reward-step", "time"),
-    *("resources", "final-reward", "evaluation", "actions", "search", "importances", "gains", "signals"),
+    *("resources", "final-reward", "evaluation", "win-rate", "actions", "search", "importances", "gains", "signals"),
 )
 FIGURE_LIST = ".mlagents-bench-figures"
 

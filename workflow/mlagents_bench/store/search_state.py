@@ -61,7 +61,7 @@ class ConfirmationPlan(BaseModel):
     fast: Changes | None = None  # the winner, or else the baseline, with mlagents-fast
     first_seed: int
     seconds: float | None = None  # each run's budget, if the study's own would not fit
-    evaluation: dict[str, int] | None = None
+    evaluation: dict[str, int | str] | None = None
     least_blocks: int = 0  # These are started even if they may overrun --time.
     block_seconds: float = 0.0  # expected for one seed of every configuration
     total_time: float = 0.0  # --time, or 0 if the search ended before any confirmation
@@ -96,7 +96,7 @@ class SearchState(BaseModel):
     progress: list[list[float]] = []  # pairs of the search's seconds and the incumbent's time to the goal
     rejected: list[Changes] = []  # Their models played badly.
 
-    evaluation: dict[str, int] | None = None  # the settings with which models are evaluated
+    evaluation: dict[str, int | str] | None = None  # the settings with which models are evaluated
     returns: dict[str, list[float]] = {}  # by a digest of the evaluated runs
     evaluation_seconds: list[float] = []  # for one model
 

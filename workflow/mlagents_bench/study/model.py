@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
 from mlagents_bench.contract import REWARD_TAG
-from mlagents_bench.study.checks import NOT_BOOLEAN, Count, InputModel, LargeCount, Positive
+from mlagents_bench.study.checks import NOT_BOOLEAN, Count, InputModel, LargeCount, Positive, Probability
 from mlagents_bench.study.dotted import nest
 from mlagents_bench.study.environment import Environment, Location
 from mlagents_bench.study.factors import Factors
@@ -70,20 +70,34 @@ class BudgetSection(InputModel):
     seconds: Positive | None = None
     """The limit on a run's seconds, on the trainer's clock."""
 
+    @property
+    def has_limit(self) -> bool:
+        """Whether any of the three limits is given."""
+        return not (self.steps is None and self.episodes is None and self.seconds is None)
+
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
-        if self.steps is None and self.episodes is None and self.seconds is None:
+        if not self.has_limit:
             raise ValueError("must have at least one of steps, episodes and seconds")
         return self
 
 
 class RequireSection(BudgetSection):
-    """A reward that runs must reach within some limits, for the command to succeed."""
+    """What runs must achieve for the command to succeed: a reward within some limits, a win rate, or both."""
 
     reward: Reward | None = None
     """The reward that must be reached within the limits. Default: the goal's reward."""
     configurations: list[str] | None = None
     """The configurations that must meet the requirement. Default: all that can run."""
+    win_rate: Probability | None = None
+    """The share of its evaluation games, from 0 to 1, that the saved model must win against the opponent."""
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        is_only_a_win_rate = self.win_rate is not None and self.reward is None
+        if not (self.has_limit or is_only_a_win_rate):
+            raise ValueError("must have at least one of steps, episodes and seconds")
+        return self
 
 
 class EvaluationSection(InputModel):
@@ -95,6 +109,8 @@ class EvaluationSection(InputModel):
     """Truncate an evaluation episode after this many steps."""
     every: Count | None = None
     """For tf_agents_dqn: also evaluate during training, at this interval in episodes."""
+    opponent: Annotated[Location, Field(min_length=1)] | None = None
+    """Who plays the other team: random, untrained, or the path of a .onnx model. Default under self-play: random."""
 
 
 class PublishedFigures(InputModel):

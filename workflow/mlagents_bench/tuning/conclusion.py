@@ -79,7 +79,8 @@ def conclude(problem: TuningProblem, search: Search) -> None:
 def episode_returns(study: StudyPlan, summary: Summary) -> dict[tuple[str, int], list[float]]:
     """Returns each run's evaluation returns, for the behavior that the summary follows, by configuration and seed.
 
-    An evaluation that failed, or whose returns are not finite, is left out.
+    Against an opponent, a won game counts as 1 and any other as 0. An evaluation that failed, or whose returns
+    are not finite, is left out.
     """
     followed = {(run["configuration"], run["seed"]): run["behavior"] for run in summary.counted.to_dict("records")}
     returns = {}
@@ -87,8 +88,8 @@ def episode_returns(study: StudyPlan, summary: Summary) -> dict[tuple[str, int],
         key = slot.configuration, slot.seed
         evaluation = attempt.evaluation(slot.evaluation) if attempt else None
         episodes = (evaluation.behaviors or {}).get(followed.get(key, "")) if evaluation else None
-        if episodes and episodes.returns and all(map(math.isfinite, episodes.returns)):
-            returns[key] = episodes.returns
+        if episodes and episodes.scores and all(map(math.isfinite, episodes.scores)):
+            returns[key] = episodes.scores
     return returns
 
 

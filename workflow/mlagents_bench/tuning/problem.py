@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from mlagents_bench import files, store
-from mlagents_bench.contract import MLAGENTS, behaviors, uses_self_play
+from mlagents_bench.contract import MLAGENTS, behaviors
 from mlagents_bench.errors import choose_from
 from mlagents_bench.planning.load import LoadedStudy, StudyLoader, check_study, load
 from mlagents_bench.planning.request import Request
@@ -52,14 +52,11 @@ class TuningProblem:
 
     @property
     def key(self) -> str:
-        """The search's name in Optuna's storage. Under another baseline, space or host, a search starts afresh."""
-        sections = self.study.model_dump(include={"tune", "evaluation"})
+        """The search's name in Optuna's storage. Another baseline, space, opponent or host starts a new search."""
+        sections = self.study.model_dump(include={"tune", "evaluation"}, exclude={"evaluation": {"opponent"}})
+        if self.setup.opponent:
+            sections["opponent"] = self.setup.opponent.name
         return files.digest([self.setup.digest, sections, self.request.slurm or host.describe().label])
-
-    @property
-    def self_play(self) -> bool:
-        """Whether the goal's behavior trains by self-play. If the goal names none, whether any behavior does."""
-        return uses_self_play(self.setup.identity.trainer, self.study.goal.behavior if self.study.goal else None)
 
     def _check_keep(self) -> None:
         hyperparameters = (name.partition(" ")[0] for grids in space.GRIDS.values() for name in grids)

@@ -75,6 +75,8 @@ class Recommendation:
         study = given.model_dump(exclude_unset=True, include={"environment", "goal", "budget", "evaluation"})
         study = self._relocated(study) | {"trainer": self._moved(given.trainer), "seeds": 1}
         study["working_folder"] = self._moved(given.working_folder or ".")
+        if (opponent := self._setup.opponent) and opponent.path:
+            study["evaluation"]["opponent"] = self._moved(study["evaluation"]["opponent"])
         if defaults := given.defaults.model_dump(exclude_unset=True):
             study["defaults"] = self._relocated(defaults)
         study["configurations"] = {self.name: self._relocated(self._problem.factors(self._changes))}

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from mlagents_bench import files, store
 from mlagents_bench.collect import attempt as collected
@@ -40,7 +41,7 @@ class ScheduledRunner:
         self.blocks_at_once = self.slots if problem.request.slurm else 1  # On one host, evidence is measured alone.
         self.goal = self._goal.reward if self._goal else None
         self.goal_is_reward = bool(self._goal and self._goal.tag == REWARD_TAG)
-        self.self_play = problem.self_play
+        self.has_opponent = bool(problem.setup.opponent)
         self.status: Callable[[], str] = str  # gives the start of each line of progress
 
     def now(self) -> float:
@@ -102,8 +103,8 @@ class ScheduledRunner:
         result.shares = {name: seconds / sum(seconds_by_timer.values()) for name, seconds in seconds_by_timer.items()}
         return result
 
-    def evaluate(self, runs: Sequence[TrialRun], evaluation: dict[str, int]) -> list[float]:
-        pending = [self._pending_evaluation(run, EvaluationSection(**evaluation)) for run in runs]
+    def evaluate(self, runs: Sequence[TrialRun], evaluation: dict[str, Any]) -> list[float]:
+        pending = [self._pending_evaluation(run, EvaluationSection.model_validate(evaluation)) for run in runs]
         for one in pending:  # One at a time, since Snakemake could not tell two runs of one seed apart.
             self._scheduler.run(evaluations=[one], title=self.status())
         returns: list[float] = []
@@ -112,14 +113,14 @@ class ScheduledRunner:
             if not (played and played.behaviors):
                 return []
             followed = self._goal.behavior if self._goal else None
-            returns += played.behaviors.get(followed or "", next(iter(played.behaviors.values()))).returns
+            returns += played.behaviors.get(followed or "", next(iter(played.behaviors.values()))).scores
         return returns if all(map(math.isfinite, returns)) else []
 
     def _pending_evaluation(self, run: TrialRun, evaluation: EvaluationSection) -> PendingEvaluation:
         """Every model plays at the baseline's time scale, since another one may change the game's physics."""
         _, setup = self._problem.configure(run.changes, f"trial-{run.trial}")
         time_scale = self._problem.configuration.factors["time_scale"]
-        settings = seeded(evaluation_settings(evaluation, setup.identity.trainer, time_scale), run.seed)
+        settings = seeded(evaluation_settings(evaluation, setup.identity.trainer, time_scale, setup.opponent), run.seed)
         assert settings
         folder = self._results / run.result.path
         return PendingEvaluation(store.Attempt(folder, store.read(folder / store.SPEC, Spec)), settings, setup)

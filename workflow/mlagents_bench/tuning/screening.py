@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from typing import Any
 
 from mlagents_bench import files
 from mlagents_bench.analysis.evaluation_gate import Gate
@@ -18,16 +19,18 @@ MODELS_SCREENED = 2
 
 
 def gate_for(history: SearchHistory) -> Gate | None:
-    """Returns the test that a winner's models must pass. There is none without a goal, or under self-play."""
+    """Returns the test that a winner's models must pass. There is none without a goal."""
     runner = history.runner
-    if runner.goal is None or runner.self_play:
+    if runner.goal is None:
         return None
+    if runner.has_opponent:  # The goal is no win rate, and the untrained model's is not known, so gains count from 0.
+        return Gate(goal=None, first_reward=0.0)
     rewards = [run.result.first_reward for run in (*history.runs_of({}), *history.state.runs)]
     first_reward = next((reward for reward in rewards if reward is not None), 0.0)
     return Gate(runner.goal if runner.goal_is_reward else None, first_reward)
 
 
-def evaluation_settings(own: dict[str, int] | None, baseline: TrialRun, seconds: float) -> dict[str, int]:
+def evaluation_settings(own: dict[str, Any] | None, baseline: TrialRun, seconds: float) -> dict[str, Any]:
     """Returns the study's `own` evaluation, or else one with as many episodes as `seconds` hold for the baseline."""
     if own:
         return own | {"episodes": max(own["episodes"], MIN_EPISODES)}
@@ -64,6 +67,7 @@ def models_play_well(history: SearchHistory, runs: list[TrialRun]) -> bool:
         return True
     cause = "its evaluation failed"
     if returns:
-        cause = f"its models' mean return is {number(statistics.fmean(returns))}, and must be {number(bar)}"
+        measure = "win rate" if history.runner.has_opponent else "average return"
+        cause = f"its models' {measure} is {number(statistics.fmean(returns))}, and must be {number(bar)}"
     print(f"Trial {runs[0].trial} reached the goal, but is dropped: {cause}.", flush=True)
     return False

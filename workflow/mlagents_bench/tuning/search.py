@@ -11,6 +11,7 @@
 import math
 import statistics
 from functools import partial
+from typing import Any
 
 from mlagents_bench.analysis.search_verdict import MIN_SPEEDUP
 from mlagents_bench.errors import Stop
@@ -38,7 +39,7 @@ class Search:
         space: SearchSpace,
         total_time: float,
         max_seeds: int,
-        evaluation: dict[str, int] | None,
+        evaluation: dict[str, Any] | None,
     ) -> None:
         """`total_time` is --time in seconds. `max_seeds` and `evaluation` are the study's own."""
         self.history = history

@@ -1,7 +1,7 @@
 """What the search asks of whatever trains its runs. runner.py does that for real, and the tests simulate it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from mlagents_bench import files
 from mlagents_bench.store.search_state import Changes, ConfirmationPlan, TrialResult, TrialRun
@@ -41,7 +41,7 @@ class TrialRunner(Protocol):
     blocks_at_once: int  # how many seeds of the confirmation can
     goal: float | None
     goal_is_reward: bool
-    self_play: bool  # A model then meets itself in evaluation, so its return says nothing of its skill.
+    has_opponent: bool  # Evaluation then gives 1 for each game that is won and 0 for the others, in place of returns.
 
     def now(self) -> float:
         """Returns the seconds on a monotonic clock."""
@@ -55,7 +55,7 @@ class TrialRunner(Protocol):
     def wait(self) -> list[tuple[TrialRequest, TrialResult]]:
         """Waits until at least one submitted run has ended, and returns those that have."""
 
-    def evaluate(self, runs: Sequence[TrialRun], evaluation: dict[str, int]) -> list[float]:
+    def evaluate(self, runs: Sequence[TrialRun], evaluation: dict[str, Any]) -> list[float]:
         """Returns the return of each episode that those runs' models play, or nothing if an evaluation failed."""
 
     def confirm(self, plan: ConfirmationPlan, seeds: SeedCounts, within: float) -> bool:
