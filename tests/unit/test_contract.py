@@ -8,6 +8,7 @@ from harness.contract import Record, Spec, as_json, from_json
 from linux_support import planned
 from mlagents_bench import assets, runtimes, store
 from mlagents_bench.collect import schema
+from mlagents_bench.players import builtin
 from mlagents_bench.study import factors, trainers
 from refusals import refusal_of
 from support import TESTS, rollerball
@@ -23,8 +24,10 @@ def test_both_sides_round_trip_a_stored_file(name, kind):
         assert as_json(from_json(kind, stored)) == as_json(store.read(path, kind)) == said
 
 
-def test_run_keys_have_not_changed_since_format_1(tmp_path):
+def test_run_keys_have_not_changed_since_format_1(tmp_path, monkeypatch):
     """The keys that commit b944050 gives. They change with the stack's pins and the player, and with nothing else."""
+    describe = builtin.player
+    monkeypatch.setattr(builtin, "player", lambda label, _: describe(label, "7f9fa5c1e8ba01ab"))  # that commit's player
     configurations = {"plain": {}, "many": {"areas": 9, "envs": 2, "trainer.hyperparameters.batch_size": 64}}
     study = rollerball(tmp_path, configurations=configurations, seeds=1, goal={"reward": 1}, budget={"steps": 60_000})
     assert [slot.key for slot in planned(study).manifest.runs] == ["4dbfe5a586799276", "0f25ed2630b70cc7"]

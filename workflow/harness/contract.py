@@ -26,6 +26,7 @@ DRAWING = "drawing"  # the key in Launch.files of the folder with the packages t
 MLAGENTS = "mlagents"  # the trainer, where a file names none
 INTERRUPTED = "the command was interrupted"
 JOB_VARIABLE = "MLAGENTS_BENCH_JOB"  # marks each process of a job that has no container
+STEP_COST_OPTION = "--step-cost-ms"  # tells the built-in player its step_cost_ms. The last one counts.
 GROUP_TAG = "Environment/Group Cumulative Reward"
 ELO_TAG = "Self-play/ELO"
 RANDOM, UNTRAINED = "random", "untrained"  # the opponents that need no file

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import gym, reasons
-from harness.contract import INTERRUPTED, RECORD, SPEC, Launch, Record, Spec, from_json
+from harness.contract import INTERRUPTED, RECORD, SPEC, STEP_COST_OPTION, Launch, Record, Spec, from_json
 from harness.editor import EditorProcess
 from harness.job import Failure, read, tail, write_record
 from harness.system import accounting
@@ -178,7 +178,7 @@ def _train(spec: Spec, launch: Launch) -> None:
         start_display(engine["width"], engine["height"])
     with free_ports(players) as port:
         editor = EditorProcess(launch.editor, spec, port) if launch.editor else None
-        player = editor.launcher if editor else player_launcher(launch.player)
+        player = editor.launcher if editor else player_launcher(launch.player, _step_cost_arguments(spec))
         arguments = TrainerArguments(player, port, launch.files, threads(spec.factors.get("torch_threads")))
         Supervisor(spec, record, *start_trainer(launch, arguments)).run()
 
@@ -191,6 +191,12 @@ def _train(spec: Spec, launch: Launch) -> None:
             raise Failure(f"the trainer saved no model for {name}")
     if not engine["no_graphics"]:
         record.renderer = _renderer()
+
+
+def _step_cost_arguments(spec: Spec) -> list[str]:
+    """Returns the built-in player's arguments for step_cost_ms. They are in the launcher, so every trainer pays it."""
+    cost = spec.factors.get("step_cost_ms")
+    return [STEP_COST_OPTION, str(cost)] if cost else []
 
 
 def _renderer() -> str | None:

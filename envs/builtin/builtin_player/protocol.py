@@ -9,6 +9,8 @@ from mlagents_envs.communicator_objects.command_pb2 import QUIT, RESET
 from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
 from mlagents_envs.communicator_objects.unity_to_external_pb2_grpc import UnityToExternalProtoStub
 
+from builtin_player.step_cost import compute_for
+
 COMMUNICATION_VERSION = "1.5.0"
 CARRY_ON = 200
 
@@ -40,7 +42,8 @@ class Reply(NamedTuple):
 
 
 class Trainer:
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, step_cost_ms: float = 0) -> None:
+        self._step_cost_seconds = step_cost_ms / 1000
         channel = grpc.insecure_channel(f"127.0.0.1:{port}", options=[("grpc.enable_http_proxy", 0)])
         self._stub = UnityToExternalProtoStub(channel)
         self._described = False
@@ -60,6 +63,7 @@ class Trainer:
         return bytes(self._call(UnityMessageProto()).unity_input.rl_input.side_channel)
 
     def exchange(self, behavior: Behavior, steps: list[Step]) -> Reply:
+        compute_for(self._step_cost_seconds)
         message = UnityMessageProto()
         wire_name = f"{behavior.name}?team=0"
         if not self._described:

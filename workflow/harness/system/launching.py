@@ -66,16 +66,20 @@ def _write_relay(command: list[str] | None) -> str:
     return f"./{LAUNCHER}"
 
 
-def player_launcher(player: str) -> str:
-    """Writes the launcher for a built player, and returns the path to give to the trainer."""
+def player_launcher(player: str, arguments: Sequence[str] = ()) -> str:
+    """Writes the launcher for a built player, and returns the path to give to the trainer.
+
+    The player receives `arguments`, and then those that the trainer gives it.
+    """
     path = Path(player)
     if WINDOWS:  # the driver accepts only an .exe or a Python script there
-        return _write_relay([str(path)] if path.suffix.lower() == ".exe" else [sys.executable, str(path)])
+        program = [str(path)] if path.suffix.lower() == ".exe" else [sys.executable, str(path)]
+        return _write_relay([*program, *arguments])
     if path.is_dir():  # a macOS bundle, whose program has the name of the product
         player = str(min((path / "Contents" / "MacOS").glob("[!.]*")))
     elif path.with_name("UnityPlayer.so").exists():
         offer_display()
-    return _write_launcher(f'exec {shlex.quote(player)} "$@"')
+    return _write_launcher(f'exec {shlex.join([player, *arguments])} "$@"')
 
 
 def remove_log(log: Path) -> None:

@@ -94,6 +94,8 @@ def warnings(summary: Summary) -> Iterator[Caveat]:
     ]
     if 0 < len(warm_started) < len(summary.ranked):  # in a study file, init_path is a factor and so is ranked
         yield Caveat("warm-start", warm_started)
+    if len({summary.configurations[name].step_cost_ms for name in summary.ranked}) > 1:
+        yield Caveat("step-costs-differ")
     if cut := int(counted["eval_cut_episodes"].sum()):
         yield Caveat("episodes-cut", count=cut, numbers={"steps": (manifest.evaluation or {})["max_episode_steps"]})
     short = counted[counted["cycles"].lt(LEAST_CYCLES).fillna(False)]

@@ -190,6 +190,7 @@ class Summary:
         for name, configuration in self.configurations.items():
             runs = self.arms[name].runs
             row: dict[str, Any] = {"study": self.manifest.name, "configuration": name, "engine": configuration.engine}
+            row["step_cost_ms"] = configuration.step_cost_ms if configuration.engine else math.nan
             row |= {"runs": len(runs), "failed": failed.get(name, 0), "not_ranked": flagged.get(name, 0)}
             if self.manifest.goal:
                 row["reached"] = len(runs) - self.arms[name].misses

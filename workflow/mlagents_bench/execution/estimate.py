@@ -39,7 +39,8 @@ def seconds(run: Run, probed: Mapping[str, Any]) -> float | None:
     if spec.accelerator:
         trainer_seconds /= ACCELERATOR_FACTOR
     parallel_players = min(spec.trainer["env_settings"]["num_envs"], len(host.cores()))
-    game_seconds = pace["step_seconds"] / pace["decisions"] / parallel_players
+    exchange_seconds = pace["step_seconds"] + spec.factors.get("step_cost_ms", 0) / 1000  # the probe does not pay that
+    game_seconds = exchange_seconds / pace["decisions"] / parallel_players
     steps = most_steps(run) * len({behavior["name"] for behavior in probed["behaviors"]})
     return float(JOB_COST * unit + min(steps * (trainer_seconds + game_seconds), spec.budget.seconds or math.inf))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mlagents_bench import contract, files
-from mlagents_bench.contract import MLAGENTS
+from mlagents_bench.contract import MLAGENTS, STEP_COST_OPTION
 from mlagents_bench.errors import choose_from
 from mlagents_bench.players.player import Player
 from mlagents_bench.runtimes.own_stack import ACCELERATED, OwnStack
@@ -52,7 +52,13 @@ def _player_problems(resolved: Resolved, player: Player) -> Problems:
             if name not in known:
                 cause = f"the {player.example} scene has no such parameter"
                 yield f"environment_parameters.{name}", cause, choose_from(name, known)
+    if resolved.factors.get("step_cost_ms") and player.engine != "builtin":
+        cause = f"only the built-in player can add a cost to its steps, and {player.label} is not that"
+        yield "step_cost_ms", cause, "remove it, or set it to 0 for this configuration."
     for argument in resolved.factors["player_args"]:
+        if player.engine == "builtin" and argument.partition("=")[0] == STEP_COST_OPTION:
+            cause = f"{argument!r} would add a cost that no table or figure states"
+            yield "player_args", cause, "use the factor step_cost_ms."
         if argument.lower() in trainer_file.RESERVED_ARGUMENTS or "\0" in argument:
             cause = f"{argument!r} is an argument that the trainer sets itself"
             yield "player_args", cause, "remove it. The factor `graphics` controls -nographics."

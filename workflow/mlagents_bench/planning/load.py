@@ -1,7 +1,7 @@
 """Loads a study: validates it, and works out the player, the stack and the identity of each configuration."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,13 @@ from mlagents_bench import assets, files, store
 from mlagents_bench.contract import MLAGENTS, Budget, Identity, behaviors
 from mlagents_bench.planning import factor_checks, notices, opponent, requirement, stacks
 from mlagents_bench.planning.request import Request
-from mlagents_bench.planning.setup import Setup, environment_label, evaluation_settings, why_it_cannot_run
+from mlagents_bench.planning.setup import (
+    Setup,
+    during_training,
+    environment_label,
+    evaluation_settings,
+    why_it_cannot_run,
+)
 from mlagents_bench.players.argument_files import ArgumentFiles
 from mlagents_bench.players.find import PlayerFinder
 from mlagents_bench.players.player import Player
@@ -166,7 +172,7 @@ class StudyLoader:
         if study.evaluation:
             evaluation = evaluation_settings(study.evaluation, settings, self._baseline_time_scale, self.opponent)
             if study.evaluation.every and trainer.can_pause:  # evaluating during training is part of the run
-                identity.evaluation = replace(evaluation, every=study.evaluation.every)
+                identity.evaluation = during_training(evaluation, study.evaluation.every, resolved.factors)
 
         configuration = store.Configuration(
             name=entry.name,

@@ -8,12 +8,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from mlagents_bench import files, runtimes
-from mlagents_bench.contract import Identity, Play, Settings, as_json
+from mlagents_bench.contract import STEP_COST_OPTION, Identity, Play, Settings, as_json
 from mlagents_bench.planning.opponent import Opponent
 from mlagents_bench.planning.request import Request
 from mlagents_bench.players.player import Player
 from mlagents_bench.runtimes import stack
 from mlagents_bench.runtimes.own_stack import OwnStack
+from mlagents_bench.study.dotted import merge
 from mlagents_bench.study.model import EvaluationSection
 from mlagents_bench.system import host
 
@@ -65,6 +66,18 @@ def evaluation_settings(
         settings=settings,
         opponent=opponent.name if opponent else None,
     )
+
+
+def during_training(evaluation: Play, every: int, factors: dict[str, Any]) -> Play:
+    """Returns the settings for evaluating at that interval while a run trains.
+
+    The trainer starts that evaluation's player as it does its own, so an argument takes the step cost off again.
+    """
+    settings = evaluation.settings
+    if "step_cost_ms" in factors:
+        arguments = [*settings["env_settings"]["env_args"], STEP_COST_OPTION, "0"]
+        settings = merge(settings, {"env_settings": {"env_args": arguments}})
+    return replace(evaluation, every=every, settings=settings)
 
 
 def seeded(evaluation: Play | None, seed: int) -> Play | None:

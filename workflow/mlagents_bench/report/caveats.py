@@ -9,7 +9,7 @@ from mlagents_bench.analysis.caveats import Caveat
 from mlagents_bench.analysis.open_intervals import OpenIntervals
 from mlagents_bench.analysis.study import Conclusions
 from mlagents_bench.analysis.summary import Summary
-from mlagents_bench.report import verdicts
+from mlagents_bench.report import player_label, verdicts
 from mlagents_bench.wording import at_most, count, estimate, listing, number, time_option
 
 MAX_RUN_WARNINGS = 20
@@ -43,6 +43,8 @@ SENTENCES = {
     "interrupted": "Interrupted, and so not counted yet: {names}.",
     "still-to-train": "{runs} of this study {are} still to train.",
     "warm-start": "{names} started from a trained model (init_path), and the time that this took is not counted.",
+    "step-costs-differ": "The configurations differ in step_cost_ms, so their times are those of different games. "
+    "That cost is an assumption, and a speed-up that comes from it is no gain that a setting can give.",
     "episodes-cut": "{episodes} had not ended after {steps:,} steps, and counted with the return so far. "
     "A model may be stuck. If episodes are that long, raise evaluation.max_episode_steps.",
     "few-cycles": "{runs} of {names} held fewer than {cycles} collect-and-update cycles after warm-up, so the rate "
@@ -92,7 +94,7 @@ def notes(summary: Summary, conclusions: Conclusions) -> Iterator[str]:
             yield verdicts.requirement_result(summary, result)
     yield from summary.manifest.notes
     if summary.uses_builtin_player:
-        yield BUILTIN_PLAYER
+        yield f"{BUILTIN_PLAYER} {player_label.step_cost(summary.manifest)}".rstrip()
 
 
 def _scaling_notes(result: scaling.ScalingResult) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mlagents_bench.analysis.comparison import MAX_COMPARED, SIGNIFICANCE, StudyComparison
 from mlagents_bench.analysis.summary import MEDIAN_COLUMN, Summary
-from mlagents_bench.report import caveats, verdicts
+from mlagents_bench.report import caveats, player_label, verdicts
 from mlagents_bench.report.ranking import CODE_WORDS, Table, cell
 from mlagents_bench.wording import count, estimate, listing
 
@@ -64,6 +64,9 @@ def comparison_lines(a: Summary, b: Summary, comparison: StudyComparison) -> Ite
         yield f"The settings differ in {listing(comparison.changed_settings)}."
     if a.uses_builtin_player or b.uses_builtin_player:
         yield caveats.BUILTIN_PLAYER
+    for label, side in (("A", a), ("B", b)):
+        if step_cost := player_label.step_cost(side.manifest):
+            yield f"{label}: {step_cost}"
 
 
 def _question(summary: Summary) -> str:

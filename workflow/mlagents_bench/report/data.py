@@ -12,6 +12,7 @@ from mlagents_bench.analysis.study import Conclusions, StudyAnalysis
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema
 from mlagents_bench.contract import ELO_TAG, REWARD_TAG
+from mlagents_bench.report import player_label
 from mlagents_bench.report.canvas import BASELINE, NAME_COLUMNS, PALETTE, wrap
 from mlagents_bench.store.search import Account
 from mlagents_bench.wording import listing, tag_words
@@ -110,7 +111,7 @@ class FigureData:
         shown = shown or len(self.names)
         labels = []
         if (self.runs["engine"] == "builtin").any() or (self.search and manifest.configurations[0].engine == "builtin"):
-            labels.append("Built-in player, not Unity.")
+            labels.append(player_label.short(manifest))
         if (self.runs["graphics"] & self.runs["runtime"].notna()).any():
             labels.append("Graphics were drawn in software, with no GPU.")
         if manifest.accelerated:

@@ -26,7 +26,7 @@ SUMMARY_COLUMNS = [
     *("seconds_to_common_reward", "seconds_to_common_reward_low", "seconds_to_common_reward_high"),
     *("common_reward_speedup", "common_reward_speedup_low", "common_reward_speedup_high"),
     *("paired", "same", "reason_code"),
-    *("eval_win_rate", "eval_win_rate_low", "eval_win_rate_high"),
+    *("eval_win_rate", "eval_win_rate_low", "eval_win_rate_high", "step_cost_ms"),
 ]
 FINDINGS_COLUMNS = {
     **{"configuration": TEXT, "run": TEXT, "code": TEXT, "rank": WHOLE, "gain_at_most": REAL, "gain_expected": REAL},

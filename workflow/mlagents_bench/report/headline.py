@@ -113,6 +113,8 @@ def _cautions(summary: Summary, conclusions: Conclusions, name: str) -> list[str
         lines[-1] += " The best of so many has probably had some luck."
     if summary.rows[name].get("crosses_batches"):
         lines.append("The two were trained in different batches, and a machine's speed drifts.")
+    if summary.configurations[name].step_cost_ms != summary.configurations[summary.manifest.baseline].step_cost_ms:
+        lines.append("The two differ in step_cost_ms, which is an assumption about the game and no setting to change.")
     if conclusions.play_quality.code == "worse":
         lines.append(verdicts.play_quality(summary, conclusions.play_quality))
     return lines

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mlagents_bench import store
 from mlagents_bench.analysis import quality, stats
 from mlagents_bench.analysis.study import StudyAnalysis
-from mlagents_bench.report import chart, differences, headline, paths, verdicts
+from mlagents_bench.report import chart, differences, headline, paths, player_label, verdicts
 from mlagents_bench.report.data import FigureData
 from mlagents_bench.report.diagnosis import DiagnosisText
 from mlagents_bench.report.figures import FIGURES
@@ -60,7 +60,8 @@ class Section:
         self.leader = self.search.recommended if self.search else self.summary.recommended
         if self.conclusions.compares_trainers:
             self.leader = None
-        self.builtin = bool((self.summary.runs["engine"] == "builtin").any())
+        is_builtin = (self.summary.runs["engine"] == "builtin").any()
+        self.player_label = player_label.short(self.manifest) if is_builtin else ""
         data = FigureData.from_analysis(analysis, self.search)
         self.chart = chart.curves_json(data)
         pictures = [draw(data) for draw in FIGURES]
@@ -294,6 +295,7 @@ class Section:
             "Runtime": column("runtime"),
             "Stack": column("stack"),
             "Engine": column("engine").replace("builtin", "the built-in player (not Unity)"),
+            "Step cost": player_label.step_cost(manifest),
             "Trainer": listing([trainers.named(name).title for name in sorted(runs["framework"].dropna().unique())]),
             "With mlagents-fast": listing(manifest.accelerated),
             "Environment": column("environment"),

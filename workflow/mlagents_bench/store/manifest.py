@@ -81,7 +81,13 @@ class Configuration(Shape):
     @property
     def usual(self) -> dict[str, Any]:
         """The default values of the factors that `factors` may leave out."""
-        return {"accelerate": False, "device": "cpu", "stack": trainers.named(self.framework).stack}
+        stack = trainers.named(self.framework).stack
+        return {"accelerate": False, "device": "cpu", "stack": stack, "step_cost_ms": 0.0}
+
+    @property
+    def step_cost_ms(self) -> float:
+        """The milliseconds that its player was told to compute for in each exchange."""
+        return float(self.factors.get("step_cost_ms", 0))
 
 
 class Cut(Shape):

@@ -93,6 +93,8 @@ class Factors(InputModel):
     """Whether the model trains on the CPU or on an NVIDIA GPU."""
     stack: Stack | None = None
     """The Python environment that trains: mlagents, mlagents-cuda, or your own as {python: PATH}."""
+    step_cost_ms: Annotated[Annotated[float, Field(ge=0, le=1000), NOT_BOOLEAN] | None, JOB] = None
+    """The milliseconds for which the built-in player computes in each exchange, to stand in for a heavier game."""
 
 
 def _column_type(annotation: Any) -> type:

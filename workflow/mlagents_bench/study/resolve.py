@@ -36,8 +36,9 @@ def resolve(entry: ConfigurationEntry, study: Study, trainer: ParsedTrainerFile,
     """Resolves one configuration. `document` is the study file, for the lines in error messages."""
     given = _given_factors(entry, study, document)
     factors: dict[str, Any] = {"mode": "player", "graphics": False} | given
-    if not factors.get("accelerate"):  # `false` must give the same run key as leaving it out
-        factors.pop("accelerate", None)
+    for factor in ("accelerate", "step_cost_ms"):
+        if not factors.get(factor):  # turning it off must give the same run key as leaving it out
+            factors.pop(factor, None)
     if device := given.get("device", trainer.settings.get("torch_settings", {}).get("device")):
         factors["device"] = device
 

@@ -73,6 +73,8 @@ class TuningProblem:
             raise self.document.error(keys, "is more than one setting", "name each by its dotted key, or use `run`.")
         if space.is_kept(name, DEFINE_THE_GOAL):
             raise self.document.error(keys, "would change what the goal means", "compare those levels with `run`.")
+        if name == "step_cost_ms":
+            raise self.document.error(keys, "is an assumption about the game, and no setting", "move it to defaults.")
         if name == "accelerate":
             raise self.document.error(keys, "is tried anyway, on the winner", "remove it.")
         if space.is_kept(name, self.study.tune.keep):

@@ -12,14 +12,13 @@ from builtin_player.protocol import Closed, Trainer
 SPECS, FAULT = "gymnasium-specs.json", "gymnasium-fault.json"
 
 
-def main(named: dict[str, Any], player: Path, port: int, account: Path | None) -> None:
+def main(named: dict[str, Any], player: Path, trainer: Trainer, account: Path | None) -> None:
     """`account` is a folder for the environment's specs, and for what went wrong."""
 
     def tell(name: str, facts: dict[str, Any]) -> None:
         if account:
             (account / name).write_text(json.dumps(facts))
 
-    trainer = Trainer(port)
     try:
         source.enter(player)
         make = source.maker(named)
