@@ -100,6 +100,7 @@ class _Label:
     order: Whole  # its position in the batch
     limits: Limits
     cap: Budget | None = None  # stops the run on purpose, short of its budget. Its outcome is then `stopped`.
+    label: str | None = None  # the commit or the name that `run --label` gave its batch
 
 
 @dataclass(kw_only=True)

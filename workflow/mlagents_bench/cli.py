@@ -96,16 +96,20 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be trained, and why.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Retrain every run. Earlier runs stay on disk.")] = False,
     slurm: SlurmOption = False,
+    label: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Record this commit or name with the runs that are trained.")
+    ] = None,
 ) -> None:
     """Train each study's missing runs, and write the tables and the report.
 
     Arguments after -- are passed to Snakemake.
     """
     host.check_can_train()
-    from mlagents_bench.commands.run import request_from, run
+    from mlagents_bench.commands.run import checked_label, request_from, run
 
     options = {"results": results, "runtime": runtime and runtime.value, "engine": engine and engine.value}
-    run(request_from(studies or [], again=again, slurm=slurm, **options), dry_run, context.obj)
+    request = request_from(studies or [], again=again, slurm=slurm, label=checked_label(label), **options)
+    run(request, dry_run, context.obj)
 
 
 @app.command()

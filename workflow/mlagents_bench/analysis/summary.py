@@ -84,6 +84,12 @@ class Summary:
         return bool((self.counted["engine"] == "builtin").any())
 
     @property
+    def labels(self) -> list[str]:
+        """What `run --label` recorded with the runs. The empty string stands for any that have no label."""
+        labels = self.runs["label"]
+        return sorted(labels.fillna("").unique()) if labels.notna().any() else []
+
+    @property
     def compared(self) -> list[str]:
         """The ranked configurations that have a speed-up over the baseline."""
         return [name for name in self.ranked if "same" in self.rows[name]]

@@ -55,6 +55,7 @@ def row(attempt: store.Attempt, behavior: str, scalars: Series, problems: list[s
         columns["reason"] = "it is still training"
     columns |= {key: value for key, value in (record.usage or {}).items() if key in schema.RUNS}
     columns |= {"runtime": spec.runtime, "engine": spec.engine, "batch": spec.batch, "order": spec.order}
+    columns["label"] = spec.label
     players = spec.trainer.get("env_settings", {}).get("num_envs")
     columns |= {"framework": spec.framework or MLAGENTS} | timers.columns(attempt.folder / TIMERS, players)
     if (cpus := record.cpu_set) and record.cores:

@@ -49,6 +49,7 @@ ALL_COLUMNS = {
     **{"pause_seconds": REAL, "pause_step": WHOLE, "idle_end_seconds": REAL, "record_flags": TEXT},
     **dict.fromkeys(("eval_win_rate", "eval_win_rate_low", "eval_win_rate_high"), REAL),
     **dict.fromkeys(("eval_wins", "eval_draws", "eval_losses"), WHOLE),
+    "label": TEXT,
 }
 FROM_ANALYSIS = {name: ALL_COLUMNS[name] for name in (*COMMON, *CURVE)}
 RUNS = {name: kind for name, kind in ALL_COLUMNS.items() if name not in FROM_ANALYSIS}

@@ -1,6 +1,7 @@
 """`mlagents-bench run`: checks and plans the studies, and hands what is missing to a scheduler."""
 
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from mlagents_bench import store
@@ -15,6 +16,9 @@ from mlagents_bench.scheduling.scheduler import Scheduler
 from mlagents_bench.scheduling.snakemake_scheduler import SnakemakeScheduler
 from mlagents_bench.study import yamlfile
 from mlagents_bench.system import host, processes
+from mlagents_bench.wording import count
+
+MAX_LABEL_LENGTH = 200
 
 
 def request_from(studies: list[Path], **options: object) -> Request:
@@ -28,6 +32,25 @@ def request_from(studies: list[Path], **options: object) -> Request:
     for notice in notices:
         print(notice)
     return request
+
+
+def checked_label(label: str | None) -> str | None:
+    """Refuses a --label that is empty, as when a script's variable is unset, or that a table's cell could not hold."""
+    if label is not None and not (label.strip() and label.isprintable() and len(label) <= MAX_LABEL_LENGTH):
+        cause = f"must be one line of 1 to {MAX_LABEL_LENGTH} characters"
+        raise bad_input("--label", "", cause, "give a commit or a short name.")
+    return label
+
+
+def _label_notices(plans: list[StudyPlan], label: str | None) -> Iterator[str]:
+    """Says which finished runs do not get the label. They were trained before, perhaps from another commit."""
+    for study in plans:
+        finished = [attempt for attempt in study.matched if attempt and attempt.finished]
+        if label and (others := sum(attempt.spec.label != label for attempt in finished)):
+            yield (
+                f"Note: {study.manifest.name} keeps {count(others, 'finished run')} without the label {label!r}. "
+                "--again trains them afresh."
+            )
 
 
 def choose_runtime(request: Request, dry_run: bool, snakemake_args: list[str]) -> str | None:
@@ -47,7 +70,7 @@ def run(request: Request, dry_run: bool, snakemake_args: list[str]) -> None:
     """Trains what the studies lack, writes their tables and the report, and prints their rankings."""
     notice = choose_runtime(request, dry_run, snakemake_args)
     plans = plan(request)
-    print("\n".join(describe.notices(plans, notice)), flush=True)
+    print("\n".join([*describe.notices(plans, notice), *_label_notices(plans, request.label)]), flush=True)
     if dry_run:
         print("\n".join(describe.dry_run(plans, request.runtime)))
         return

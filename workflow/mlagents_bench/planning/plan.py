@@ -127,7 +127,7 @@ def plan_study(study: LoadedStudy, request: Request, seeds: Mapping[str, int] | 
     manifest = study.manifest.model_copy(update={"runs": slots, "since": since})
     matched = store.match(slots, stored, since)
     matches = list(zip(slots, matched, strict=True))
-    to_train = _to_train(study, matches, stored, request.batch)
+    to_train = _to_train(study, matches, stored, request)
     to_evaluate = list(_to_evaluate(study, matches, to_train, request.results))
     tables_are_current = not (to_train or to_evaluate) and store.has_tables(folder, store.state(manifest, matched))
     return StudyPlan(
@@ -176,8 +176,9 @@ def _first_seeds(
     return [slot for slot in slots if position[slot.seed] <= counts[slot.configuration]]
 
 
-def _to_train(study: LoadedStudy, matches: Matches, stored: list[store.Attempt], batch: str) -> list[Run]:
+def _to_train(study: LoadedStudy, matches: Matches, stored: list[store.Attempt], request: Request) -> list[Run]:
     """Orders the unfinished runs as a randomised block design: one block per seed, shuffled within the block."""
+    batch = request.batch
     last_tried = {(attempt.spec.configuration, attempt.spec.seed): attempt for attempt in stored}
     blocks: dict[int, list[tuple[Setup, str]]] = defaultdict(list)
     for slot, attempt in matches:
@@ -191,7 +192,8 @@ def _to_train(study: LoadedStudy, matches: Matches, stored: list[store.Attempt],
         random.Random(f"{batch} {seed}").shuffle(block)
         for setup, why in block:
             order += 1
-            runs.append(Run.of(setup, seed, batch, order, why))
+            run = Run.of(setup, seed, batch, order, why)
+            runs.append(replace(run, spec=replace(run.spec, label=request.label)))
     return runs
 
 

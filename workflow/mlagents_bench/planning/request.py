@@ -11,6 +11,7 @@ from pydantic import Field
 from mlagents_bench import runtimes
 from mlagents_bench.store.location import results_folder
 from mlagents_bench.study import checks
+from mlagents_bench.study.model import Name
 from mlagents_bench.study.yamlfile import Document
 
 CONFIG = Path("config", "config.yaml")
@@ -31,6 +32,7 @@ class Request(checks.InputModel):
     engine: Literal["builtin", "unity"] = "builtin"
     again: bool = False
     slurm: bool = False
+    label: Name | None = None  # recorded with each run that the command trains
     batch: str = Field(default_factory=new_batch, pattern=r"^[\w.-]+$")
     folder: Path = Field(default_factory=Path.cwd)  # the folder that the command was started in
 

@@ -137,6 +137,8 @@ class PublicStudy:
         match key:
             case "title":
                 return _without_user_and_host(value)
+            case "tags":
+                return [_without_user_and_host(tag) for tag in value]
             case "trainer":
                 return f"../trainers/{self._original.name}.yaml"
             case "environment":
@@ -175,6 +177,7 @@ class PublicStudy:
         public: dict[str, Any] = {
             "configuration": self._name(row["configuration"]),
             "run": self._run_name(row["run"]),
+            "label": row["label"] and _without_user_and_host(row["label"]),
             "node": nodes.get(row["node"]),
             "environment": row["environment"] and self.settings.environment_label(row["environment"], row["engine"]),
             "reason": row["reason"] and self._reason(row["reason"], row["outcome"]),
@@ -235,6 +238,7 @@ class PublicStudy:
             order=spec.order,
             limits=spec.limits,
             cap=spec.cap,
+            label=spec.label and _without_user_and_host(spec.label),
             method=spec.method,
             runtime=spec.runtime,
             engine=spec.engine,

@@ -303,6 +303,7 @@ class Section:
             "Goal": verdicts.goal_words(manifest.goal) if manifest.goal else "",
             "Budget": " or ".join(f"{amount:,.10g} {unit}" for unit, amount in manifest.budget.items()),
             "Runs": f"{count(len(runs), 'run')} counted, {len(self.summary.failed)} failed",
+            "Label": listing([label or "none" for label in self.summary.labels], 12),
             "Seeds": column("seed"),
             "Batches (UTC)": column("batch"),
             "Image": recorded("image"),

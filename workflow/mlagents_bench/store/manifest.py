@@ -143,6 +143,11 @@ class Manifest(Shape):
     tune: Tune | None = None  # of a study that confirms a search
 
     @property
+    def tags(self) -> list[str]:
+        """The `tags` of the study file, each once."""
+        return list(dict.fromkeys(map(str, self.source.get("study", {}).get("tags", ()))))
+
+    @property
     def accelerated(self) -> list[str]:
         """The names of the configurations that train with mlagents-fast."""
         return [one.name for one in self.configurations if one.factors.get("accelerate")]

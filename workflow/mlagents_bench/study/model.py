@@ -145,6 +145,8 @@ class Study(InputModel):
 
     title: str | None = None
     """The question that the study answers. Default: the file's name."""
+    tags: Annotated[list[Name], Field(max_length=20)] = []  # noqa: RUF012
+    """Groups that the study belongs to, such as [held-out]. The mean over studies is also given for each tag."""
     environment: Environment
     """The environment to train in, such as {example: rollerball} or {build: PATH}."""
     trainer: str
