@@ -31,22 +31,29 @@ def compile_pins(output: str, *arguments: str | Path) -> None:
     subprocess.run([*uv, "--output-file", PINS / output, *arguments], check=True)
 
 
-def pin_stack(stack: str) -> None:
-    lines = (PINS / f"{stack}.conda.in").read_text().splitlines()
-    system = stack.partition(".")[2] or "linux-64"
-    wheels, oldest = SYSTEMS[system]
+def conda_pins(stack: str, system: str) -> str:
+    """Solves STACK.conda.in. If that is only `-r OTHER.conda.txt`, it takes the other stack's pins as they are."""
+    specs = [line for line in (PINS / f"{stack}.conda.in").read_text().splitlines() if not line.startswith("#")]
+    if specs[0].startswith("-r "):
+        return (PINS / specs[0].removeprefix("-r ")).read_text()
     host = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
-        for name, version in oldest.items()
+        for name, version in SYSTEMS[system][1].items()
     ]
-    specs = [line for line in lines if not line.startswith("#")]
     folders = [rattler.Subdir(system), rattler.Subdir("noarch")]
     solved = asyncio.run(rattler.solve(["conda-forge"], specs, platforms=folders, virtual_packages=host))
-    pins = sorted(f"{r.subdir}/{r.file_name} {bytes(r.sha256 or b'').hex()}\n" for r in solved)
-    (PINS / f"{stack}.conda.txt").write_text("".join(pins))
+    return "".join(sorted(f"{r.subdir}/{r.file_name} {bytes(r.sha256 or b'').hex()}\n" for r in solved))
+
+
+def pin_stack(stack: str) -> None:
+    system = stack.partition(".")[2] or "linux-64"
+    wheels = SYSTEMS[system][0]
+    pins = conda_pins(stack, system)
+    (PINS / f"{stack}.conda.txt").write_text(pins)
 
     # pip resolves around what conda installs, and installs none of it again.
-    from_conda = {r.name.normalized: r.version for r in solved}
+    file_names = (line.split()[0].partition("/")[2] for line in pins.splitlines())
+    from_conda = dict(name.rsplit("-", 2)[:2] for name in file_names)
     with tempfile.TemporaryDirectory() as scratch:
         constraints, excluded = Path(scratch, "constraints"), Path(scratch, "excluded")
         constraints.write_text("".join(f"{name}=={from_conda[name]}\n" for name in SHARED & from_conda.keys()))
@@ -54,7 +61,7 @@ def pin_stack(stack: str) -> None:
         compile_pins(
             f"{stack}.pip.txt",
             PINS / f"{stack}.pip.in",
-            *("--python-version", str(from_conda["python"]), "--python-platform", wheels),
+            *("--python-version", from_conda["python"], "--python-platform", wheels),
             *(() if system == "linux-64" else NO_COMPILER),
             *(f"--overrides={path}" for path in PINS.glob(f"{stack}.overrides.in")),
             *("--constraints", constraints, "--excludes", excluded),
@@ -73,5 +80,6 @@ def pin_driver() -> None:
 if __name__ == "__main__":
     if not sys.argv[1:]:
         pin_driver()
-    for name in sys.argv[1:] or [source.name.removesuffix(".conda.in") for source in PINS.glob("*.conda.in")]:
+    # In the alphabet's order, so that sb3 comes after mlagents, whose pins it takes.
+    for name in sys.argv[1:] or sorted(source.name.removesuffix(".conda.in") for source in PINS.glob("*.conda.in")):
         pin_stack(name)
