@@ -8,7 +8,7 @@ from mlagents_bench import assets, runtimes
 from mlagents_bench.runtimes import licence
 
 pytest.register_assert_rewrite("support")
-HEAVY = {"local_stack", "tf_agents_stack", "docker_image"}
+HEAVY = {"local_stack", "tf_agents_stack", "sb3_stack", "docker_image"}
 
 
 def need(condition, what):
@@ -58,6 +58,11 @@ def local_stack(own_cache):
 @pytest.fixture(scope="session")
 def tf_agents_stack(own_cache):
     return prepare_shared(own_cache, "local", "tf_agents", "stacks")
+
+
+@pytest.fixture(scope="session")
+def sb3_stack(own_cache):
+    return prepare_shared(own_cache, "local", "sb3", "stacks")
 
 
 @pytest.fixture(scope="session")

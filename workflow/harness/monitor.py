@@ -62,7 +62,7 @@ class RunMonitor:
         self._long_wait = 0  # the steps without an episode's end, once they are enough for a warning
         self._timings: dict[str, Any] = defaultdict(float)
         self._step = 0
-        self._clock_start = self._next_heartbeat = 0.0
+        self._clock_start = self._next_heartbeat = self._lap_start = 0.0
         self._startup_seconds: float | None = None
         self._cycles: dict[str, Cycles] = {}
         self._tags: set[str] = set()
@@ -84,14 +84,16 @@ class RunMonitor:
     def connected(self) -> None:
         """Notes that the players have connected. The first call ends the start-up time."""
         if self._startup_seconds is None:
-            self._startup_seconds = self.seconds
+            self._startup_seconds = self._lap_start = self.seconds
 
-    @contextmanager
-    def timing(self, column: str) -> Iterator[None]:
-        """Adds the time of the block to a column of the record. It is for a trainer that has no timers of its own."""
-        began = self.seconds
-        yield
-        self._timings[column] += self.seconds - began
+    def lap(self, column: str) -> None:
+        """Adds the time since the last lap, or since start-up, to a column of the record.
+
+        It is for a trainer that has no timers of its own.
+        """
+        seconds = self.seconds
+        self._timings[column] += seconds - self._lap_start
+        self._lap_start = seconds
 
     @contextmanager
     def off_the_clock(self) -> Iterator[Callable[[], None]]:

@@ -114,13 +114,15 @@ def _inspect(player: ConfiguredEnvironment) -> dict[str, Any]:
     """Steps the player a few times, and returns its behaviors, its versions and its speed."""
     player.begin()
     agents: dict[str, set[int]] = {}
+    history: dict[str, list[tuple[Any, Any]]] = {}  # each behavior's DecisionSteps and TerminalSteps
     grouped = set()
     decisions = 0
     seconds = []
     with suppress(UnityException, RuntimeError):  # a player that dies this late fails its runs, not the study
         for _ in range(STEPS):
             for name in player.behavior_specs:
-                decision_steps, _ = player.get_steps(name)
+                decision_steps, terminal_steps = player.get_steps(name)
+                history.setdefault(name, []).append((decision_steps, terminal_steps))
                 agents.setdefault(name, set()).update(decision_steps.agent_id.tolist())
                 decisions += len(decision_steps)
                 if np.any(decision_steps.group_id):
@@ -130,7 +132,10 @@ def _inspect(player: ConfiguredEnvironment) -> dict[str, Any]:
             seconds.append(time.perf_counter() - began)
     declared = {"declared": specs} if (specs := gym.read(gym.SPECS)) else {}
     behaviors = [
-        _describe(name, spec) | {"agents": len(agents.get(name, ())), "grouped": name in grouped} | declared
+        _describe(name, spec)
+        | {"agents": len(agents.get(name, ())), "grouped": name in grouped}
+        | _decision_pattern(history.get(name, []))
+        | declared
         for name, spec in player.behavior_specs.items()
     ]
     versions = {"mlagents": version("mlagents_envs")}
@@ -138,6 +143,21 @@ def _inspect(player: ConfiguredEnvironment) -> dict[str, Any]:
         versions["gymnasium"] = version("gymnasium")
     pace = {"step_seconds": min(seconds), "decisions": decisions / len(seconds)} if seconds and decisions else None
     return {"behaviors": behaviors, "versions": player.versions | versions, "pace": pace}
+
+
+def _decision_pattern(history: list[tuple[Any, Any]]) -> dict[str, bool]:
+    """Says whether a behavior has masked an action, and whether its agents have failed to decide all together."""
+    masked = out_of_step = False
+    count = 0
+    playing: set[int] = set()  # those that decided last, and whose episodes go on
+    for decision_steps, terminal_steps in history:
+        playing.difference_update(terminal_steps.agent_id.tolist())
+        if deciding := set(decision_steps.agent_id.tolist()):
+            count = count or len(deciding)
+            out_of_step |= len(deciding) != count or not playing <= deciding
+            masked |= any(mask.any() for mask in decision_steps.action_mask or ())
+            playing = deciding
+    return {"masked": masked, "out_of_step": out_of_step}
 
 
 def _unit_seconds() -> float:

@@ -5,6 +5,8 @@
 - `refusal(settings, behaviors)`, which says why it cannot train the probed behaviors with those settings, or is None.
 - `load(path)`, which turns a saved model into a `harness.episodes.Model`. If that needs fewer imports than training
   does, put it in NAME_model.py.
+
+library_run.py has the player, the clock and the summaries for a trainer that is a library.
 """
 
 import importlib.util

@@ -3,11 +3,7 @@
 TF-Agents' DqnAgent, on the same players as ML-Agents. TF-Agents is a library, so the training loop is ours.
 """
 
-import os
-import socket
-import statistics
 import sys
-import time
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -15,8 +11,6 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from mlagents_envs.base_env import ActionTuple
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
 from tf_agents.agents.dqn.dqn_agent import DqnAgent
 from tf_agents.networks.sequential import Sequential
 from tf_agents.policies.policy_saver import PolicySaver
@@ -26,14 +20,9 @@ from tf_agents.trajectories import StepType, TimeStep, Trajectory, time_step_spe
 from tf_agents.utils.common import element_wise_squared_loss, function
 
 from harness import episodes
-from harness.contract import REWARD_TAG, SPEC, Spec, as_json
-from harness.job import read
-from harness.loopback import listen_on_loopback
-from harness.monitor import RunMonitor
-from harness.players import ConfiguredEnvironment, behavior_name
 from harness.system.channel import join
-from harness.system.ports import free_ports
 from harness.trainers.arguments import TrainerArguments
+from harness.trainers.library_run import LibraryRun, flat_observations, run_and_exit
 
 
 def refusal(_: dict[str, Any], behaviors: list[dict[str, Any]]) -> str | None:
@@ -68,14 +57,9 @@ def _as_model(choose: Any) -> episodes.Model:
     return lambda decision_steps, _: ActionTuple(discrete=choose(_observations(decision_steps)).numpy().reshape(-1, 1))
 
 
-def _vectors(steps: Any) -> Any:
-    """Returns one flat observation for each agent, with all of its sensors joined."""
-    return np.concatenate([sensor.reshape(len(steps), -1) for sensor in steps.obs], axis=1)
-
-
 def _observations(decision_steps: Any) -> dict[str, Any]:
     """Returns the network's input, and the mask of allowed actions, for the agents that ask for a decision."""
-    return {"vector": _vectors(decision_steps), "allowed": (~decision_steps.action_mask[0]).astype(np.int32)}
+    return {"vector": flat_observations(decision_steps), "allowed": (~decision_steps.action_mask[0]).astype(np.int32)}
 
 
 class DqnLearner:
@@ -127,48 +111,35 @@ class DqnLearner:
 
 
 class TrainingLoop:
-    """The training loop, which steps the player, learns, and writes ML-Agents' kind of event file."""
+    """The training loop, which steps the player and learns."""
 
-    def __init__(
-        self, spec: Spec, launcher: str, player: ConfiguredEnvironment, monitor: RunMonitor, clock_start: float
-    ) -> None:
-        self._spec = spec
-        self._launcher = launcher
-        self._player = player
-        self._monitor = monitor
-        self._clock_start = clock_start
-        ((self._wire_name, behavior),) = player.behavior_specs.items()
-        self._name = behavior_name(self._wire_name)
-        self._settings = spec.trainer["behaviors"].get(self._name) or spec.trainer["default_settings"]
-        self._hyperparameters = self._settings["hyperparameters"]
-        self._learner = DqnLearner(behavior, self._settings)
-        self._events = EventFileWriter(f"trainer/{self._name}")
-        self._since_summary: dict[str, list[float]] = defaultdict(list)
+    def __init__(self, run: LibraryRun) -> None:
+        self._run = run
+        self._hyperparameters = run.settings["hyperparameters"]
+        self._learner = DqnLearner(run.player.behavior_specs[run.wire_name], run.settings)
         self._last: dict[int, tuple[dict[str, Any], Any]] = {}  # each agent's last observation and action
         self._episode_rewards: dict[int, list[float]] = defaultdict(list)  # by agent id
         self._agents: set[int] = set()
-        self._step = self._updates = self._episodes = self._evaluations = 0
+        self._step = self._updates = 0
 
-    def run(self) -> None:
+    def train(self) -> None:
         """Trains until the monitor ends the run, and then saves the policy."""
-        self._monitor.connected()
+        run, monitor = self._run, self._run.monitor
+        greedy_model = _as_model(self._learner.exploit)
+        monitor.connected()
         while True:
-            decision_steps, terminal_steps = self._player.get_steps(self._wire_name)
+            decision_steps, terminal_steps = run.player.get_steps(run.wire_name)
             obs = _observations(decision_steps) if len(decision_steps) else {}
-            with self._monitor.timing("update_seconds"):
-                self._learn_from(decision_steps, obs, terminal_steps)
-            self._evaluate_if_due()
-            done = self._step >= self._settings["max_steps"]
-            if not self._monitor.should_continue({self._name: self._step}, len(self._agents), trainer_done=done):
+            self._learn_from(decision_steps, obs, terminal_steps)
+            monitor.lap("update_seconds")
+            run.evaluate_if_due(greedy_model)
+            if not run.should_continue(len(self._agents)):
                 break
-            with self._monitor.timing("inference_seconds"):
-                self._act(decision_steps, obs)
-            with self._monitor.timing("environment_seconds"):
-                self._player.step()
-            for tag, values in self._player.stats.get_and_reset_stats().items():
-                self._since_summary[tag] += [value for value, _ in values]
-        self._events.close()
-        PolicySaver(self._learner.agent.policy).save(f"trainer/{self._name}/policy")
+            self._act(decision_steps, obs)
+            monitor.lap("inference_seconds")
+            run.player.step()
+            monitor.lap("environment_seconds")
+        PolicySaver(self._learner.agent.policy).save(run.model_folder)
 
     @property
     def _epsilon(self) -> float:
@@ -185,7 +156,7 @@ class TrainingLoop:
             actions = self._learner.explore(obs, np.float32(self._epsilon)).numpy()
             for index, agent in enumerate(decision_steps.agent_id):
                 self._last[agent] = {key: values[index] for key, values in obs.items()}, actions[index]
-            self._player.set_actions(self._wire_name, ActionTuple(discrete=actions.reshape(-1, 1)))
+            self._run.player.set_actions(self._run.wire_name, ActionTuple(discrete=actions.reshape(-1, 1)))
             if self._step < 20 * len(decision_steps):  # a game may give each episode's agent a new id
                 self._agents.update(decision_steps.agent_id)
 
@@ -194,7 +165,7 @@ class TrainingLoop:
         for index, agent in enumerate(terminal_steps.agent_id):
             if agent in self._last:
                 final_obs = {
-                    "vector": _vectors(terminal_steps)[index],
+                    "vector": flat_observations(terminal_steps)[index],
                     "allowed": np.ones(self._learner.num_actions, np.int32),
                 }
                 self._transition(
@@ -215,68 +186,26 @@ class TrainingLoop:
         self._episode_rewards[agent].append(float(reward))
         if last:
             rewards = self._episode_rewards.pop(agent)
-            self._since_summary[REWARD_TAG].append(sum(rewards))
-            self._since_summary["Environment/Episode Length"].append(len(rewards))
-            self._episodes += 1
-            self._monitor.episode_ended(self._name)
+            self._run.episode_ended(sum(rewards), len(rewards))
         while (self._updates + 1) * self._hyperparameters["steps_per_update"] <= self._step - self._hyperparameters[
             "buffer_init_steps"
         ]:
-            self._since_summary["Losses/Q Loss"].append(float(self._learner.update()))
+            self._run.add("Losses/Q Loss", self._learner.update())
             self._updates += 1
-            self._monitor.updated(self._name, self._step)
-        if self._step % self._settings["summary_freq"] == 0:
-            means = {tag: statistics.fmean(values) for tag, values in self._since_summary.items() if values}
-            self._since_summary.clear()
-            self._write(means | {"Policy/Epsilon": self._epsilon})
-            self._monitor.summary(self._name, self._step, means)
-
-    def _evaluate_if_due(self) -> None:
-        request = self._spec.evaluation
-        if request and request.every and self._episodes // request.every > self._evaluations:
-            self._evaluations = self._episodes // request.every
-            with self._monitor.off_the_clock() as heartbeat, free_ports(1) as port:
-
-                def choose(obs: Any) -> Any:
-                    heartbeat()
-                    return self._learner.exploit(obs)
-
-                played = episodes.evaluate(self._launcher, port, {self._name: _as_model(choose)}, request)[self._name]
-            averages = {
-                "Evaluation/Average Return": statistics.fmean(played.returns),
-                "Evaluation/Average Episode Length": statistics.fmean(played.lengths),
-            }
-            self._write(averages)
-
-    def _write(self, values: dict[str, float]) -> None:
-        """Writes one event. Its time is on the run's clock, which stands still during an evaluation."""
-        event = Event(wall_time=self._clock_start + self._monitor.seconds, step=self._step)
-        for tag, value in values.items():
-            event.summary.value.add(tag=tag, simple_value=value)
-        self._events.add_event(event)
-        self._events.flush()
+            self._run.monitor.updated(self._run.name, self._step)
+        if self._step % self._run.settings["summary_freq"] == 0:
+            self._run.add("Policy/Epsilon", self._epsilon)
+        self._run.advance_to(self._step)
 
 
-def main(channel: socket.socket, arguments: TrainerArguments) -> None:
-    """Trains the run that spec.json describes, and exits."""
-    spec = read(SPEC, Spec)
-    tf.config.threading.set_intra_op_parallelism_threads(arguments.threads)
-    tf.config.threading.set_inter_op_parallelism_threads(arguments.threads)
-    tf.keras.utils.set_random_seed(spec.seed)
-    listen_on_loopback()
-    monitor = RunMonitor(as_json(spec), channel, model="trainer/{}/policy")
-    clock_start = time.time()
-    monitor.start(clock_start, arguments.threads)
-    try:
-        player = ConfiguredEnvironment(arguments.player, arguments.port, spec.seed, spec.trainer)
-        player.begin()
-        TrainingLoop(spec, arguments.player, player, monitor, clock_start).run()
-    except Exception as error:
-        monitor.fail(f"{type(error).__name__}: {error}")
-        raise
-    player.close()
-    os._exit(0)  # everything is written, and taking TensorFlow down in order is slow
+def train(run: LibraryRun) -> None:
+    """Trains the run."""
+    tf.keras.utils.set_random_seed(run.seed)
+    TrainingLoop(run).train()
 
 
 if __name__ == "__main__":
-    main(join(sys.argv[1]), TrainerArguments.from_json(sys.argv[2]))
+    channel, arguments = join(sys.argv[1]), TrainerArguments.from_json(sys.argv[2])
+    tf.config.threading.set_intra_op_parallelism_threads(arguments.threads)
+    tf.config.threading.set_inter_op_parallelism_threads(arguments.threads)
+    run_and_exit(train, channel, arguments)

@@ -11,6 +11,7 @@ from typing import Any
 from mlagents_bench.contract import Settings, behaviors
 from mlagents_bench.planning.describe import most_steps
 from mlagents_bench.planning.plan import Run
+from mlagents_bench.study import sb3_schema
 from mlagents_bench.study.trainers import amount, is_on_policy
 from mlagents_bench.system import host
 from mlagents_bench.wording import count, duration
@@ -21,6 +22,7 @@ MINIBATCH_COST = 1.5
 WEIGHT_COST = 1.5e-7  # for each weight of the network and each sample of a minibatch
 JOB_COST = 2500  # for a job's start and end
 OFF_POLICY_FACTOR = 3  # SAC's cost for a minibatch, over PPO's
+SB3_GRADIENT_COSTS = {"sb3_ppo": 1.0, "sb3_sac": 5.0, "sb3_dqn": 1.0}  # for a gradient step, at about its default sizes
 ACCELERATOR_FACTOR = 4  # the stock trainer's own cost, over mlagents-fast's
 UNCERTAINTY = 2  # An estimate is good to about this factor.
 JOB_SECONDS = 10  # the most that a run takes beyond its budget
@@ -47,6 +49,8 @@ def seconds(run: Run, probed: Mapping[str, Any]) -> float | None:
 
 def _update_cost(settings: Settings, inputs: int) -> float:
     """Returns the cost of updating the model, for each step that is taken."""
+    if cost := SB3_GRADIENT_COSTS.get(settings["trainer_type"]):
+        return cost * sb3_schema.gradient_steps_per_step(settings)
     width, batch_size = amount(settings, "hidden_units"), amount(settings, "batch_size")
     weights = width * (inputs + width * (amount(settings, "num_layers") - 1))
     minibatch_cost = MINIBATCH_COST + WEIGHT_COST * batch_size * weights

@@ -69,7 +69,7 @@ def about_design(
     if any(later - earlier < players for earlier, later in itertools.pairwise(seeds)):
         yield f"Player i uses seed + i, so runs whose seeds are less than {players} apart share random numbers."
     if study.defaults.heatup_steps and not any("heatup_steps" in c.factors for c in configurations):
-        yield "heatup_steps changes nothing here: only sac and tf_agents_dqn have a replay buffer to fill."
+        yield "heatup_steps changes nothing here: no algorithm of this study has a replay buffer to fill."
     if study.evaluation and study.evaluation.every:
         for trainer in dict.fromkeys(trainers.named(configuration.framework) for configuration in configurations):
             if not trainer.can_pause:

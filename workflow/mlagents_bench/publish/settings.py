@@ -20,6 +20,7 @@ Keys = tuple[str, ...]
 CHOICES = {
     *("mode", "device", "stack", "example", "packages", "trainer_type", "vis_encode_type", "goal_conditioning_type"),
     *("learning_rate_schedule", "beta_schedule", "epsilon_schedule", "sampler_type", "measure"),
+    *("learning_rate", "clip_range", "clip_range_vf", "ent_coef", "target_entropy", "activation_fn"),  # of SB3
 }
 LESSON_LABELS = {("curriculum", "name"), ("completion_criteria", "behavior")}
 PATHS = {"build", "unity_project", "scene", "files", "python", "demo_path", "init_path"}

@@ -8,10 +8,11 @@ from typing import Any
 from mlagents_bench.contract import behaviors
 from mlagents_bench.store import Configuration
 from mlagents_bench.study.dotted import flat
+from mlagents_bench.study.trainers import HEATUP_KEYS
 
 NOT_SET = "–"
 GROUPS = ("trainer.", "hyperparameters.", "network_settings.")
-WARM_UP = "trainer.hyperparameters.buffer_init_steps"  # in a study of ours, a factor sets it
+WARM_UP = {f"trainer.hyperparameters.{key}" for key in HEATUP_KEYS}  # in a study of ours, a factor sets it
 OPTIONAL = re.compile(r"\.(reward_signals\.(?!extrinsic)|memory|self_play|behavioral_cloning|init_path)")
 UNUSED = "trainer.reward_signals.extrinsic.network_settings."  # ML-Agents writes these, and has no such network
 
@@ -43,7 +44,7 @@ def _settings(configuration: Configuration) -> dict[str, str]:
     parameters = {"environment_parameters": configuration.trainer.get("environment_parameters") or {}}
     settings = flat((configuration.usual if was_trained_here else {}) | factors | parameters)
     for key, value in flat({"trainer": next(iter(behaviors(configuration.trainer)), {})}).items():
-        is_said_twice = key == "trainer.threaded" or (key == WARM_UP and was_trained_here)
+        is_said_twice = key == "trainer.threaded" or (key in WARM_UP and was_trained_here)
         if not is_said_twice and not key.startswith(UNUSED):
             settings[key] = value
     return {key: text(value) for key, value in settings.items()}

@@ -9,12 +9,13 @@ from typing import Any
 from mlagents_bench.errors import choose_from
 from mlagents_bench.study import trainers
 from mlagents_bench.study.dotted import merge, nest
-from mlagents_bench.study.trainer_schema import Behavior, Hyperparameters, TrainerFile
+from mlagents_bench.study.trainer_schema import Behavior, TrainerFile
 from mlagents_bench.study.yamlfile import Document
 
+HYPERPARAMETERS = trainers.ALGORITHMS["ppo"].hyperparameters | trainers.SAC
 NEW_KEYS = {  # each flat key, and the dotted key that it has today
     **{key: key for key in Behavior.model_fields},
-    **{key: f"hyperparameters.{key}" for key in Hyperparameters.model_fields},
+    **{key: f"hyperparameters.{key}" for key in HYPERPARAMETERS},
     **{key: f"network_settings.{key}" for key in ("normalize", "hidden_units", "num_layers", "vis_encode_type")},
     **{key: f"network_settings.memory.{key}" for key in ("sequence_length", "memory_size")},
     "trainer": "trainer_type",
@@ -79,7 +80,7 @@ def convert(document: Document, notices: list[str]) -> Document:
 def _convert_block(block: dict[str, Any]) -> dict[str, Any]:
     # One `default:` block served every algorithm, so it may hold hyperparameters that this one lacks.
     algorithm = trainers.algorithm(str(block.get("trainer", "ppo")))
-    dropped = Hyperparameters.model_fields.keys() - algorithm.hyperparameters.keys()
+    dropped = HYPERPARAMETERS.keys() - algorithm.hyperparameters.keys()
     for switch, keys in SWITCHES.items():
         if not block.get(switch):
             dropped.update(keys)

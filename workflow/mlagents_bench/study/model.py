@@ -108,7 +108,7 @@ class EvaluationSection(InputModel):
     max_episode_steps: Count = 10_000
     """Truncate an evaluation episode after this many steps."""
     every: Count | None = None
-    """For tf_agents_dqn: also evaluate during training, at this interval in episodes."""
+    """For TF-Agents and Stable-Baselines3: also evaluate during training, at this interval in episodes."""
     opponent: Annotated[Location, Field(min_length=1)] | None = None
     """Who plays the other team: random, untrained, or the path of a .onnx model. Default under self-play: random."""
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from mlagents_bench.contract import Goal, Settings, behaviors
 from mlagents_bench.errors import choose_from
-from mlagents_bench.study import checks, trainer_file, trainers
+from mlagents_bench.study import checks, trainer_file, trainer_schema, trainers
 from mlagents_bench.study.configurations import ConfigurationEntry
 from mlagents_bench.study.dotted import merge, without_nulls
 from mlagents_bench.study.environment import SOURCES, Environment
@@ -20,7 +20,6 @@ from mlagents_bench.study.yamlfile import Document
 
 # Every spec states these for each behavior. Adding a key would retrain every stored run.
 BEHAVIOR_DEFAULTS = {"trainer_type": "ppo", "threaded": False, "summary_freq": 50_000, "max_steps": 500_000}
-HEATUP = "buffer_init_steps"  # the hyperparameter behind the factor `heatup_steps`
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ def resolve(entry: ConfigurationEntry, study: Study, trainer: ParsedTrainerFile,
 
     def resolve_behavior(own: Settings) -> Settings:
         from_file = merge(merge(BEHAVIOR_DEFAULTS, trainer.settings.get("default_settings", {})), own)
+        _refuse_foreign_defaults(from_file, study.defaults, entry, document)
         settings = _apply_trainer_factor(from_file, given["trainer"], entry, trainer.document, document)
         return _apply_heatup(settings, given.get("heatup_steps"), entry, document)
 
@@ -65,7 +65,8 @@ def resolve(entry: ConfigurationEntry, study: Study, trainer: ParsedTrainerFile,
         default = config["default_settings"] = resolve_behavior({})
         config["behaviors"] = {name: _null_out_defaults(default, own) for name, own in config["behaviors"].items()}
     factors["threaded"] = any(settings["threaded"] for settings in behaviors(config))
-    factors["heatup_steps"] = (behaviors(config)[0].get("hyperparameters") or {}).get(HEATUP)
+    first = behaviors(config)[0]
+    factors["heatup_steps"] = (first.get("hyperparameters") or {}).get(trainers.algorithm(first["trainer_type"]).heatup)
     if factors["heatup_steps"] is None:
         del factors["heatup_steps"]
     return Resolved(factors, config, given)
@@ -78,7 +79,7 @@ def _given_factors(entry: ConfigurationEntry, study: Study, document: Document) 
     given = defaults | own
     given["trainer"] = merge(defaults.get("trainer", {}), own.get("trainer", {}))
     given["environment_parameters"] = defaults.get("environment_parameters", {}) | own.get("environment_parameters", {})
-    if HEATUP in (own.get("trainer", {}).get("hyperparameters") or {}) and "heatup_steps" not in own:
+    if trainers.HEATUP_KEYS.intersection(_hyperparameters(own.get("trainer", {}))) and "heatup_steps" not in own:
         given.pop("heatup_steps", None)  # the configuration's own hyperparameter outranks `defaults`
 
     environment = study.environment.model_dump(exclude_none=True)
@@ -100,12 +101,33 @@ def _as_dict(factors: Factors) -> dict[str, Any]:
 def _apply_heatup(settings: Settings, steps: int | None, entry: ConfigurationEntry, document: Document) -> Settings:
     """Sets one behavior's heat-up. An algorithm without one ignores it in `defaults`, and refuses it elsewhere."""
     kind = settings["trainer_type"]
-    if steps is not None and HEATUP in trainers.algorithm(kind).hyperparameters:
-        return merge(settings, {"hyperparameters": {HEATUP: steps}})
+    algorithm = trainers.algorithm(kind)
+    if steps is not None and algorithm.heatup in algorithm.hyperparameters:
+        return merge(settings, {"hyperparameters": {algorithm.heatup: steps}})
     if entry.factors.heatup_steps is not None:
-        fix = "remove it, or set trainer.trainer_type to sac or tf_agents_dqn."
+        fix = "remove it, or set trainer.trainer_type to an off-policy algorithm, such as sac."
         raise document.error((*entry.keys, "heatup_steps"), f"{kind} has no replay buffer to fill", fix)
     return settings
+
+
+def _hyperparameters(behavior: Settings) -> Settings:
+    return behavior.get("hyperparameters") or {}
+
+
+def _refuse_foreign_defaults(
+    from_file: Settings, defaults: Factors, entry: ConfigurationEntry, document: Document
+) -> None:
+    """Refuses a hyperparameter that would pass from `defaults` to an algorithm for which it was not chosen."""
+    inherited, own = (_as_dict(factors).get("trainer", {}) for factors in (defaults, entry.factors))
+    chosen_for = inherited.get("trainer_type") or from_file["trainer_type"] or "ppo"
+    kind = own.get("trainer_type") or chosen_for
+    if trainers.share_hyperparameters(kind, chosen_for):
+        return
+    for key in without_nulls(_hyperparameters(inherited)):
+        if key not in _hyperparameters(own):
+            cause = f"this value for {chosen_for} would also reach {kind} in {entry.name}"
+            fix = f"move it to the configurations that it is meant for, or set it in {entry.name}, to null for none."
+            raise document.error(("defaults", "trainer", "hyperparameters", key), cause, fix)
 
 
 def _apply_trainer_factor(
@@ -114,11 +136,14 @@ def _apply_trainer_factor(
     """Merges the `trainer` factor into one behavior's settings. A null in the factor removes that setting.
 
     A setting that the algorithm lacks is refused. The exception is a setting from the trainer file when the factor
-    has changed the algorithm: that one is dropped.
+    has changed the algorithm: that one is dropped. To or from Stable-Baselines3, all the file's hyperparameters are.
     """
+    file_kind = from_file["trainer_type"] or "ppo"
+    kind = factor.get("trainer_type", file_kind) or "ppo"
+    same_algorithm = kind == file_kind
+    if not trainers.share_hyperparameters(kind, file_kind):
+        from_file = from_file | {"hyperparameters": None}
     merged = merge(BEHAVIOR_DEFAULTS, without_nulls(merge(from_file, factor)))
-    kind = merged["trainer_type"]
-    same_algorithm = kind == (from_file["trainer_type"] or "ppo")
     algorithm = trainers.algorithm(kind)
     if algorithm.is_plugin:
         return merged
@@ -129,23 +154,29 @@ def _apply_trainer_factor(
         if same_algorithm:
             for keys, known in trainers.unsupported(from_file, algorithm.supported):
                 raise trainer.error(keys, cause, choose_from(keys[-1], known))
-        return trainers.restrict(merged, algorithm.supported) | {"threaded": False}
+        merged = trainers.restrict(merged, algorithm.supported) | {"threaded": False}
     for key in list(merged.get("hyperparameters", {})):
         if key in algorithm.hyperparameters:
             continue
         cause = f"{kind} has no such hyperparameter"
         fix = choose_from(key, sorted(algorithm.hyperparameters))
-        if key in (factor.get("hyperparameters") or {}):
+        if key in _hyperparameters(factor):
             raise study.error((*entry.keys, "trainer", "hyperparameters", key), cause, fix)
         if same_algorithm:
             raise trainer.error(("hyperparameters", key), cause, fix)
         del merged["hyperparameters"][key]
+    # So far, each value is known to suit some algorithm. Those of the factor come first, as they replace the file's.
+    model, given = trainer_schema.hyperparameters_of(kind), _hyperparameters(merged)
+    from_factor = {key: value for key, value in given.items() if key in _hyperparameters(factor)}
+    checks.check(model, from_factor, study, (*entry.keys, "trainer", "hyperparameters"))
+    checks.check(model, given, trainer, ("hyperparameters",))
     return merged
 
 
 def _null_out_defaults(default: Settings, own: Settings) -> Settings:
     """Adds a null for each default setting that a behavior lacks, since the trainer merges default_settings again."""
-    nested = {key: _null_out_defaults(default[key], own[key]) for key in own if isinstance(default.get(key), dict)}
+    sections = [key for key in own if isinstance(default.get(key), dict) and isinstance(own[key], dict)]
+    nested = {key: _null_out_defaults(default[key], own[key]) for key in sections}
     return own | nested | {key: None for key in default if key not in own}
 
 

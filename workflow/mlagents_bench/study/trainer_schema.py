@@ -1,14 +1,15 @@
 """The keys of a trainer file in mlagents 1.1.0. A test compares them with the trainer's own classes.
 
 Every key is optional and has no default here: the trainer decides whatever the user leaves out.
-`Hyperparameters` has the keys of all the algorithms in trainers.py together.
+`Hyperparameters` has the keys of all the algorithms in trainers.py together. `hyperparameters_of` has those of one.
 """
 
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import JsonValue, create_model
 
-from mlagents_bench.study import checks
+from mlagents_bench.study import checks, sb3_schema
 from mlagents_bench.study.checks import Count, InputModel, Integer, Number
 from mlagents_bench.study.trainers import ALGORITHMS
 
@@ -16,12 +17,25 @@ from mlagents_bench.study.trainers import ALGORITHMS
 LENIENT_SECTIONS = {"network_settings", "memory", "self_play", "behavioral_cloning", "torch_settings"}
 
 
+def _model(types: dict[str, Any]) -> type[InputModel]:
+    fields: dict[str, Any] = {key: (kind | None, None) for key, kind in types.items()}
+    return create_model("Hyperparameters", __base__=InputModel, **fields)
+
+
+@cache
+def hyperparameters_of(kind: str) -> type[InputModel]:
+    """Returns the model of one algorithm's hyperparameters."""
+    return _model(ALGORITHMS[kind].hyperparameters)
+
+
 if TYPE_CHECKING:
     Hyperparameters = InputModel
     AlgorithmName = str
 else:
-    _keys = {key: (kind | None, None) for known in ALGORITHMS.values() for key, kind in known.hyperparameters.items()}
-    Hyperparameters = create_model("Hyperparameters", __base__=InputModel, **_keys)
+    _types = {}
+    for _known in ALGORITHMS.values():
+        _types |= {key: kind for key, kind in _known.hyperparameters.items() if key not in _types}
+    Hyperparameters = _model(_types | sb3_schema.WIDEST)
     AlgorithmName = Literal[tuple(ALGORITHMS)]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from mlagents_bench.contract import MLAGENTS, Settings
-from mlagents_bench.study import trainer_defaults
+from mlagents_bench.study import sb3_schema, trainer_defaults
 from mlagents_bench.study.checks import FITS_INT64, Count, Integer, Number, Positive, Probability
 
 DEFAULT_BUFFER: int = trainer_defaults.ON_POLICY["buffer_size"]
@@ -18,6 +18,8 @@ class Algorithm(NamedTuple):
     hyperparameters: dict[str, Any]  # the type of each
     supported: Settings | None = None  # if it reads fewer settings than ML-Agents: all of them, with their defaults
     discrete_only: bool = False
+    heatup: str = "buffer_init_steps"  # the hyperparameter behind the factor `heatup_steps`, if it has that one
+    standalone: bool = False  # it shares no hyperparameter's value with another algorithm, even under the same name
     is_plugin: bool = False  # only the user's own stack knows its hyperparameters
 
 
@@ -54,15 +56,23 @@ DQN_SETTINGS = {
     "max_steps": 500_000,
     "summary_freq": 50_000,
 }
+SB3_SETTINGS = {"hyperparameters": {}, "trainer_type": "sb3_ppo", "max_steps": 500_000, "summary_freq": 50_000}
+SB3 = {
+    kind: Algorithm(keys, SB3_SETTINGS, discrete_only=kind == "sb3_dqn", heatup="learning_starts", standalone=True)
+    for kind, keys in {"sb3_ppo": sb3_schema.PPO, "sb3_sac": sb3_schema.SAC, "sb3_dqn": sb3_schema.DQN}.items()
+}
 ALGORITHMS = {
     "ppo": Algorithm(ON_POLICY | {"shared_critic": bool}),
     "sac": Algorithm(SAC),
     "poca": Algorithm(ON_POLICY),
     "tf_agents_dqn": Algorithm(DQN, supported=DQN_SETTINGS, discrete_only=True),
+    **SB3,
 }
+HEATUP_KEYS = {known.heatup for known in ALGORITHMS.values()}
 TRAINERS = [
     Trainer(MLAGENTS, "ML-Agents", stack="mlagents", algorithms=("ppo", "sac", "poca")),
     Trainer("tf_agents", "TF-Agents", "tf_agents", ("tf_agents_dqn",), lacks=get_args(Feature), can_pause=True),
+    Trainer("sb3", "Stable-Baselines3", "sb3", tuple(SB3), lacks=get_args(Feature), can_pause=True),
 ]
 
 
@@ -99,7 +109,12 @@ def amount(behavior: Settings, key: str) -> float:
 
 
 def restrict(settings: Settings, supported: Settings) -> Settings:
-    """Returns exactly the keys of `supported`, with the values from `settings` where it has them."""
+    """Returns exactly the keys of `supported`, with the values from `settings` where it has them.
+
+    An empty section of `supported` stands for any keys.
+    """
+    if not supported:
+        return dict(settings)
     return {
         key: restrict(settings.get(key, {}), default) if isinstance(default, dict) else settings.get(key, default)
         for key, default in supported.items()
@@ -111,6 +126,11 @@ def unsupported(settings: Settings, supported: Settings) -> Iterator[tuple[tuple
     for key, value in settings.items():
         if key not in supported and value not in (None, False):
             yield (key,), list(supported)
-        elif key in supported and isinstance(value, dict):
+        elif supported.get(key) and isinstance(value, dict):
             for keys, known in unsupported(value, supported[key]):
                 yield (key, *keys), known
+
+
+def share_hyperparameters(kind: str, other: str) -> bool:
+    """Whether a value that was chosen for one algorithm carries over to the other, if that has the same key."""
+    return kind == other or not (algorithm(kind).standalone or algorithm(other).standalone)

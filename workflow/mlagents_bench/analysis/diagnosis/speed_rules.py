@@ -192,6 +192,8 @@ def _smaller_updates(run: RunFacts) -> Advice | None:
     """Advises cheaper updates. A larger batch keeps all passes over the experience, so it comes before fewer epochs."""
     if run.use.update_share < UPDATES_DOMINATE or not run.settings:
         return None
+    if trainers.algorithm(run.settings.get("trainer_type", "ppo")).standalone:  # it has other settings than these
+        return None
     batch = trainers.amount(run.settings, "batch_size")
     larger_batch = min(SMALL_BATCH, buffer_size(run.settings) // 4)
     if not trainers.is_on_policy(run.settings):
