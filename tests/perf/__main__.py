@@ -1,7 +1,7 @@
 """`make perf`: the project's own performance, each figure beside its target. Run it on an idle machine.
 
 Name parts to run only those: training, bridge, accelerator, gradients, learning, estimates, planning,
-reading, importing, reporting, race_methods.
+reading, importing, reporting, race_methods, overall_coverage.
 """
 
 import sys
@@ -11,6 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from estimates import estimates
+from intervals import overall_coverage
 from offline import importing, planning, reading, reporting
 from race import race_methods
 from training import bridge, training
@@ -18,7 +19,7 @@ from training import bridge, training
 from accelerator import accelerator, gradients, learning
 
 EVERY = training, bridge, accelerator, gradients, learning, estimates
-EVERY += planning, reading, importing, reporting, race_methods
+EVERY += planning, reading, importing, reporting, race_methods, overall_coverage
 PARTS = {part.__name__: part for part in EVERY}
 
 missed = 0

@@ -2,15 +2,17 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from mlagents_bench.analysis import stats
+from mlagents_bench.analysis import stats, stratified
 from mlagents_bench.analysis.stats import Estimate, Sample
 from mlagents_bench.collect.schema import LEFT_BEHIND, UNFINISHED
+
+Measure = Literal["seconds", "steps", "rate"]  # to the goal, or steps per second
 
 
 def one_row_per_run(rows: pd.DataFrame, behavior: str | None) -> pd.DataFrame:
@@ -108,8 +110,8 @@ def rate_ratio(one: Arm, other: Arm) -> Estimate:
     one, other, tail = _comparable(one, other)
     if crosses_batches(one, other):
         return stats.ratio_of_all_pairs(one.sample("steps_per_second"), other.sample("steps_per_second"), tail)
-    rates = np.array([[run["steps_per_second"] for run in pair] for pair in _pairs(one, other)])
-    return stats.ratio_in_blocks(rates[:, 0], rates[:, 1], tail)
+    ours, theirs = _paired_values(one, other, "rate")
+    return stats.ratio_in_blocks(ours, theirs, tail)
 
 
 def paired(one: Arm, other: Arm) -> bool:
@@ -129,14 +131,40 @@ def _seconds_to_common_step(*pair: dict[Any, Any]) -> list[float]:
     return [seconds[step] for seconds in times]
 
 
+def _paired_values(one: Arm, other: Arm, measure: str) -> npt.NDArray[np.float64]:
+    """Returns a row for each arm, with a column for each shared seed. Only rates suit runs that learnt differently."""
+    pairs = _pairs(one, other)
+    if measure == "rate":
+        return np.array([[run["steps_per_second"] for run in pair] for pair in pairs], float).T
+    return np.array([_seconds_to_common_step(*pair) if measure == "seconds" else [1, 1] for pair in pairs], float).T
+
+
 def goal_ratio(one: Arm, other: Arm, unit: str = "seconds") -> Estimate:
     """Estimates the ratio of `seconds` or `steps` to the goal. It is above 1 where `one` needs fewer."""
     are_paired = paired(one, other)
     one, other, tail = _comparable(one, other)
     if not are_paired:
         return stats.ratio_of_all_pairs(other.to_goal(unit), one.to_goal(unit), tail)
-    spent = np.array([_seconds_to_common_step(*pair) if unit == "seconds" else [1, 1] for pair in _pairs(one, other)])
-    return stats.ratio_in_blocks(spent[:, 1], spent[:, 0], tail)
+    ours, theirs = _paired_values(one, other, unit)
+    return stats.ratio_in_blocks(theirs, ours, tail)
+
+
+def study_ratio(one: Arm, other: Arm, measure: Measure) -> stratified.StudyRatio | None:
+    """Returns the ratio of `goal_ratio` or `rate_ratio` in the form that is averaged over studies, if there is one."""
+    has_identical_runs = paired(one, other)
+    one, other, _ = _comparable(one, other)
+    if measure == "rate":
+        samples = one.sample("steps_per_second"), other.sample("steps_per_second")
+        are_paired = not crosses_batches(one, other)
+    else:
+        samples = other.to_goal(measure), one.to_goal(measure)
+        are_paired = has_identical_runs and not (one.misses or other.misses)  # two misses say nothing of the goal
+    if not all(len(sample.spent) and sample.spent.min() > 0 for sample in samples):
+        return None
+    if not are_paired:
+        return stratified.of_all_pairs(*samples)
+    ours, theirs = _paired_values(one, other, measure)
+    return stratified.of_blocks(ours / theirs if measure == "rate" else theirs / ours)
 
 
 def reward_ratio(one: Arm, other: Arm) -> Estimate:

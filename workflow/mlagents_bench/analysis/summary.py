@@ -12,7 +12,7 @@ import pandas as pd
 
 from mlagents_bench import store
 from mlagents_bench.analysis import arms, stats
-from mlagents_bench.analysis.arms import Arm
+from mlagents_bench.analysis.arms import Arm, Measure
 from mlagents_bench.analysis.stats import Estimate
 from mlagents_bench.contract import behaviors
 
@@ -20,6 +20,7 @@ from mlagents_bench.contract import behaviors
 Metric = Literal["goal", "rate", "common-reward"]
 MEDIAN_COLUMN = {"goal": "median_seconds", "rate": "steps_per_second", "common-reward": "seconds_to_common_reward"}
 RATIO = {"goal": arms.goal_ratio, "rate": arms.rate_ratio, "common-reward": arms.reward_ratio}
+CAPPED_COLUMNS: dict[str, Measure] = {"speedup": "seconds", "steps_ratio": "steps"}
 # Below this share of the way from the first rewards to the best one, the common reward is too low to rank by.
 MIN_COMMON_PROGRESS = 0.5
 
@@ -98,6 +99,15 @@ class Summary:
         """Returns one column of a configuration's row, with its interval. Whatever is unknown is NaN."""
         row = self.rows.get(name, {})
         return Estimate(*(row.get(f"{column}{end}", math.nan) for end in ("", "_low", "_high")))
+
+    def range_of_runs(self, name: str, column: str) -> tuple[float, float] | None:
+        """Returns the least and the greatest run behind a median that has too few runs for an interval."""
+        arm = self.arms[name]
+        is_to_goal = column.startswith("median_")
+        values = arm.to_goal(column.removeprefix("median_")).to_goal if is_to_goal else arm.known(column)
+        if stats.median_rank(len(values)) or len(set(values)) < 2:
+            return None
+        return float(values.min()), float(values.max())
 
     def speedup(self, name: str, over: str, metric: Metric | None = None) -> Estimate:
         """Returns how many times as fast `name` is as `over`. The default metric is the goal, or else the rate."""
@@ -261,6 +271,9 @@ class Summary:
         if self.manifest.goal:
             row["paired"] = arms.paired(arm, baseline)
             row |= _columns("steps_ratio", arms.goal_ratio(arm, baseline, "steps"))
+            for column, unit in CAPPED_COLUMNS.items():
+                if ratio := arms.study_ratio(arm, baseline, unit):
+                    row[f"{column}_capped"] = math.exp(ratio.capped)
         else:
             row["paired"] = not crosses_batches
             row |= _columns("common_reward_speedup", arms.reward_ratio(arm, baseline))

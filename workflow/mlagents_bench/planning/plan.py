@@ -93,6 +93,8 @@ def plan(request: Request) -> list[StudyPlan]:
         if first != path and first.resolve() != path.resolve():
             raise bad_input(path, "", f"has the same name as {first}", "rename one of them.")
     studies = [load(yamlfile.read(path), request) for path in paths.values()]
+    if len(studies) > 1:  # together they may give overall.csv
+        store.check_room(request.results, [study.manifest.name for study in studies])
     runs = sum(len(study.setups) * len(study.seeds) for study in studies)
     if runs > MOST_RUNS:
         cause = f"together the studies have {runs:,} runs, and the limit is {MOST_RUNS:,}"

@@ -132,7 +132,7 @@ def picture(
     heading = wrap(title, 58)
     figure.suptitle(heading, x=0.01, ha="left", fontweight="bold", fontsize=11)
     if labels:
-        figure.supxlabel(wrap(" ".join(labels), 90), x=0.01, ha="left", fontsize=8.5, color=MUTED)
+        figure.supxlabel(wrap(" ".join(labels), 90, lines=5), x=0.01, ha="left", fontsize=8.5, color=MUTED)
     draw(figure)
     saved = {}
     with warnings.catch_warnings():

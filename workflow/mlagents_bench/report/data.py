@@ -1,8 +1,7 @@
 """The values that a study's figures are drawn from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,8 @@ from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import schema
 from mlagents_bench.contract import ELO_TAG, REWARD_TAG
 from mlagents_bench.report import player_label
-from mlagents_bench.report.canvas import BASELINE, NAME_COLUMNS, PALETTE, wrap
+from mlagents_bench.report.canvas import NAME_COLUMNS, wrap
+from mlagents_bench.report.colours import Colours, of_study
 from mlagents_bench.store.search import Account
 from mlagents_bench.wording import listing, tag_words
 
@@ -36,6 +36,7 @@ class FigureData:
     curve: pd.DataFrame  # those of the tag that each counted run is judged by
     order: list[str]  # the configurations to draw, the fastest first
     search: Account | None = None  # of the search that this study confirms
+    shared_colours: Colours = field(default_factory=dict)  # of the configurations that other studies have too
 
     @classmethod
     def from_analysis(cls, analysis: StudyAnalysis, search: Account | None) -> "FigureData":
@@ -88,11 +89,17 @@ class FigureData:
         return self.best(MAX_ROWS)
 
     @cached_property
-    def colours(self) -> dict[str, tuple[float, float, float]]:
-        """Each configuration's colour in every figure. They go by rank, so that the leaders differ most."""
-        names = self.summary.listed
-        others = [name for name in names if name != self.summary.manifest.baseline or len(names) == 1]
-        return dict.fromkeys(names, BASELINE) | dict(zip(others, cycle(PALETTE)))
+    def colours(self) -> Colours:
+        """Each configuration's colour in every figure."""
+        return of_study(self.summary.listed, self.summary.manifest.baseline, self.shared_colours)
+
+    def thinned_curves(self, most: int) -> pd.DataFrame:
+        """Returns `curve` with about `most` points of each run, the first and the last among them."""
+        curve = self.curve[np.isfinite(self.curve["value"])]
+        runs = curve.groupby(["run", "behavior"], dropna=False)["value"]
+        position, length = runs.cumcount(), runs.transform("size")
+        stride = -(-length // most)
+        return curve.loc[(position % stride == 0) | (position == length - 1)]
 
     @cached_property
     def runs(self) -> pd.DataFrame:

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections import Counter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,12 @@ from matplotlib.figure import Figure
 
 from mlagents_bench.analysis.diagnosis import overview
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG
-from mlagents_bench.report.canvas import PALETTE, Picture, name_rows, panel_grid, picture, wrap
+from mlagents_bench.report.canvas import Picture, name_rows, panel_grid, picture, wrap
 from mlagents_bench.report.data import FigureData, thinned
 from mlagents_bench.wording import listing
 
 PARTS = {"the game": "#30475e", "choosing actions": "#d55e00", "updating": "#8fb4d4", "preparing experience": "#d5dde5"}
+LINE_STYLES = ("-", "--", ":", "-.")  # tell apart the lines that have the same colour
 SIGNALS = {
     REWARD_TAG: "Mean reward",
     GROUP_TAG: "Group reward",
@@ -89,13 +92,17 @@ def signals(data: FigureData) -> Picture | None:
         above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[legend_height, rows])[:, 0]
         panels = panel_grid(below, names, columns, "steps", shared=False)
         lines = {}
-        for index, ((run, behavior), of_line) in enumerate(by_line):
+        drawn: Counter[tuple[float, float, float]] = Counter()
+        for (run, behavior), of_line in by_line:
+            colour = data.colours[of_line["configuration"].iloc[0]]
+            dashes = LINE_STYLES[drawn[colour] % len(LINE_STYLES)]
+            drawn[colour] += 1
             label = f"{run}, {behavior}" if has_several else str(run)
             for name, axes in zip(names, panels, strict=True):
                 points = of_line[of_line["signal"] == name]
                 if len(points):
                     points = thinned(points, MAX_POINTS)
-                    pen = {"color": PALETTE[index % len(PALETTE)], "marker": "." if len(points) < 5 else ""}
+                    pen: dict[str, Any] = {"color": colour, "ls": dashes, "marker": "." if len(points) < 5 else ""}
                     (lines[label],) = axes.plot(points["step"], points["value"], linewidth=1, **pen)
         for axes in panels:
             axes.set_xlim(0, 1.02 * scalars["step"].max() + 1)

@@ -121,7 +121,13 @@ def speedups(data: FigureData) -> Picture | None:
     data = data.only(data.summary.order)
     column = "common_reward_speedup" if by_reward else "speedup"
     ends = np.array([data.summary.estimate(name, column) for name in data.names], float)
-    finite = ends[np.isfinite(ends) & (ends > 0)]
+    # Where misses make a speed-up infinite, zero or unknown, the one within the budget stands in for its dot.
+    capped = {
+        name: data.summary.rows[name]["speedup_capped"]
+        for name, (value, _, _) in zip(data.names, ends, strict=True)
+        if not 0 < value < math.inf and "speedup_capped" in data.summary.rows[name]
+    }
+    finite = np.append(ends[np.isfinite(ends) & (ends > 0)], list(capped.values()))
     if not (finite != 1).any() or data.conclusions.compares_trainers:
         return None
 
@@ -133,6 +139,8 @@ def speedups(data: FigureData) -> Picture | None:
             _interval(axes, position, (value, low, high), color=data.colours[name], linewidth=3)
             if 0 < value < math.inf:
                 axes.plot(value, position, "o", color=data.colours[name], markeredgecolor=INK)
+            elif name in capped:
+                axes.plot(capped[name], position, "o", color=data.colours[name], markerfacecolor="white")
         _label_rows(axes, data, "times as fast as the baseline (log scale)")
         log_ticks(axes.xaxis, "×")
 
@@ -141,6 +149,8 @@ def speedups(data: FigureData) -> Picture | None:
         caption += " A dot with no line has too few runs for an interval."
     if np.isinf(ends).any() or (ends == 0).any():
         caption += " An arrow is an end that misses leave open."
+    if capped:
+        caption += " A ring is the speed-up within the budget, with each miss counted as what it had spent."
     title = f"Speed-up over {data.summary.manifest.baseline}"
     if by_reward:
         title += f" to {verdicts.target(data.summary, 'common-reward')}"

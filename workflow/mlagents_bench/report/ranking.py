@@ -5,9 +5,10 @@ import math
 from mlagents_bench.analysis.acceleration import Pair
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.report import verdicts
-from mlagents_bench.wording import count, duration, estimate, number
+from mlagents_bench.wording import count, duration, estimate, interval, number
 
 Table = list[list[str]]  # a header, then rows
+MEDIANS = ("median_seconds", "median_steps", "steps_per_second", "seconds_to_common_reward")
 CODE_WORDS = {
     "faster": "faster",
     "slower": "slower",
@@ -61,15 +62,25 @@ def _verdict_cell(summary: Summary, name: str) -> str:
 
 
 def cell(summary: Summary, name: str, column: str, unit: str = "") -> str:
-    """Returns one of a configuration's estimates with its interval, such as `10.7 (9.80 to 12.1)`."""
-    return estimate(*summary.estimate(name, column), unit)
+    """Returns one of a configuration's estimates with its interval, such as `10.7 (9.80 to 12.1)`.
+
+    A median of too few runs for an interval has their range instead. A ratio that misses leave with neither a value
+    nor a bound is given within the budget.
+    """
+    found = summary.estimate(name, column)
+    if column in MEDIANS and not math.isnan(found.value) and (ends := summary.range_of_runs(name, column)):
+        return f"{number(found.value)} (range {interval(*ends)})"
+    capped = summary.rows.get(name, {}).get(f"{column}_capped")
+    if capped and not (0 < found.value < math.inf or found.low > 0 or found.high < math.inf):
+        return f"{number(capped, unit)} within the budget"
+    return estimate(*found, unit)
 
 
 def _speedup_cell(summary: Summary, name: str, column: str) -> str:
     speedup = summary.estimate(name, column)
     if column == "common_reward_speedup" and speedup.value in (0, math.inf) and math.isnan(speedup.low):
         return "–"  # one of the two did not get there, and the verdict says which
-    return number(speedup.value, "×") if name == summary.manifest.baseline else estimate(*speedup, "×")
+    return number(speedup.value, "×") if name == summary.manifest.baseline else cell(summary, name, column, "×")
 
 
 def _cells(summary: Summary, name: str) -> dict[str, str]:

@@ -11,6 +11,7 @@ from mlagents_bench import store
 from mlagents_bench.analysis import quality, stats
 from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.report import chart, differences, headline, paths, player_label, verdicts
+from mlagents_bench.report.colours import Colours
 from mlagents_bench.report.data import FigureData
 from mlagents_bench.report.diagnosis import DiagnosisText
 from mlagents_bench.report.figures import FIGURES
@@ -25,6 +26,7 @@ from mlagents_bench.wording import ResultsPath, count, estimate, evaluation_epis
 
 MAX_LISTED_RUNS = 200
 MAX_TRACEBACKS = 10
+SMALL_PLOT_POINTS = 60  # of each run, in the figure that has a panel for each study
 
 
 class HowToTrain(NamedTuple):
@@ -45,9 +47,12 @@ class Film(NamedTuple):
 
 
 class Section:
-    """Analyses, words and draws the study in a folder. Raises `Damaged` if its tables cannot be read."""
+    """Analyses, words and draws the study in a folder. Raises `Damaged` if its tables cannot be read.
 
-    def __init__(self, study: Path) -> None:
+    `shared_colours` are those that `colours.shared` gives for the report's studies.
+    """
+
+    def __init__(self, study: Path, shared_colours: dict[str, Colours] | None = None) -> None:
         analysis = StudyAnalysis.load(study)  # it is not kept, since it holds all scalars
         self._study = study
         self.anchor = store.slug(study.name)
@@ -63,6 +68,8 @@ class Section:
         is_builtin = (self.summary.runs["engine"] == "builtin").any()
         self.player_label = player_label.short(self.manifest) if is_builtin else ""
         data = FigureData.from_analysis(analysis, self.search)
+        data.shared_colours = (shared_colours or {}).get(self.manifest.baseline, {})
+        self.small_curves = data.thinned_curves(SMALL_PLOT_POINTS)
         self.chart = chart.curves_json(data)
         pictures = [draw(data) for draw in FIGURES]
         self.figures = {picture.name: picture for picture in pictures if picture}

@@ -119,13 +119,22 @@ def _without_run_folders(
 ) -> StudyAnalysis:
     """Analyses a study that has only its tables, such as an imported one. `damage` says why `scalars` is None."""
     tables = Tables(manifest, schema.typed_runs(runs), schema.scalars_table([], []) if scalars is None else scalars)
-    is_published = (study / store.REPORT.name).exists() or (study / "specs").is_dir()
-    if len(runs) and not manifest.imported and not is_published:
+    if len(runs) and not manifest.imported and not _is_published(study, runs):
         tables.losses.append(f"{study.name}/runs no longer holds the runs; the stored rows stand in for them")
     if not damage:
         return StudyAnalysis(tables)
     tables.losses.append(f"{damage.words(study.parent)}; the report has no curves without it")
     return StudyAnalysis(tables, stored.read_runs_csv(study))
+
+
+def _is_published(study: Path, runs: pd.DataFrame) -> bool:
+    """Returns whether a study's folder is from a published site, which never had the runs' own files.
+
+    Its tables show that by themselves: every collected run's provenance has the key `log_end`, which is not published.
+    """
+    provenance = runs["provenance"].dropna()
+    has_public_tables = len(provenance) > 0 and not provenance.str.contains('"log_end"').any()
+    return has_public_tables or (study / store.REPORT.name).exists() or (study / "specs").is_dir()
 
 
 def _would_lose_data(

@@ -1,5 +1,6 @@
 """Prints the end of a command: each study's ranking and diagnosis, and the path of the report."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from rich import box
@@ -7,9 +8,13 @@ from rich.console import Console
 from rich.table import Table
 
 from mlagents_bench import store
+from mlagents_bench.analysis.overall import find_overall
+from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.errors import Stop
 from mlagents_bench.report.diagnosis import Paragraph
+from mlagents_bench.report.overall_text import OverallText
 from mlagents_bench.report.text import StudyText
+from mlagents_bench.store.layout import OVERALL_CSV
 from mlagents_bench.wording import at_most, command_line, count
 
 LOG_WIDTH = 160  # columns, where the output is no terminal
@@ -70,8 +75,32 @@ def _print_studies(results: Path, names: list[str]) -> list[StudyText]:
             warnings = at_most(warnings, MAX_IMPORTED_WARNINGS, "The report")
         for line in (*study.notes, *warnings):
             out.print(line, soft_wrap=True)
+    if len(names) > 1:
+        _print_overall(out, results, names)
     out.print(f"\nReport: {results / store.REPORT}", soft_wrap=True)
     return studies
+
+
+def _print_overall(out: Console, results: Path, names: list[str]) -> None:
+    """Prints what overall.csv holds, if any of the named studies counts in it."""
+    summaries = []
+    for study in store.studies(results):
+        with suppress(store.Damaged):
+            summaries.append(StudyAnalysis.load(study).summary)
+    overall = find_overall(summaries)
+    if not overall or not any(study.manifest.name in names for study in overall.studies):
+        return
+    text = OverallText(overall)
+    out.print(f"\n{text.title}", style="bold")
+    for tables in text.measures.values():
+        out.print(f"\n{tables.heading}", soft_wrap=True)
+        header, *rows = tables.table
+        out.print(table(header, rows[:MAX_ROWS]))
+        if tables.labels:
+            out.print(" ".join(tables.labels), soft_wrap=True)
+    out.print(f"\n{text.answer}", style="bold", soft_wrap=True)
+    for line in (*text.notes, f"Table: {results / OVERALL_CSV}"):
+        out.print(line, soft_wrap=True)
 
 
 def _print_ranking(out: Console, study: StudyText, results: Path) -> None:

@@ -1,5 +1,6 @@
 """The names of the files and folders in a results folder.
 
+overall.csv, overall-by-tag.csv    the mean over studies that share configuration names
 <study>/study.json                 the manifest: the study's configurations and runs
 <study>/runs/<name>/<seed>-<batch> one attempt at a run; mlagents-bench never deletes these
     evaluations/<key>              the evaluation of its saved models under one set of settings
@@ -25,11 +26,14 @@ FINDINGS_CSV = "findings.csv"
 ANALYSIS = "analysis.json"
 TABLES = (RUNS_CSV, RUNS, SCALARS, SUMMARY_CSV)
 STUDY_FILES = (MANIFEST, *TABLES, FINDINGS_CSV, ANALYSIS)  # these change together
+OVERALL_CSV = "overall.csv"
+BY_TAG_CSV = "overall-by-tag.csv"
 EARLIER, TRAINERS = "earlier", "trainers"
 REPORT = Path("report", "index.html")
 WORK = ".workflow"
 BATCHES = Path(WORK, ".batches")  # a command that trains locks this, and keeps a folder for its batch in it
-RESERVED_NAMES = ("report", "reference", "config", "figures", "pins")  # beside the studies, here or in a published site
+# These stand beside the studies, here or in a published site.
+RESERVED_NAMES = ("report", "reference", "config", "figures", "pins", OVERALL_CSV, BY_TAG_CSV)
 NOT_ON_WINDOWS = re.compile(r'(?i)^(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)|[<>:"|?*]|[. ]$')
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from mlagents_bench import files
 from mlagents_bench.contract import SPEC
 from mlagents_bench.errors import bad_input
 from mlagents_bench.store import search, transaction
-from mlagents_bench.store.layout import ANALYSIS, MANIFEST, REPORT, STUDY_FILES, slug
+from mlagents_bench.store.layout import ANALYSIS, BY_TAG_CSV, MANIFEST, OVERALL_CSV, REPORT, STUDY_FILES, slug
 
 # The first key and any one of the others mark a file as ours, even if it is truncated.
 MARKS = {MANIFEST: ("format", "published_source", "imported", "since"), ANALYSIS: ("format", "state", "ranking")}
@@ -20,6 +20,13 @@ PAGE_STARTS = {
     '<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; img-src data:;',
     "summary.md": "# ML-Agents training speed\n",
 }
+OVERALL_HEADER = "configuration,studies,speedup,speedup_low,speedup_high,speedup_bound,"
+TABLE_STARTS = {OVERALL_CSV: OVERALL_HEADER, BY_TAG_CSV: f"tag,{OVERALL_HEADER}"}
+OVERALL_ANCHOR = REPORT.parent.name  # the folder of the figures over all studies. No study can have this name.
+OVERALL_FIGURES = (
+    "profile",
+    *(f"{figure}-{measure}" for figure in ("speedups", "studies") for measure in ("seconds", "steps", "rate")),
+)
 FIGURES = (
     *("scaling", "common-reward", "ranking", "speedups", "reward-seconds", "reward-step", "time"),
     *("resources", "final-reward", "evaluation", "win-rate", "actions", "search", "importances", "gains", "signals"),
@@ -49,13 +56,24 @@ def studies(results: Path) -> list[Path]:
 
 def figure_names(anchor: str) -> set[str]:
     """Lists every file name that a study's figures can have. `anchor` is the slug of the study's name."""
-    return {f"figures/{anchor}/{name}.{kind}" for name in FIGURES for kind in ("png", "svg")}
+    names = OVERALL_FIGURES if anchor == OVERALL_ANCHOR else FIGURES
+    return {f"figures/{anchor}/{name}.{kind}" for name in names for kind in ("png", "svg")}
 
 
 def _is_our_page(page: Path) -> bool:
     """Whether a page starts as ours do. A truncated page counts."""
     start = PAGE_STARTS[page.name]
     return page.is_file() and os.access(page, os.R_OK) and start.startswith(_text(page).lstrip()[: len(start)])
+
+
+def is_our_table(table: Path) -> bool:
+    """Whether overall.csv or overall-by-tag.csv has our header. A spreadsheet may have put a byte order mark first."""
+    return table.is_file() and _text(table).removeprefix("\ufeff").startswith(TABLE_STARTS[table.name])
+
+
+def check_table_room(results: Path, names: Iterable[str]) -> None:
+    """Raises BadInput if writing those tables of the mean over studies would replace a user's file."""
+    _refuse_existing([results / name for name in names if not is_our_table(results / name)])
 
 
 def our_figures(results: Path, folder: Path) -> set[str]:
@@ -80,7 +98,7 @@ def check_report_room(results: Path, folder: Path, figures: set[str]) -> None:
     _refuse_existing([*(path for path in (folder, folder / "figures") if not path.is_dir()), *taken])
 
 
-def check_room(results: Path, names: Iterable[str]) -> None:
+def check_room(results: Path, names: Collection[str]) -> None:
     """Raises BadInput if writing the named studies or the report would replace a user's file."""
     figures = set[str]()
     for name in names:
@@ -88,6 +106,9 @@ def check_room(results: Path, names: Iterable[str]) -> None:
         if not is_study(study):
             _refuse_existing([study / file for file in STUDY_FILES] if study.is_dir() else [study])
         figures |= figure_names(slug(name))
+    if len({*names, *(study.name for study in studies(results))}) > 1:
+        check_table_room(results, TABLE_STARTS)
+        figures |= figure_names(OVERALL_ANCHOR)
     check_report_room(results, results / REPORT.parent, figures)
 
 
