@@ -75,6 +75,7 @@ def pin_driver() -> None:
     compile_pins("dev.txt", PYPROJECT, "--extra", "dev", "--constraints", PINS / "driver.txt", *any_host)
     compile_pins("installer.txt", PINS / "installer.in", "--constraints", PINS / "driver.txt", *any_host)
     compile_pins("drawing.txt", PINS / "drawing.in", "--python-version", "3.10")
+    compile_pins("pettingzoo.txt", PINS / "pettingzoo.in", "--python-version", "3.10", "--no-deps")
 
 
 if __name__ == "__main__":

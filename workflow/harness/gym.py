@@ -1,4 +1,4 @@
-"""Reads the files in which the built-in player reports on a Gymnasium environment (builtin_player/gym/main.py)."""
+"""Reads the files in which the built-in player reports on a Gymnasium or PettingZoo environment."""
 
 import json
 import os
@@ -8,8 +8,8 @@ from typing import Any
 
 from harness.contract import Evaluation, Record
 
-SPECS = Path("gymnasium-specs.json")  # the spaces that the environment declares
-FAULT = Path("gymnasium-fault.json")  # its exception, or how it broke the Gymnasium API
+SPECS = Path("gymnasium-specs.json")  # its behaviors and their spaces, as builtin_player/gym/main.py writes them
+FAULT = Path("gymnasium-fault.json")  # its exception, or how it broke its API
 
 
 def request_reports() -> None:

@@ -92,7 +92,7 @@ def _visit(executable: str, areas: int, graphics: bool, player_args: list[str], 
             finally:
                 with suppress(UnityException, OSError):
                     player.close()
-        # A fault with a fix is a breach of the Gymnasium API, and stops the study. An exception fails only its runs.
+        # A fault with a fix breaks the environment's API, and stops the study. An exception fails only its runs.
         if "fix" not in gym.read(gym.FAULT):
             return seen
         error = ""
@@ -127,20 +127,19 @@ def _inspect(player: ConfiguredEnvironment) -> dict[str, Any]:
                 decisions += len(decision_steps)
                 if np.any(decision_steps.group_id):
                     grouped.add(name)
+                if any(mask.any() for mask in decision_steps.action_mask or ()):
+                    player.set_actions(name, _first_allowed_actions(player.behavior_specs[name], decision_steps))
             began = time.perf_counter()
             player.step()
             seconds.append(time.perf_counter() - began)
-    declared = {"declared": specs} if (specs := gym.read(gym.SPECS)) else {}
+    reported = gym.read(gym.SPECS)
     behaviors = [
-        _describe(name, spec)
+        behavior
         | {"agents": len(agents.get(name, ())), "grouped": name in grouped}
         | _decision_pattern(history.get(name, []))
-        | declared
-        for name, spec in player.behavior_specs.items()
+        for name, behavior in _behaviors(player, reported.get("behaviors", {})).items()
     ]
-    versions = {"mlagents": version("mlagents_envs")}
-    if declared:
-        versions["gymnasium"] = version("gymnasium")
+    versions = {"mlagents": version("mlagents_envs")} | reported.get("versions", {})
     pace = {"step_seconds": min(seconds), "decisions": decisions / len(seconds)} if seconds and decisions else None
     return {"behaviors": behaviors, "versions": player.versions | versions, "pace": pace}
 
@@ -160,22 +159,40 @@ def _decision_pattern(history: list[tuple[Any, Any]]) -> dict[str, bool]:
     return {"masked": masked, "out_of_step": out_of_step}
 
 
+def _first_allowed_actions(spec: Any, decision_steps: Any) -> Any:
+    """Returns actions that the masks allow. The default, 0, may be an illegal move, at which a game may raise."""
+    actions = spec.action_spec.empty_action(len(decision_steps))
+    actions.add_discrete(np.stack([mask.argmin(axis=1) for mask in decision_steps.action_mask], axis=1))
+    return actions
+
+
+def _behaviors(player: ConfiguredEnvironment, reported: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Describes each behavior, by its name on the wire. The built-in player also reports those of unborn agents."""
+    behaviors = {}
+    for name, spec in player.behavior_specs.items():
+        behaviors[name] = _describe(name, [(one.name, one.shape) for one in spec.observation_specs], spec.action_spec)
+    for name, told in reported.items():
+        unseen = _describe(name, [(sensor, (size,)) for sensor, size in told["sensors"]], told["action_spec"])
+        behaviors[name] = behaviors.get(name, unseen) | {"declared": told["declared"], "members": told["members"]}
+    return behaviors
+
+
 def _unit_seconds() -> float:
     """Times a fixed piece of Python. The driver estimates the trainer's costs on this host in multiples of that."""
     return min(timeit.repeat(lambda: sorted({str(number): number for number in range(10_000)}), number=1, repeat=20))
 
 
-def _describe(wire_name: str, spec: Any) -> dict[str, Any]:
+def _describe(wire_name: str, sensors: list[tuple[str, tuple[int, ...]]], action_spec: Any) -> dict[str, Any]:
     """Returns a behavior's name, its team, and the shapes and bounds of its observations and actions."""
 
     def array(name: str, shape: tuple[int, ...], dtype: str, low: object, high: object) -> dict[str, Any]:
         return {"name": name, "shape": list(shape), "dtype": dtype, "minimum": low, "maximum": high}
 
     name, _, team = wire_name.partition("?team=")
-    continuous, branches = spec.action_spec
+    continuous, branches = action_spec
     actions = [array("continuous", (continuous,), "float32", -1, 1)] if continuous else []
     if branches:
         actions.append(array("discrete", (len(branches),), "int32", 0, [size - 1 for size in branches]))
     # The protocol declares no bounds for observations.
-    observations = [array(sensor.name, sensor.shape, "float32", None, None) for sensor in spec.observation_specs]
+    observations = [array(sensor, shape, "float32", None, None) for sensor, shape in sensors]
     return {"name": name, "team": int(team or 0), "observations": observations, "actions": actions}

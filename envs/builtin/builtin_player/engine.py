@@ -62,11 +62,11 @@ class Engine:
         agents = self.scene.agents
         while True:
             asking = [Step(number, agent.observe(), agent.reward, done=False) for number, agent in enumerate(agents)]
-            reply = self.trainer.exchange(self.scene.behavior, self._ended + asking)
+            reply = self.trainer.exchange({self.scene.behavior: self._ended + asking})
             self.settings.receive(reply.side_channel)
             if not reply.reset:
                 break
             self._reset()
         self._ended = []
-        for agent, action in zip(agents, reply.actions, strict=True):
+        for agent, action in zip(agents, reply.actions[self.scene.behavior], strict=True):
             agent.action, agent.reward, agent.decided = action, 0.0, True

@@ -28,7 +28,7 @@ def main(default_scene: Path) -> None:
     log.info("mlagents-bench built-in player (not Unity), scene %s", constants["scene"])
     trainer = Trainer(options.mlagents_port, options.step_cost_ms)
     # Each kind imports its own libraries: a stack need not have Panda3D, and a scene need not wait for Gymnasium.
-    if constants["scene"] == "gymnasium":
+    if constants["scene"] in ("gymnasium", "pettingzoo"):
         from builtin_player.gym.main import main as serve
 
         account = os.environ.get("MLAGENTS_BENCH_ACCOUNT")

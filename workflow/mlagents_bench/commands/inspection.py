@@ -21,7 +21,7 @@ from mlagents_bench.report import terminal
 from mlagents_bench.store.location import results_folder
 from mlagents_bench.study import yamlfile
 from mlagents_bench.system import locks, processes
-from mlagents_bench.wording import count
+from mlagents_bench.wording import count, listing
 
 
 def inspect(study: Path, wanted_runtime: str, engine: Any) -> dict[str, Any]:
@@ -55,11 +55,14 @@ def _visit(setup: Setup, scratch: Path) -> dict[str, Any]:
         print(f"Note: `run` would refuse this study. {refusal}")
     label = {"environment": setup.player.label, "engine": setup.player.engine, "configuration": setup.configuration}
     seen = {key: value for key, value in seen.items() if key not in ("pace", "unit_seconds")}
+    if not setup.player.is_pettingzoo:  # only there do agents have names
+        for behavior in seen["behaviors"]:
+            behavior.pop("members", None)
     return label | {"areas": visit.areas} | seen | {"behaviors": list(map(_as_declared, seen["behaviors"]))}
 
 
 def _as_declared(behavior: dict[str, Any]) -> dict[str, Any]:
-    """Replaces a Gymnasium behavior's specs with the environment's own. The trainer's view goes in `as_trained`."""
+    """Replaces a behavior's specs with those that its environment declares. The trainer's go in `as_trained`."""
     if declared := behavior.pop("declared", None):
         behavior |= {"as_trained": {kind: behavior[kind] for kind in ("observations", "actions")}} | declared
     return behavior
@@ -74,6 +77,8 @@ def show(inspected: dict[str, Any]) -> None:
         out.print("Versions: " + ", ".join(f"{name} {version}" for name, version in player["versions"].items()))
         for behavior in player["behaviors"]:
             out.print(f"\n{behavior['name']}, team {behavior['team']}: {count(behavior['agents'], 'agent')} seen")
+            if "members" in behavior:
+                out.print(f"In each area: {listing(behavior['members'], 12)}")
             out.print(_table(behavior))
             if "as_trained" in behavior:
                 out.print("\nThe trainer sees that as:")

@@ -74,7 +74,7 @@ def check(setups: list[Setup], scratch: Path, owner: Path, *more: Visit) -> dict
         seen, errors = ask(group[0], visits, group, scratch, owner)
         shown |= {setup.configuration: seen for setup in group}
         # A player that fails only under some arguments fails those runs, and the rest of the study goes on.
-        # So does an exception in a Gymnasium environment.
+        # So does an exception in a Gymnasium or PettingZoo environment.
         if all("error" in answer and "raised" not in answer for answer in seen.values()):
             raise cannot_start(group[0], seen[visits[0]])
         for setup, error in zip(group, errors, strict=True):
@@ -109,7 +109,7 @@ def cannot_start(setup: Setup, answer: dict[str, Any]) -> BadInput:
     cause, log, player = answer["error"], answer["log_end"], setup.player
     kind = answer.get("kind")
     fix = "start the player by hand to see why."
-    if "fix" in answer:  # a Gymnasium environment's player says what is wrong
+    if "fix" in answer:  # the built-in player says what is wrong with the environment that it serves
         fix = answer["fix"]
     elif library := re.search(r"error while loading shared libraries: (\S+?):", log):
         cause = f"the player needs the shared library {library[1]}, which is missing"
@@ -141,7 +141,9 @@ def check_behaviors(setup: Setup, behaviors: list[dict[str, Any]]) -> None:
     if goal and goal.behavior and goal.behavior not in names:
         cause = f"the player has no behavior {goal.behavior!r}"
         raise bad_input(setup.place, "goal.behavior", cause, choose_from(goal.behavior, names))
-    if goal and goal.tag == REWARD_TAG and any(behavior["grouped"] for behavior in behaviors):
+    # PettingZoo's rewards are the agents' own, even in a group.
+    may_get_group_rewards = not setup.player.is_pettingzoo and any(behavior["grouped"] for behavior in behaviors)
+    if goal and goal.tag == REWARD_TAG and may_get_group_rewards:
         print(f"Note: {setup.place}: its agents are in groups, and a goal on mean reward leaves out group rewards.")
     for sensor in _cameras(behaviors) if trainer["engine_settings"]["no_graphics"] else ():
         cause = f"the camera observation {sensor['name']!r} {tuple(sensor['shape'])} is blank with no graphics"

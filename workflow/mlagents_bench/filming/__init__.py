@@ -55,6 +55,8 @@ def _is_ours(folder: Path) -> bool:
 
 def _why_not_filmable(setup: Setup) -> str | None:
     player = setup.player
+    if player.is_pettingzoo:
+        return "a PettingZoo environment is not filmed"
     if player.gym:
         return None
     if host.SYSTEM != host.LINUX:

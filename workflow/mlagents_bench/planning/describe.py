@@ -38,7 +38,8 @@ def dry_run(plans: list[StudyPlan], runtime: str) -> Iterator[str]:
 def most_steps(run: Run) -> int:
     """Returns the most steps that a run can take. A budget of episodes counts too, if their length is limited."""
     gym = run.setup.player.gym
-    if not (gym and gym.scene["max_episode_steps"] and run.spec.budget.episodes):
+    has_one_agent_in_an_area = not run.setup.player.is_pettingzoo
+    if not (gym and has_one_agent_in_an_area and gym.scene["max_episode_steps"] and run.spec.budget.episodes):
         return run.most_steps
     env = run.spec.trainer["env_settings"]
     unfinished_episodes = env["num_envs"] * env["num_areas"] - 1  # of the other agents, when the last one ends
@@ -80,8 +81,8 @@ def _what_ends_an_episode(player: Player) -> str:
         return "An episode ends when the game ends it, or at the agent's Max Step."
     start = "An episode ends when the environment terminates or truncates it"
     if limit := player.gym.scene["max_episode_steps"]:
-        return f"{start}, or after {count(limit, 'step')}."
-    if "id" in player.gym.scene:
+        return f"{start}, or after {count(limit, 'step')}{' of each agent' if player.is_pettingzoo else ''}."
+    if "id" in player.gym.scene and not player.is_pettingzoo:
         return f"{start}, or at the step limit that its id is registered with."
     return f"{start}, and at no other time. If it never does, set environment.max_episode_steps."
 

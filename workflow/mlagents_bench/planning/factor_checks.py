@@ -10,6 +10,7 @@ from mlagents_bench.players.player import Player
 from mlagents_bench.runtimes.own_stack import ACCELERATED, OwnStack
 from mlagents_bench.study import trainer_file, trainers
 from mlagents_bench.study.checks import Keys
+from mlagents_bench.study.environment import LIBRARIES
 from mlagents_bench.study.factors import FOR_UNITY
 from mlagents_bench.study.resolve import Resolved
 from mlagents_bench.study.yamlfile import Document
@@ -37,7 +38,7 @@ def _problems(resolved: Resolved, player: Player, own: OwnStack | None) -> Probl
 
 def _player_problems(resolved: Resolved, player: Player) -> Problems:
     if player.gym:
-        cause = "has no effect on a Gymnasium environment"
+        cause = f"has no effect on a {LIBRARIES[player.gym.library]} environment"
         fix = "remove it. The environment's own settings go in environment.arguments."
         for factor in FOR_UNITY:
             if resolved.given.get(factor):

@@ -141,7 +141,7 @@ class StudyLoader:
         """Resolves one configuration. Returns its entry for the manifest, and what its runs need."""
         study = self._study
         resolved = resolve(entry, study, self.trainer, self._document)
-        player = self.finder.find(Environment(**resolved.factors["environment"]))
+        player = self.finder.find(Environment(**resolved.factors["environment"]), resolved.trainer)
         own_stack = self._own_stacks.find(resolved.factors.get("stack"), entry.keys)
         factor_checks.check(resolved, player, own_stack, self._document, entry.keys)
         named_files: dict[str, Path] = {}

@@ -43,7 +43,8 @@ def about_goal(study: Study, configurations: list[store.Configuration], document
             "Under self-play the opponent improves too, so mean reward says little about skill. "
             "Try goal: {tag: Self-play/ELO, reward: ...}."
         )
-    if any(settings["trainer_type"] == "poca" for c in configurations for settings in behaviors(c.trainer, behavior)):
+    kinds = {settings["trainer_type"] for c in configurations for settings in behaviors(c.trainer, behavior)}
+    if "poca" in kinds and not study.environment.pettingzoo:  # PettingZoo's rewards are the agents' own
         yield (
             "Mean reward leaves out group rewards. "
             "If the game gives them, try goal: {tag: Environment/Group Cumulative Reward, reward: ...}."

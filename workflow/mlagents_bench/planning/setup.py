@@ -86,10 +86,9 @@ def seeded(evaluation: Play | None, seed: int) -> Play | None:
 
 
 def environment_label(environment: dict[str, Any], player: Player) -> str:
-    """Names an environment for the tables. A Gymnasium environment's label includes its arguments."""
+    """Names an environment for the tables. A Gymnasium or PettingZoo environment's label includes its settings."""
     settings = dict(environment.get("arguments", {}))
-    if "max_episode_steps" in environment:
-        settings["max_episode_steps"] = environment["max_episode_steps"]
+    settings |= {key: environment[key] for key in ("max_episode_steps", "teams", "behaviors") if key in environment}
     listed = ", ".join(f"{name}={value!r}" for name, value in settings.items())
     return f"{player.label}({listed})" if listed else player.label
 

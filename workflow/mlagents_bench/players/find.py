@@ -1,7 +1,9 @@
 """Turns a study's `environment` into a player."""
 
 from pathlib import Path
+from typing import Any
 
+from mlagents_bench.contract import Settings
 from mlagents_bench.errors import Unusable
 from mlagents_bench.players import builtin, existing, gym
 from mlagents_bench.players.player import Player
@@ -22,13 +24,14 @@ class PlayerFinder:
         self._found: dict[str, Player] = {}
         self.notices: list[str] = []
 
-    def find(self, environment: Environment) -> Player:
-        """Returns the player for an environment. Raises BadInput if it cannot be used."""
-        key = environment.model_dump_json()
+    def find(self, environment: Environment, trainer: Settings) -> Player:
+        """Returns the player for an environment and a resolved trainer file. Raises BadInput if it cannot be used."""
+        needs = gym.trainer_needs(trainer) if environment.pettingzoo else {}
+        key = f"{environment.model_dump_json()} {needs}"
         if key not in self._found:
             keys = ["environment", next(iter(environment.model_dump(exclude_none=True)))]
             try:
-                self._found[key] = self._find(environment)
+                self._found[key] = self._find(environment, needs)
             except Unusable as problem:
                 raise self._study.error(keys, problem.cause, problem.fix) from problem
             except OSError as error:
@@ -36,10 +39,10 @@ class PlayerFinder:
                 raise self._study.error(keys, cause, "check the path and its permissions.") from error
         return self._found[key]
 
-    def _find(self, environment: Environment) -> Player:
+    def _find(self, environment: Environment, needs: dict[str, Any]) -> Player:
         beside = self._study.path.resolve().parent
-        if environment.gymnasium:
-            return gym.find(environment.model_dump(exclude_none=True), beside)
+        if environment.gymnasium or environment.pettingzoo:
+            return gym.find(environment.model_dump(exclude_none=True), beside, needs)
         if environment.example and self._engine == "builtin":
             return builtin.find(environment.example)
         if environment.example:

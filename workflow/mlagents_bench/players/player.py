@@ -19,11 +19,16 @@ class UnitySource(BaseModel):
 
 
 class GymSource(BaseModel):
-    """The Gymnasium environment that a player is built from."""
+    """The Gymnasium or PettingZoo environment that a player is built from."""
 
     scene: dict[str, Any]  # becomes the built-in player's scene.json
     files: dict[str, Path]
     packages: list[str]
+
+    @property
+    def library(self) -> str:
+        """The study's key for it: gymnasium or pettingzoo."""
+        return str(self.scene["scene"])
 
 
 class Player(BaseModel):
@@ -45,6 +50,11 @@ class Player(BaseModel):
     def scene_file(example: str) -> Path:
         """Returns the file of an example scene's constants, which the built-in player and Unity share."""
         return assets.SCENES / f"{example}.json"
+
+    @property
+    def is_pettingzoo(self) -> bool:
+        """Whether it serves a PettingZoo environment."""
+        return self.gym is not None and self.gym.library == "pettingzoo"
 
     @property
     def is_built(self) -> bool:

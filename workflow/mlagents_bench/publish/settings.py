@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from mlagents_bench.study.configurations import level_text
 from mlagents_bench.study.dotted import flat, nest
+from mlagents_bench.study.environment import LIBRARIES
 from mlagents_bench.study.factors import Factors
 
 Keys = tuple[str, ...]
@@ -24,6 +25,8 @@ CHOICES = {
 }
 LESSON_LABELS = {("curriculum", "name"), ("completion_criteria", "behavior")}
 PATHS = {"build", "unity_project", "scene", "files", "python", "demo_path", "init_path"}
+AGENT_NAMES = {("environment", "teams"), ("environment", "behaviors")}  # they are public, as behaviors' names are
+BUNDLED_GAME = r"(pettingzoo\.\w+\.|mpe2\.|\w+/)\w+[_-]v\d+(:\w+)?"  # a module or an id of PettingZoo's own
 ARGUMENT_LISTS = {"player_args", "env_args"}
 BY_CONTENT = re.compile(r"files/[0-9a-f]{16}(\.\w+)?")  # what a spec calls a file that the trainer file names
 # A matrix names a configuration after its levels, as in `envs=2, player_args=["--level", "3"]`.
@@ -105,17 +108,19 @@ class PublicSettings:
         key = keys[-1] if keys else ""
         if key in CHOICES or keys[-2:] in LESSON_LABELS or _is_number_or_switch(text, keys):
             return text
-        if key == "gymnasium":
-            return self._gymnasium(text)
+        if key in LIBRARIES:
+            return self._python_source(key, text)
+        if keys[:2] in AGENT_NAMES:
+            return text
         if key in PATHS:
             self.has_own_game |= key in ("build", "unity_project")
             return text if BY_CONTENT.fullmatch(text) else self._path(text)
         return self.stand_in(text)
 
-    def _gymnasium(self, source: str) -> str:
-        """Withholds the folder of a FILE.py:CLASS. The file's name and the class stay, as does a registered id."""
-        self.has_own_game |= ":" in source
-        own_file = re.fullmatch(r"(.*)[\\/]([^\\/]+\.py:[^\\/]*)", source, re.DOTALL)
+    def _python_source(self, library: str, source: str) -> str:
+        """Withholds the folder of a FILE.py. The file's name and the class stay, as does a module or an id."""
+        self.has_own_game |= ":" in source if library == "gymnasium" else not re.fullmatch(BUNDLED_GAME, source)
+        own_file = re.fullmatch(r"(.*)[\\/]([^\\/]+\.py(?::[^\\/]*)?)", source, re.DOTALL)
         return f"{self.stand_in(own_file[1], 'path')}/{own_file[2]}" if own_file else source
 
     def _path(self, path: str) -> str:

@@ -119,7 +119,7 @@ def _beyond_mlagents_learn(configuration: store.Configuration) -> str | None:
     if configuration.framework != MLAGENTS:
         return "This is no mlagents-learn trainer."
     if configuration.engine == "builtin" and configuration.factors["environment"] not in get_args(Example):
-        return "mlagents-learn alone cannot open a Gymnasium environment."
+        return "mlagents-learn alone cannot open a Gymnasium or PettingZoo environment."
     return None
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from mlagents_bench.study.checks import Count, InputModel
 
@@ -30,13 +30,30 @@ def _check_home(path: str) -> str:
     return path
 
 
+def _check_behavior_name(name: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,100}", name):
+        raise ValueError("must be a name of letters, digits, _ and -")
+    return name
+
+
+def _as_list_of_text(agents: object) -> object:
+    """One name may stand for a list of one. An environment may number its agents, which YAML reads as integers."""
+    listed = agents if isinstance(agents, list) else [agents]
+    return [str(name) if type(name) is int else name for name in listed]
+
+
 FileName = Annotated[str, AfterValidator(_check_characters)]
 Location = Annotated[FileName, AfterValidator(_check_home)]
 Example = Literal["rollerball", "sidescroller"]
-SOURCES = ("example", "build", "unity_project", "gymnasium")
-REQUIRED_SOURCE = {
-    "scene": "unity_project",
-    **dict.fromkeys(("arguments", "packages", "files", "max_episode_steps"), "gymnasium"),
+PythonSource = Annotated[str, Field(min_length=1), AfterValidator(_check_characters), AfterValidator(_check_home)]
+Agents = Annotated[list[str], Field(min_length=1), BeforeValidator(_as_list_of_text, list[str | int] | str | int)]
+BehaviorName = Annotated[str, AfterValidator(_check_behavior_name)]
+LIBRARIES = {"gymnasium": "Gymnasium", "pettingzoo": "PettingZoo"}  # the sources that are Python code, and their titles
+SOURCES = ("example", "build", "unity_project", *LIBRARIES)
+REQUIRED_SOURCES = {
+    "scene": ("unity_project",),
+    **dict.fromkeys(("arguments", "packages", "files", "max_episode_steps"), tuple(LIBRARIES)),
+    **dict.fromkeys(("teams", "behaviors"), ("pettingzoo",)),
 }
 
 
@@ -49,18 +66,22 @@ class EnvironmentKeys(InputModel):
     """A player built for this operating system: its executable or its folder."""
     unity_project: Location | None = None
     """The folder of a Unity project. mlagents-bench builds a player from it."""
-    gymnasium: (
-        Annotated[str, Field(min_length=1), AfterValidator(_check_characters), AfterValidator(_check_home)] | None
-    ) = None
+    gymnasium: PythonSource | None = None
     """A Gymnasium environment: a registered id such as CartPole-v1, or your own class as FILE.py:CLASS."""
+    pettingzoo: PythonSource | None = None
+    """A PettingZoo environment: a module such as mpe2.simple_spread_v3, or your own FILE.py or FILE.py:CLASS."""
     arguments: dict[str, JsonValue] | None = None
-    """With gymnasium: keyword arguments for the environment's constructor."""
+    """With gymnasium or pettingzoo: keyword arguments for the environment's constructor."""
     packages: list[Annotated[str, AfterValidator(_check_pin)]] | None = None
-    """With gymnasium: every extra package that it needs, including dependencies, such as [pygame==2.6.1]."""
+    """With gymnasium or pettingzoo: extra packages to install, and their dependencies, such as [pygame==2.6.1]."""
     files: list[FileName] | None = None
-    """With gymnasium: the files or folders that the environment reads, relative to its Python file."""
+    """With gymnasium or pettingzoo: the files or folders that the environment reads, relative to its Python file."""
     max_episode_steps: Count | None = None
-    """With gymnasium: truncate an episode after this many steps. It replaces a registered id's own limit."""
+    """With gymnasium or pettingzoo: truncate an episode after this many steps."""
+    teams: Annotated[list[Agents], Field(min_length=1)] | None = None
+    """With pettingzoo: the agents of each team, by name or by pattern, such as [red_*, [blue_0, blue_1]]."""
+    behaviors: Annotated[dict[BehaviorName, Agents], Field(min_length=1)] | None = None
+    """With pettingzoo: each behavior's name, and the agents that share its policy, such as {Archer: archer_*}."""
     scene: str | None = None
     """With unity_project: the scene to build, such as Assets/Main.unity. Default: the scenes in Build Settings."""
 
@@ -72,9 +93,9 @@ class Environment(EnvironmentKeys):
     def _one_source(self) -> Self:
         given = self.model_dump(exclude_none=True)
         if sum(source in given for source in SOURCES) != 1:
-            raise ValueError("must have exactly one of the keys example, build, unity_project and gymnasium")
-        for key, source in REQUIRED_SOURCE.items():
-            if key in given and source not in given:
+            raise ValueError(f"must have exactly one of the keys {', '.join(SOURCES[:-1])} and {SOURCES[-1]}")
+        for key, sources in REQUIRED_SOURCES.items():
+            if key in given and given.keys().isdisjoint(sources):
                 hint = " (a Unity agent has its own Max Step)" if key == "max_episode_steps" else ""
-                raise ValueError(f"`{key}` can only be used together with `{source}`{hint}")
+                raise ValueError(f"`{key}` can only be used together with `{'` or `'.join(sources)}`{hint}")
         return self

@@ -22,7 +22,7 @@ class Effect:
     key: str = ""
     default: Any = None  # goes into every spec, so a default on a new factor would retrain every stored run
     job: bool = False  # it goes into the spec's `factors`, for the harness or the launcher to read
-    unity_only: bool = False  # it is refused for a Gymnasium environment
+    unity_only: bool = False  # it is refused for a Gymnasium or PettingZoo environment
 
 
 def _env(key: str, default: Any = None, unity_only: bool = False) -> Effect:

@@ -6,10 +6,12 @@ from typing import Any
 
 from mlagents_bench import files
 from mlagents_bench.analysis.arms import Arm
+from mlagents_bench.players import gym
 from mlagents_bench.report.train_command import train_command
 from mlagents_bench.runtimes import own_stack
 from mlagents_bench.store.search_state import Changes
 from mlagents_bench.study import named_files, yamlfile
+from mlagents_bench.study.environment import LIBRARIES
 from mlagents_bench.tuning import best_settings, yaml_edits
 from mlagents_bench.tuning.problem import TuningProblem
 from mlagents_bench.wording import Command, ResultsPath, command_line
@@ -96,9 +98,10 @@ class Recommendation:
         for key in ("build", "unity_project"):
             if environment.get(key):
                 environment[key] = self._moved(environment[key])
-        file, _, kind = (environment.get("gymnasium") or "").rpartition(":")
-        if file.endswith(".py"):
-            environment["gymnasium"] = f"{self._moved(file)}:{kind}"
+        for library in LIBRARIES:
+            file, name = gym.own_file(library, environment.get(library) or "", self._problem.document.path.parent)
+            if file:
+                environment[library] = f"{self._moved(file)}:{name}" if name else self._moved(file)
         if isinstance(moved.get("stack"), dict):  # a virtual environment's Python is a link, which must stay one
             python = own_stack.python_at(self._problem.document.path.parent, moved["stack"]["python"])
             moved["stack"] = {"python": str(python)}

@@ -1,4 +1,4 @@
-"""Makes the environment that a study names: a registered id, or a class in the user's own file."""
+"""Makes the Gymnasium environment that a study names, and has what PettingZoo's source shares with that."""
 
 import importlib
 import os
@@ -7,50 +7,72 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from builtin_player.gym import Refused
+from builtin_player.gym.games import Game, GymnasiumGame
 
 PACKAGES_FIX = "if it needs a package, list that and its dependencies: packages: [name==1.2.3]."
+IMPORT_FOLDERS = ("own", "packages", "default-packages")  # in the player. The first to have a module gives it.
 
 
 def enter(player: Path) -> None:
     """Puts the user's packages and files first, and works among those files, as `python their_file.py` would."""
-    sys.path[:0] = [str(player / "own"), str(player / "packages")]
+    sys.path[:0] = [str(player / folder) for folder in IMPORT_FOLDERS]
     if (player / "own").is_dir():
         os.chdir(player / "own")
 
 
-def maker(source: dict[str, Any]) -> Callable[[], Any]:
-    """Imports what it takes, and returns a function that makes one copy."""
-    import gymnasium  # only now, since the user may have pinned a release of their own
-
-    arguments, limit = source["arguments"], source["max_episode_steps"]
-    if "id" in source:
-        make = partial(gymnasium.make, source["id"], max_episode_steps=limit, disable_env_checker=True, **arguments)
-        return partial(_made, make)
-    try:
-        module = importlib.import_module(source["module"])
-    except (Exception, SystemExit) as error:
-        raise Refused(f"{source['module']}.py cannot be imported ({summary(error)})", _fix(error)) from error
-    if not callable(made := getattr(module, source["name"], None)):
-        known = [name for name, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
-        raise Refused(f"{source['module']}.py has no class {source['name']!r}", f"it defines: {', '.join(known)}.")
+def maker(scene: dict[str, Any]) -> Callable[[], Any]:
+    """Imports what it takes, and returns a function that makes one copy of a registered id or of the user's class."""
+    gymnasium = imported("gymnasium")  # only now, since the user may have pinned a release of their own
+    arguments, limit = scene["arguments"], scene["max_episode_steps"]
+    if "id" in scene:
+        make = partial(gymnasium.make, scene["id"], max_episode_steps=limit, disable_env_checker=True, **arguments)
+        return partial(made, make)
+    constructor = defined_in(imported(scene["module"]), scene["name"])
 
     def limited() -> Any:
-        environment = _made(partial(made, **arguments))
+        environment = made(partial(constructor, **arguments))
         if not isinstance(environment, gymnasium.Env):
-            fix = "derive it from gymnasium.Env. The old gym.Env has another reset and step."
-            raise Refused(f"{source['name']} is no gymnasium.Env", fix)
+            fix = "derive it from gymnasium.Env, or use the key pettingzoo. The old gym.Env has another reset and step."
+            raise Refused(f"{scene['name']} is no gymnasium.Env", fix)
         for space in ("observation_space", "action_space"):
             if not hasattr(environment, space):
-                raise Refused(f"{source['name']} has no {space}", "set it in __init__.")
+                raise Refused(f"{scene['name']} has no {space}", "set it in __init__.")
         return gymnasium.wrappers.TimeLimit(environment, limit) if limit else environment
 
     return limited
 
 
-def _made(make: Callable[[], Any]) -> Any:
+def game_maker(scene: dict[str, Any]) -> Callable[[], Game]:
+    make = maker(scene)
+    return lambda: GymnasiumGame(make())
+
+
+def imported(module: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except (Exception, SystemExit) as error:
+        fix = _fix(error)
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            fix = (
+                "check its name and version number. List a package under `packages`, or your own folder under `files`."
+            )
+        raise Refused(f"{module} cannot be imported ({summary(error)})", fix) from error
+
+
+def defined_in(module: ModuleType, name: str) -> Callable[..., Any]:
+    found: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(found):
+        known = [name for name, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
+        listed = ", ".join(getattr(module, "__all__", known))
+        raise Refused(f"{module.__name__} has no class or function {name!r}", f"it defines: {listed}.")
+    return found
+
+
+def made(make: Callable[[], Any]) -> Any:
     import gymnasium
 
     try:
@@ -63,7 +85,7 @@ def _made(make: Callable[[], Any]) -> Any:
 
 
 def _fix(error: BaseException) -> str:
-    if isinstance(error, ImportError) or type(error).__name__ == "DependencyNotInstalled":
+    if isinstance(error, ImportError) or type(error).__name__ in ("DependencyNotInstalled", "FailedToImport"):
         return PACKAGES_FIX
     if isinstance(error, FileNotFoundError):
         return "list the files that it reads: files: [data.csv]."
@@ -90,4 +112,7 @@ def users_traceback(error: BaseException, player: Path) -> str:
         if not frame.filename.startswith((str(player / "builtin_player"), "<frozen", importlib.__file__))
     ]
     told.stack = traceback.StackSummary.from_list(theirs or told.stack)
-    return "".join(told.format()).replace(f"{player}/own/", "").replace(f"{player}/packages/", "")
+    text = "".join(told.format())
+    for folder in IMPORT_FOLDERS:
+        text = text.replace(f"{player}/{folder}/", "")
+    return text

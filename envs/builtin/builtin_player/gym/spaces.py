@@ -125,5 +125,6 @@ class Actions(Parts):
             return int(low) + int(next(discrete))
         if part.dtype.kind != "f":
             return np.asarray(low + np.reshape(list(islice(discrete, low.size)), part.shape), part.dtype)
-        share = (np.reshape(list(islice(continuous, low.size)), part.shape) + 1) / 2
-        return np.asarray(np.clip(low + share * (high - low), low, high), part.dtype)
+        share = (np.array(list(islice(continuous, low.size))).reshape(part.shape) + 1) / 2
+        scaled = low + share * (high - low)
+        return np.asarray(np.minimum(np.maximum(scaled, low), high), part.dtype)  # np.clip takes far longer
