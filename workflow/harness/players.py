@@ -15,6 +15,7 @@ from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
 from harness.job import Failure, tail
 
 LOGS = (Path("player.log"), Path("Player-0.log"))
+POLL_SECONDS = 0.1
 GAVE_UP = "Will perform inference instead"  # a Unity player tries to connect once, logs this, and plays on
 # These are mlagents-learn's defaults.
 ENGINE_DEFAULTS = {
@@ -25,6 +26,15 @@ ENGINE_DEFAULTS = {
     "target_frame_rate": -1,
     "capture_frame_rate": 60,
 }
+
+
+def check_silent_player(poll_callback: Callable[[], None], deadline: float) -> None:
+    """Raises if the player has died, has given up on the trainer, or has been silent until the deadline."""
+    poll_callback()
+    if GAVE_UP in tail(*LOGS, lines=100):
+        raise Failure("the player could not reach the trainer and went on without it")
+    if time.monotonic() > deadline:
+        raise UnityTimeOutException
 
 
 class FailFastCommunicator(RpcCommunicator):
@@ -38,14 +48,10 @@ class FailFastCommunicator(RpcCommunicator):
         return hello
 
     def poll_for_timeout(self, poll_callback: Callable[[], None]) -> None:
-        """Waits for the player's message. Raises if the player dies, gives up on the trainer, or takes too long."""
+        """Waits for the player's message."""
         deadline = time.monotonic() + self.timeout_wait
-        while not self.unity_to_external.parent_conn.poll(0.1):
-            poll_callback()
-            if GAVE_UP in tail(*LOGS, lines=100):
-                raise Failure("the player could not reach the trainer and went on without it")
-            if time.monotonic() > deadline:
-                raise UnityTimeOutException
+        while not self.unity_to_external.parent_conn.poll(POLL_SECONDS):
+            check_silent_player(poll_callback, deadline)
 
 
 class ConfiguredEnvironment(UnityEnvironment):
@@ -83,6 +89,13 @@ class ConfiguredEnvironment(UnityEnvironment):
             if time.monotonic() > deadline:
                 raise UnityTimeOutException
             self.step()
+
+    def only_behavior(self) -> str:
+        """Returns the name on the wire of the player's behavior, for a trainer that can train only one."""
+        first, *others = self._env_specs
+        if others:
+            raise Failure(f"it trains one behavior of one team, and the player has {first} and {others[0]}")
+        return str(first)
 
     @staticmethod
     def _get_communicator(worker_id: int, base_port: int, timeout_wait: int) -> RpcCommunicator:

@@ -9,9 +9,10 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
+from mlagents_envs.exception import UnityCommunicatorStoppedException
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
@@ -25,6 +26,7 @@ from harness.system.ports import free_ports
 from harness.trainers.arguments import TrainerArguments
 
 MODEL = "trainer/{}/policy"  # the folder of a behavior's saved model
+Player = TypeVar("Player", bound=ConfiguredEnvironment)
 
 
 def flat_observations(steps: Any) -> Any:
@@ -32,16 +34,14 @@ def flat_observations(steps: Any) -> Any:
     return np.concatenate([sensor.reshape(len(steps), -1) for sensor in steps.obs], axis=1)
 
 
-class LibraryRun:
+class LibraryRun(Generic[Player]):
     """One run of the one behavior of one player. It counts the steps, and writes ML-Agents' kind of event file."""
 
-    def __init__(
-        self, spec: Spec, launcher: str, player: ConfiguredEnvironment, monitor: RunMonitor, clock_start: float
-    ) -> None:
+    def __init__(self, spec: Spec, launcher: str, player: Player, monitor: RunMonitor, clock_start: float) -> None:
         self.player = player
         self.monitor = monitor
         self.seed = spec.seed
-        self.wire_name = next(iter(player.behavior_specs))
+        self.wire_name = player.only_behavior()
         self.name = behavior_name(self.wire_name)
         self.settings = spec.trainer["behaviors"].get(self.name) or spec.trainer["default_settings"]
         self.model_folder = MODEL.format(self.name)
@@ -76,9 +76,7 @@ class LibraryRun:
 
     def should_continue(self, agents: int) -> bool:
         """Tells whether to keep training. Call it after each step of the player, whose statistics it also collects."""
-        if len(self.player.behavior_specs) > 1:
-            names = " and ".join(self.player.behavior_specs)
-            raise Failure(f"it trains one behavior of one team, and the player now has {names}")
+        self.player.only_behavior()  # a second one may appear in mid-game
         for tag, values in self.player.stats.get_and_reset_stats().items():
             for value, _ in values:
                 self.add(tag, value)
@@ -118,18 +116,26 @@ class LibraryRun:
         self._events.flush()
 
 
-def run_and_exit(train: Callable[[LibraryRun], None], channel: socket.socket, arguments: TrainerArguments) -> None:
-    """Starts the clock and the player of the run that spec.json describes, calls `train`, and ends the process."""
+def run_and_exit(
+    train: Callable[[LibraryRun[Player]], None], kind: type[Player], channel: socket.socket, arguments: TrainerArguments
+) -> None:
+    """Starts the clock and the player of the run that spec.json describes, calls `train`, and ends the process.
+
+    `kind` is the class that drives the player.
+    """
     spec = read(SPEC, Spec)
     listen_on_loopback()
     monitor = RunMonitor(as_json(spec), channel, model=MODEL)
     clock_start = time.time()
     monitor.start(clock_start, arguments.threads)
     try:
-        player = ConfiguredEnvironment(arguments.player, arguments.port, spec.seed, spec.trainer)
+        player = kind(arguments.player, arguments.port, spec.seed, spec.trainer)
         player.begin()
         run = LibraryRun(spec, arguments.player, player, monitor, clock_start)
         train(run)
+    except UnityCommunicatorStoppedException:
+        monitor.ended()
+        raise
     except Exception as error:
         monitor.fail(str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}")
         raise

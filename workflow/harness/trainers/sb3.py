@@ -20,6 +20,7 @@ from harness.contract import GROUP_TAG, Settings
 from harness.system.channel import join
 from harness.trainers import sb3_model
 from harness.trainers.arguments import TrainerArguments
+from harness.trainers.direct_player import DirectEnvironment
 from harness.trainers.library_run import LibraryRun, run_and_exit
 from harness.trainers.sb3_env import MASKED, OUT_OF_STEP, PlayerVecEnv
 from harness.trainers.sb3_settings import for_agents
@@ -107,7 +108,7 @@ def _without_nulls(settings: Settings) -> Settings:
 class RunCallback(BaseCallback):
     """Passes SB3's steps, episodes and updates on to the run, and stops `learn` when the run is over."""
 
-    def __init__(self, run: LibraryRun) -> None:
+    def __init__(self, run: LibraryRun[DirectEnvironment]) -> None:
         super().__init__()
         self._run = run
         self._tags = TAGS[run.settings["trainer_type"]] | {"train/learning_rate": "Policy/Learning Rate"}
@@ -145,9 +146,11 @@ class RunCallback(BaseCallback):
             self.logger.dump()
 
 
-def train(run: LibraryRun) -> None:
+def train(run: LibraryRun[DirectEnvironment]) -> None:
     """Trains until the monitor ends the run, and then saves the model."""
-    env = PlayerVecEnv(run.player, gym.read(gym.SPECS).get("actions", []), run.monitor.lap)
+    reported = gym.read(gym.SPECS)  # only a Gymnasium or PettingZoo player reports its spaces
+    declared = reported["behaviors"][run.wire_name]["declared"] if "behaviors" in reported else reported
+    env = PlayerVecEnv(run.player, declared["actions"] if reported else [], run.monitor.lap)
     algorithm = make_algorithm(run.settings, env, run.seed)
     algorithm.learn(run.settings["max_steps"], RunCallback(run), log_interval=None)
     sb3_model.save(algorithm, run.settings["trainer_type"], Path(run.model_folder))
@@ -158,4 +161,4 @@ if __name__ == "__main__":
     torch.set_num_threads(arguments.threads)
     # PyTorch would check the parameters of each distribution that SB3 makes, at a cost that ML-Agents does not have.
     torch.distributions.Distribution.set_default_validate_args(False)
-    run_and_exit(train, channel, arguments)
+    run_and_exit(train, DirectEnvironment, channel, arguments)

@@ -10,8 +10,8 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from harness.episodes import MAX_IDLE_STEPS
 from harness.job import Failure
-from harness.players import ConfiguredEnvironment
-from harness.trainers.library_run import flat_observations
+from harness.trainers.direct_player import DirectEnvironment
+from mlagents_fast.transport.wire import AgentSteps
 
 OUT_OF_STEP = "Stable-Baselines3 needs the same agents to decide together at every step"
 MASKED = "Stable-Baselines3 has no action masks"
@@ -51,23 +51,23 @@ class PlayerVecEnv(VecEnv):
     """
 
     def __init__(
-        self, player: ConfiguredEnvironment, declared_actions: list[dict[str, Any]], lap: Callable[[str], None]
+        self, player: DirectEnvironment, declared_actions: list[dict[str, Any]], lap: Callable[[str], None]
     ) -> None:
         """`player` has begun. `lap` is `RunMonitor.lap`, which is told when the wait for the player starts and ends."""
         self._player = player
         self._lap = lap
-        self._wire_name, behavior = next(iter(player.behavior_specs.items()))
-        decision_steps = player.get_steps(self._wire_name)[0]
-        if not len(decision_steps):
-            decision_steps = self._step_to_decision()[0]
-        self._agents: list[int] = decision_steps.agent_id.tolist()  # in the order of the player's last message
+        deciding = player.first_agents()
+        if not deciding.agent_id:
+            deciding = self._step_to_decision(None)[0]
+        self._agents = deciding.agent_id  # in the order of the player's last message
         self._env_of = {agent: env for env, agent in enumerate(self._agents)}
         self._envs = self._rows = np.arange(len(self._agents))  # the environment of each row, and the reverse
-        self._first_observations = self._observations(decision_steps)
-        self._returns, self._group_returns = np.zeros((2, len(self._agents)))
+        self._first_observations = self._observations(deciding)
+        self._returns = np.zeros((len(self._agents), 2))  # each agent's own, and its group's
         self._lengths = np.zeros(len(self._agents), int)
         observation_space = spaces.Box(-np.inf, np.inf, self._first_observations.shape[1:])
-        super().__init__(len(self._agents), observation_space, action_space(behavior.action_spec, declared_actions))
+        action_spec = player.behavior_specs[player.only_behavior()].action_spec
+        super().__init__(len(self._agents), observation_space, action_space(action_spec, declared_actions))
         self._to_protocol = action_converter(self.action_space)
 
     def reset(self) -> Any:
@@ -75,49 +75,47 @@ class PlayerVecEnv(VecEnv):
         return self._first_observations
 
     def step_async(self, actions: Any) -> None:
-        """Sets each agent's action."""
+        """Keeps the actions for `step_wait`."""
         if not np.isfinite(actions).all():
             raise Failure("its actions are not finite, so the model has diverged. Try a lower learning_rate")
-        self._player.set_actions(self._wire_name, self._to_protocol(actions[self._envs]))
+        self._actions = self._to_protocol(actions[self._envs])
 
     def step_wait(self) -> tuple[Any, Any, Any, list[dict[str, Any]]]:
         """Steps the player to the next decision. An agent whose episode has ended observes the start of its next."""
         self._lap("inference_seconds")
-        decision_steps, endings = self._step_to_decision()
+        deciding, endings = self._step_to_decision(self._actions)
         self._lap("environment_seconds")
 
-        ended: dict[int, tuple[Any, int]] = {}  # by environment: the TerminalSteps, and the agent's row in them
-        for terminal_steps in endings:
-            for row, agent in enumerate(terminal_steps.agent_id.tolist()):
+        ended: dict[int, tuple[Any, Any]] = {}  # by environment: the last observation, and the last AgentInfoProto
+        for done in endings:
+            for agent, observation, report in zip(*done, strict=True):
                 if agent in self._env_of:  # any further episode before the next decision had no action, and is left out
-                    ended.setdefault(self._env_of[agent], (terminal_steps, row))
-        agents = decision_steps.agent_id.tolist()
-        if agents != self._agents:
-            self._match_agents(agents, set(ended))
+                    ended.setdefault(self._env_of[agent], (observation, report))
+        if deciding.agent_id != self._agents:
+            self._match_agents(deciding.agent_id, set(ended))
 
-        rewards, group_rewards = decision_steps.reward[self._rows], decision_steps.group_reward[self._rows]
-        for env, (terminal_steps, row) in ended.items():
-            rewards[env], group_rewards[env] = terminal_steps.reward[row], terminal_steps.group_reward[row]
+        rewards = np.array([(report.reward, report.group_reward) for report in deciding.infos])[self._rows]
+        for env, (_, report) in ended.items():
+            rewards[env] = report.reward, report.group_reward
         self._returns += rewards
-        self._group_returns += group_rewards
         self._lengths += 1
         dones = np.zeros(self.num_envs, bool)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for env, (terminal_steps, row) in ended.items():
+        for env, (observation, report) in ended.items():
             dones[env] = True
-            infos[env] = self._end_episode(env, terminal_steps, row)
-        return self._observations(decision_steps), rewards + group_rewards, dones, infos
+            infos[env] = self._end_episode(env, observation, report)
+        return self._observations(deciding), rewards.sum(axis=1, dtype=np.float32), dones, infos
 
-    def _step_to_decision(self) -> tuple[Any, list[Any]]:
-        """Returns the next DecisionSteps, and the TerminalSteps on the way. Unity sends those as episodes end."""
+    def _step_to_decision(self, actions: ActionTuple | None) -> tuple[AgentSteps, list[AgentSteps]]:
+        """Returns the next agents to decide, and those that were done on the way. Unity sends those as they end."""
         endings = []
         for _ in range(MAX_IDLE_STEPS):
-            self._player.step()
-            decision_steps, terminal_steps = self._player.get_steps(self._wire_name)
-            if len(terminal_steps):
-                endings.append(terminal_steps)
-            if len(decision_steps):
-                return decision_steps, endings
+            deciding, done = self._player.step_agents(actions)
+            if done.agent_id:
+                endings.append(done)
+            if deciding.agent_id:
+                return deciding, endings
+            actions = None
         raise Failure(f"no agent asked for a decision in {MAX_IDLE_STEPS:,} steps")
 
     def _match_agents(self, agents: list[int], ended: set[int]) -> None:
@@ -132,21 +130,22 @@ class PlayerVecEnv(VecEnv):
         self._envs = np.array([self._env_of[agent] for agent in agents])
         self._rows = np.argsort(self._envs)
 
-    def _observations(self, decision_steps: Any) -> Any:
-        if any(mask.any() for mask in decision_steps.action_mask or ()):
+    def _observations(self, deciding: AgentSteps) -> Any:
+        if any(any(report.action_mask) for report in deciding.infos):
             raise Failure(f"{MASKED}, and the player has masked an action")
-        return flat_observations(decision_steps)[self._rows]
+        return deciding.observations[self._rows]
 
-    def _end_episode(self, env: int, terminal_steps: Any, row: int) -> dict[str, Any]:
+    def _end_episode(self, env: int, observation: Any, report: Any) -> dict[str, Any]:
         """Returns the `info` of an environment whose episode has ended, and starts its sums again."""
-        episode = {"r": self._returns[env], "l": self._lengths[env]}
-        if terminal_steps.group_id[row] or self._group_returns[env]:
-            episode["group_return"] = self._group_returns[env]
-        self._returns[env] = self._group_returns[env] = self._lengths[env] = 0
+        own_return, group_return = self._returns[env]
+        episode = {"r": own_return, "l": self._lengths[env]}
+        if report.group_id or group_return:
+            episode["group_return"] = group_return
+        self._returns[env] = self._lengths[env] = 0
         return {
             "episode": episode,
-            "terminal_observation": flat_observations(terminal_steps)[row],
-            "TimeLimit.truncated": bool(terminal_steps.interrupted[row]),
+            "terminal_observation": observation.copy(),
+            "TimeLimit.truncated": report.max_step_reached,
         }
 
     def close(self) -> None:

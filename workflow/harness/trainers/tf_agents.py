@@ -20,6 +20,7 @@ from tf_agents.trajectories import StepType, TimeStep, Trajectory, time_step_spe
 from tf_agents.utils.common import element_wise_squared_loss, function
 
 from harness import episodes
+from harness.players import ConfiguredEnvironment
 from harness.system.channel import join
 from harness.trainers.arguments import TrainerArguments
 from harness.trainers.library_run import LibraryRun, flat_observations, run_and_exit
@@ -113,7 +114,7 @@ class DqnLearner:
 class TrainingLoop:
     """The training loop, which steps the player and learns."""
 
-    def __init__(self, run: LibraryRun) -> None:
+    def __init__(self, run: LibraryRun[ConfiguredEnvironment]) -> None:
         self._run = run
         self._hyperparameters = run.settings["hyperparameters"]
         self._learner = DqnLearner(run.player.behavior_specs[run.wire_name], run.settings)
@@ -198,7 +199,7 @@ class TrainingLoop:
         self._run.advance_to(self._step)
 
 
-def train(run: LibraryRun) -> None:
+def train(run: LibraryRun[ConfiguredEnvironment]) -> None:
     """Trains the run."""
     tf.keras.utils.set_random_seed(run.seed)
     TrainingLoop(run).train()
@@ -208,4 +209,4 @@ if __name__ == "__main__":
     channel, arguments = join(sys.argv[1]), TrainerArguments.from_json(sys.argv[2])
     tf.config.threading.set_intra_op_parallelism_threads(arguments.threads)
     tf.config.threading.set_inter_op_parallelism_threads(arguments.threads)
-    run_and_exit(train, channel, arguments)
+    run_and_exit(train, ConfiguredEnvironment, channel, arguments)
