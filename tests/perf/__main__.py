@@ -1,6 +1,6 @@
 """`make perf`: the project's own performance, each figure beside its target. Run it on an idle machine.
 
-Name parts to run only those: training, bridge, accelerator, gradients, learning, estimates, planning,
+Name parts to run only those: training, bridge, accelerator, gradients, learning, peer, estimates, planning,
 reading, importing, reporting, race_methods, overall_coverage.
 """
 
@@ -13,12 +13,13 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from estimates import estimates
 from intervals import overall_coverage
 from offline import importing, planning, reading, reporting
+from peer import peer
 from race import race_methods
 from training import bridge, training
 
 from accelerator import accelerator, gradients, learning
 
-EVERY = training, bridge, accelerator, gradients, learning, estimates
+EVERY = training, bridge, accelerator, gradients, learning, peer, estimates
 EVERY += planning, reading, importing, reporting, race_methods, overall_coverage
 PARTS = {part.__name__: part for part in EVERY}
 
