@@ -83,7 +83,7 @@ def own_file(library: str, source: str, beside: Path) -> tuple[str | None, str |
         return path, name
     module, _, name = source.partition(":")
     if library == "pettingzoo" and module.isidentifier() and os.path.isfile(beside / f"{module}.py"):  # noqa: PTH113
-        return f"{module}.py", name
+        return f"{module}.py", name or None
     return None, None
 
 
