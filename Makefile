@@ -2,16 +2,24 @@ PYTHON ?= python3
 ENGINE ?= builtin
 RUNTIME ?= auto
 STUDIES ?= $(sort $(wildcard config/studies/*.yaml))
+SUITE ?= $(sort $(wildcard config/suite/*.yaml))
+SUITE_STEPS ?= $(sort $(wildcard config/suite/steps/*.yaml))
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: quick benchmark reference setup test-fast test test-slow test-cluster test-windows lint perf base-image pins
+.PHONY: quick benchmark suite suite-steps reference setup test-fast test test-slow test-cluster test-windows lint perf base-image pins
 
 quick: setup
 	$(BIN)/mlagents-bench run config/studies/quick.yaml --engine $(ENGINE) --runtime $(RUNTIME)
 
 benchmark: setup
 	$(BIN)/mlagents-bench run $(STUDIES) --engine $(ENGINE) --runtime $(RUNTIME)
+
+suite: setup
+	$(BIN)/mlagents-bench run $(SUITE) --results results/suite --runtime $(RUNTIME)
+
+suite-steps: setup
+	$(BIN)/mlagents-bench run $(SUITE_STEPS) --results results/suite-steps --runtime $(RUNTIME)
 
 # A published site's study folders hold the tables, the provenance and the report, and nothing of the host's paths.
 reference: RUNTIME = docker

@@ -1,0 +1,33 @@
+title: Ant
+tags: [single-agent, single-agent-held-out, held-out]
+environment:
+  gymnasium: Ant-v5
+  packages: [mujoco==3.17.0, glfw==2.11.1, imageio==2.38.0]
+trainer: ../trainers/defaults.yaml
+goal: {reward: 1077, hold: 3}
+budget: {seconds: 150}
+seeds: 4
+defaults: {areas: 8, step_cost_ms: 8}
+configurations:
+  defaults: {}
+  cleanrl:
+    trainer:
+      time_horizon: 128
+      hyperparameters: {batch_size: 64, buffer_size: 2048, num_epoch: 10, beta: 0.0, epsilon_schedule: constant}
+      network_settings: {normalize: true}
+  published:
+    trainer:
+      time_horizon: 2048
+      hyperparameters: {batch_size: 64, buffer_size: 2048, num_epoch: 10, lambd: 0.95, learning_rate: 0.0003,
+                        learning_rate_schedule: constant, epsilon: 0.2, epsilon_schedule: constant, beta: 0.0,
+                        beta_schedule: constant}
+      network_settings: {normalize: true, hidden_units: 64, num_layers: 2}
+      reward_signals: {extrinsic: {gamma: 0.99}}
+  sb3-ppo:
+    trainer:
+      trainer_type: sb3_ppo
+      hyperparameters: {normalize: true}
+  sb3-off-policy:
+    trainer:
+      trainer_type: sb3_sac
+      hyperparameters: {learning_starts: 10000}

@@ -1,0 +1,37 @@
+title: LunarLanderContinuous
+tags: [single-agent, single-agent-held-out, held-out]
+environment:
+  gymnasium: LunarLanderContinuous-v3
+  packages: [box2d==2.3.10, pygame-ce==2.5.8]
+trainer: ../trainers/defaults.yaml
+goal: {reward: 169, hold: 3}
+budget: {seconds: 180}
+seeds: 4
+defaults: {areas: 8, step_cost_ms: 8}
+configurations:
+  defaults: {}
+  cleanrl:
+    trainer:
+      time_horizon: 128
+      hyperparameters: {batch_size: 64, buffer_size: 2048, num_epoch: 10, beta: 0.0, epsilon_schedule: constant}
+      network_settings: {normalize: true}
+  published:
+    trainer:
+      time_horizon: 1024
+      hyperparameters: {batch_size: 64, buffer_size: 16384, num_epoch: 4, lambd: 0.98, learning_rate: 0.0003,
+                        learning_rate_schedule: constant, epsilon: 0.2, epsilon_schedule: constant, beta: 0.01,
+                        beta_schedule: constant}
+      network_settings: {normalize: false, hidden_units: 64, num_layers: 2}
+      reward_signals: {extrinsic: {gamma: 0.999}}
+  sb3-ppo:
+    trainer:
+      trainer_type: sb3_ppo
+      hyperparameters: {n_envs: 16, n_steps: 1024, batch_size: 64, gae_lambda: 0.98, gamma: 0.999, n_epochs: 4,
+                        ent_coef: 0.01}
+  sb3-off-policy:
+    trainer:
+      trainer_type: sb3_sac
+      max_steps: 500000
+      hyperparameters: {batch_size: 256, learning_rate: lin_7.3e-4, buffer_size: 1000000, ent_coef: auto, gamma: 0.99,
+                        tau: 0.01, train_freq: 1, gradient_steps: 1, learning_starts: 10000,
+                        policy_kwargs: {net_arch: [400, 300]}}

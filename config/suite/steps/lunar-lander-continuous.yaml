@@ -1,0 +1,25 @@
+title: LunarLanderContinuous, in steps
+tags: [single-agent, single-agent-held-out, held-out]
+environment:
+  gymnasium: LunarLanderContinuous-v3
+  packages: [box2d==2.3.10, pygame-ce==2.5.8]
+trainer: ../../trainers/defaults.yaml
+goal: {reward: 169, hold: 3}
+budget: {steps: 1000000}
+seeds: 4
+defaults: {areas: 8, accelerate: true}
+configurations:
+  defaults: {}
+  cleanrl:
+    trainer:
+      time_horizon: 128
+      hyperparameters: {batch_size: 64, buffer_size: 2048, num_epoch: 10, beta: 0.0, epsilon_schedule: constant}
+      network_settings: {normalize: true}
+  published:
+    trainer:
+      time_horizon: 1024
+      hyperparameters: {batch_size: 64, buffer_size: 16384, num_epoch: 4, lambd: 0.98, learning_rate: 0.0003,
+                        learning_rate_schedule: constant, epsilon: 0.2, epsilon_schedule: constant, beta: 0.01,
+                        beta_schedule: constant}
+      network_settings: {normalize: false, hidden_units: 64, num_layers: 2}
+      reward_signals: {extrinsic: {gamma: 0.999}}
