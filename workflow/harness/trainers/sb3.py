@@ -149,8 +149,8 @@ class RunCallback(BaseCallback):
 def train(run: LibraryRun[DirectEnvironment]) -> None:
     """Trains until the monitor ends the run, and then saves the model."""
     reported = gym.read(gym.SPECS)  # only a Gymnasium or PettingZoo player reports its spaces
-    declared = reported["behaviors"][run.wire_name]["declared"] if "behaviors" in reported else reported
-    env = PlayerVecEnv(run.player, declared["actions"] if reported else [], run.monitor.lap)
+    declared_actions = reported["behaviors"][run.wire_name]["declared"]["actions"] if reported else []
+    env = PlayerVecEnv(run.player, declared_actions, run.monitor.lap)
     algorithm = make_algorithm(run.settings, env, run.seed)
     algorithm.learn(run.settings["max_steps"], RunCallback(run), log_interval=None)
     sb3_model.save(algorithm, run.settings["trainer_type"], Path(run.model_folder))
