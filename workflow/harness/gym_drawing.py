@@ -11,6 +11,7 @@ from mlagents_envs.base_env import ActionSpec, DecisionSteps
 from harness.contract import DRAWING, Launch
 from harness.episodes import Model
 from harness.job import Failure
+from harness.system.launching import offer_display
 
 MODE = "rgb_array"
 
@@ -33,6 +34,8 @@ class RenderedEnvironment:
         if MODE not in self._environment.metadata.get("render_modes", ()):
             raise Failure(f"the environment has no {MODE} among its render_modes")
         self._environment.close()
+        if "mujoco" in sys.modules:  # it draws with OpenGL, in a hidden window
+            offer_display()
         self._environment = source.maker(scene | {"arguments": scene["arguments"] | {"render_mode": MODE}})()
         self._observations = Observations(self._environment.observation_space)
         self._actions = Actions(self._environment.action_space)

@@ -78,6 +78,9 @@ def check(setups: list[Setup], scratch: Path, owner: Path, *more: Visit) -> dict
         if all("error" in answer and "raised" not in answer for answer in seen.values()):
             raise cannot_start(group[0], seen[visits[0]])
         for setup, error in zip(group, errors, strict=True):
+            own_answer = seen[Visit.of(setup)]
+            if "fix" in own_answer and "raised" not in own_answer:  # a breach of the API may show only in many areas
+                raise cannot_start(setup, own_answer)
             if error:
                 other = "stack" if setup.own_stack else "trainer_type"
                 raise bad_input(setup.place, "trainer", error, f"correct its settings, or choose another {other}.")
