@@ -2,15 +2,21 @@
 
 import random
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from harness.trainers.sb3_settings import for_agents
 from linux_support import planned
 from mlagents_bench import assets
+from mlagents_bench.analysis.arms import Arm
+from mlagents_bench.analysis.diagnosis import speed_rules
+from mlagents_bench.planning.request import Request
 from mlagents_bench.publish.settings import PublicSettings
 from mlagents_bench.runtimes import stack
-from mlagents_bench.study import sb3_schema
+from mlagents_bench.study import sb3_schema, yamlfile
+from mlagents_bench.tuning.problem import TuningProblem
+from mlagents_bench.tuning.recommendation import Recommendation
 from refusals import refusal_of
 from support import MATCH, gymnasium, matching
 
@@ -112,6 +118,28 @@ def test_what_it_cannot_do_is_refused(tmp_path, factors, key):
 def test_its_values_are_published_as_they_are():
     factors = algorithm("sb3_sac", **ZOO, ent_coef="auto_0.1", target_entropy="auto")
     assert PublicSettings(with_arguments=False).of(factors) == factors
+
+
+def test_tune_offers_it_nothing_of_mlagents_and_writes_a_trainer_file_for_it(tmp_path):
+    space = {"trainer.hyperparameters.n_epochs": [5, 20]}
+    study = matching(tmp_path, defaults=algorithm("sb3_ppo", **ZOO), goal={"reward": 1}, tune={"space": space})
+    problem = TuningProblem(yamlfile.read(study), Request(studies=[study], runtime="docker"))
+    searched = problem.search_space(obeys_areas=True, has_camera=False)
+    assert searched.system.keys() <= {"areas", "torch_threads"} and not searched.can_accelerate
+    assert searched.hyperparameters.keys() == space.keys()
+
+    changes = {"trainer.hyperparameters.n_epochs": 5}
+    best = Recommendation(problem, "best.yaml", "tuned", changes)
+    assert [command.split()[:2] for command in best.commands(Arm([]))] == [["mlagents-bench", "run"]]
+    (again,) = planned(matching(tmp_path, settings=best.text)).loaded.setups.values()
+    assert again.identity.trainer["behaviors"] == problem.configure(changes)[1].identity.trainer["behaviors"]
+
+
+def test_no_advice_names_a_setting_of_mlagents(tmp_path):
+    study = matching(tmp_path, configurations={"stock": {}, "sb3": algorithm("sb3_sac")})
+    use = SimpleNamespace(update_share=0.9, thread_share=None)
+    stock, sb3 = (speed_rules.RunFacts(one, {}, use, True) for one in planned(study).manifest.configurations)
+    assert speed_rules._smaller_updates(stock) and not speed_rules._smaller_updates(sb3)
 
 
 SDE = {"use_sde": True, "sde_sample_freq": -1}

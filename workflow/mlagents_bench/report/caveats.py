@@ -48,7 +48,8 @@ SENTENCES = {
     "episodes-cut": "{episodes} had not ended after {steps:,} steps, and counted with the return so far. "
     "A model may be stuck. If episodes are that long, raise evaluation.max_episode_steps.",
     "few-cycles": "{runs} of {names} held fewer than {cycles} collect-and-update cycles after warm-up, so the rate "
-    "may misjudge what updates cost. Raise the budget to at least {buffers} times buffer_size in steps.",
+    "may misjudge what updates cost. Raise the budget to at least {buffers} times the steps between updates "
+    "(buffer_size, for ML-Agents' PPO).",
 }
 SCALING_LAWS = {"amdahl": "Amdahl's law", "usl": "the universal scalability law"}
 SCALING_OBSTACLES = {

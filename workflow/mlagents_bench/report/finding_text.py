@@ -171,8 +171,9 @@ def _what_to_check(learning: list[Learning]) -> str:
         return "Give the agent a Max Step, or call EndEpisode(). Until an episode ends, no reward is reported."
     if "collapsed" in codes(learning):
         return (
-            "A checkpoint from the peak will play better than the last model. If the game did not change on the way, "
-            "try a lower learning_rate or a larger buffer_size. The report shows what happened around the fall."
+            "A checkpoint from the peak, if the trainer kept one, will play better than the last model. If the game "
+            "did not change on the way, try a lower learning_rate, or with ML-Agents a larger buffer_size. "
+            "The report shows what happened around the fall."
         )
     return (
         "A faster run would only fail sooner. Check that the agent can see what it needs, and that random play earns "
