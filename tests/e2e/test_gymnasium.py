@@ -239,7 +239,9 @@ def test_dqn_takes_either_shape_and_a_build_and_refuses_continuous_actions(tmp_p
 @pytest.mark.slow
 def test_both_trainers_reach_the_cartpole_goal_in_docker(tmp_path, docker_image, local_stack, tf_agents_stack):
     runtimes.named("docker").prepare("tf_agents")
-    finish(start(tmp_path, "run", assets.CONFIG / "studies" / "cartpole.yaml"), 0)
+    study = shutil.copytree(assets.CONFIG, tmp_path / "config") / "studies" / "cartpole.yaml"
+    study.write_text(study.read_text().replace("seeds: auto\nmax_seeds: 12", "seeds: 6"))  # noise would double the time
+    finish(start(tmp_path, "run", study), 0)
     assert table(tmp_path, "summary", "cartpole")["reached"].min() >= 5
     for _, run in table(tmp_path, study="cartpole").groupby("framework").head(1).iterrows():
         agrees_with_a_plain_loop(tmp_path, run, 20, run["framework"])
