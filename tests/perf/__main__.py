@@ -1,7 +1,7 @@
 """`make perf`: the project's own performance, each figure beside its target. Run it on an idle machine.
 
 Name parts to run only those: training, bridge, accelerator, gradients, learning, peer, estimates, planning,
-reading, importing, reporting, race_methods, overall_coverage.
+reading, importing, reporting, race_methods, overall_coverage, gate_errors, gate.
 """
 
 import sys
@@ -11,7 +11,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from estimates import estimates
-from intervals import overall_coverage
+from gate import gate
+from intervals import gate_errors, overall_coverage
 from offline import importing, planning, reading, reporting
 from peer import peer
 from race import race_methods
@@ -20,7 +21,7 @@ from training import bridge, training
 from accelerator import accelerator, gradients, learning
 
 EVERY = training, bridge, accelerator, gradients, learning, peer, estimates
-EVERY += planning, reading, importing, reporting, race_methods, overall_coverage
+EVERY += planning, reading, importing, reporting, race_methods, overall_coverage, gate_errors, gate
 PARTS = {part.__name__: part for part in EVERY}
 
 missed = 0

@@ -201,15 +201,25 @@ def report(results: ResultsOption = None) -> None:
 @app.command()
 def compare(
     a: Annotated[Path, typer.Argument(help="A results folder, or one study's folder in it.")],
-    b: Annotated[Path, typer.Argument(help="The folder to compare it with, such as results/reference.")],
+    b: Annotated[Path, typer.Argument(help="The folder to compare it with, such as a later commit's.")],
+    fail_below: Annotated[
+        float | None,
+        typer.Option(
+            metavar="RATIO",
+            help="Exit with status 1 if B has stopped reaching the goal, or is clearly under RATIO times as fast as A.",
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print a summary for a pull request.")] = False,
 ) -> None:
-    """Compare two results, and say which step counts and rankings agree.
+    """Compare two results, or gate a commit on them.
 
-    Their runs are never pooled.
+    It says what differs, and which step counts and rankings agree. Their runs are never pooled.
     """
     from mlagents_bench.commands.compare import compare
 
-    compare(a, b)
+    if not compare(a, b, fail_below, as_json, markdown):
+        raise typer.Exit(1)
 
 
 @app.command()

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from mlagents_bench.analysis import acceleration, arms, stratified
+from mlagents_bench.analysis import acceleration, arms, comparison, stratified
 from mlagents_bench.analysis.arms import Arm, Measure
-from mlagents_bench.analysis.comparison import PLATFORM_COLUMNS
 from mlagents_bench.analysis.stratified import GeometricMean, StudyRatio
 from mlagents_bench.analysis.summary import Summary
 
@@ -25,7 +24,7 @@ LeftOut = Literal[
 class Timing(NamedTuple):
     """The conditions under which a study was timed. Seconds and rates are averaged only where they are equal."""
 
-    platform: tuple[tuple[str, ...], ...]  # the values of PLATFORM_COLUMNS
+    platform: tuple[tuple[str, ...], ...]  # the hosts, runtimes and engines
     step_cost_ms: float
     has_stock_baseline: bool
 
@@ -138,7 +137,7 @@ def _timed_alike(studies: list[Summary]) -> list[Summary]:
     sets: dict[Timing, list[Summary]] = defaultdict(list)
     for study in studies:
         baseline = study.configurations[study.manifest.baseline]
-        platform = tuple(tuple(sorted(study.counted[column].dropna().unique())) for column in PLATFORM_COLUMNS)
+        platform = tuple(map(tuple, comparison.platform(study).values()))
         sets[Timing(platform, baseline.step_cost_ms, baseline.name not in study.manifest.accelerated)].append(study)
     usable = [timing for timing in sets if len(sets[timing]) >= MIN_STUDIES]
     if not usable:

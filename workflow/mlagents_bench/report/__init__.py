@@ -5,30 +5,21 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-
-import jinja2
 
 from mlagents_bench import files, store
 from mlagents_bench.analysis.overall import Overall, find_overall
 from mlagents_bench.collect import stored
-from mlagents_bench.report import colours, exports, trainer_files
+from mlagents_bench.report import colours, exports, rendering, trainer_files
 from mlagents_bench.report.overall_section import OverallSection
 from mlagents_bench.report.paths import PagePaths
 from mlagents_bench.report.section import Section
 from mlagents_bench.store import ownership
 
 SCRIPTS = ("tables.js", "chart.js")
-
-
-def _markdown_text(text: object) -> str:
-    """Escapes a user's text, so that nothing in it starts a link, a tag, emphasis or a table cell."""
-    return re.sub(r"([\\`*_\[\]<>|#~&$!]|(?<=\w):(?=//)|(?<=www)\.)", r"\\\1", " ".join(str(text).split()))
 
 
 def write_report(results: Path, folder: Path | None = None, page_for_each: bool = False) -> dict[str, store.Damaged]:
@@ -114,24 +105,9 @@ def _write_figures(
 def _render(
     paths: PagePaths, sections: list[Section], left_out: list[str], overall: OverallSection | None = None
 ) -> str:
-    script = "\n".join(_templates().get_template(name).render() for name in SCRIPTS)
+    script = "\n".join(rendering.templates().get_template(name).render() for name in SCRIPTS)
     # The page's Content-Security-Policy allows this script and no other.
     allowed = "sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = _templates().get_template(paths.page.name)
+    page = rendering.templates().get_template(paths.page.name)
     given = {"paths": paths, "script": script, "script_hash": allowed, "version": version("mlagents-bench")}
     return page.render(sections=sections, left_out=left_out, overall=overall, **given)
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("mlagents_bench.report"),
-        autoescape=jinja2.select_autoescape(["html"]),
-        undefined=jinja2.StrictUndefined,
-        extensions=["jinja2.ext.do"],
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters["text"] = _markdown_text
-    return templates

@@ -38,20 +38,24 @@ def comparison_table(a: Summary, b: Summary) -> Table:
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def comparison_lines(a: Summary, b: Summary, comparison: StudyComparison) -> Iterator[str]:
-    """Yields what changed from A to B, and then what differs in how the two were measured."""
+def comparison_lines(a: Summary, b: Summary, comparison: StudyComparison, with_speedups: bool) -> Iterator[str]:
+    """Yields what changed from A to B, and then what differs in how the two were measured.
+
+    A gate has its own verdicts on the speed and on reaching the goal, so it leaves these out with `with_speedups`.
+    """
     if not comparison.same_question:
         yield f"A ranks by {_question(a)} and B by {_question(b)}, so they cannot be compared."
     elif not (comparison.common or comparison.reach_changes):
         yield "No configuration has runs on both sides."
-    yield from _goal_changes(comparison)
+    if with_speedups:
+        yield from _reach_changes(comparison)
+    yield from _steps_changes(comparison)
     if len(comparison.common) > 1:
         yield from _agreement(comparison)
         yield f"The fastest in A: {listing(a.leaders, last='or')}. The fastest in B: {listing(b.leaders, last='or')}."
-    for name, speedup in comparison.speedups.items():
-        yield f"{name} in B over A: {estimate(*speedup, '×')}, {CODE_WORDS[speedup.code]}."
-    if comparison.speedups:
-        yield "Those intervals do not cover how the machine drifted between the two."
+    if with_speedups:
+        for name, speedup in comparison.speedups.items():
+            yield f"{name} in B over A: {estimate(*speedup, '×')}, {CODE_WORDS[speedup.code]}."
 
     for column, sides in comparison.platform_changes.items():
         in_a, in_b = (listing(values) or "not recorded" for values in sides)
@@ -60,24 +64,36 @@ def comparison_lines(a: Summary, b: Summary, comparison: StudyComparison) -> Ite
         yield "The budgets differ, and with them what counts as a miss."
     if a.manifest.baseline != b.manifest.baseline:
         yield f"The speed-ups are over {a.manifest.baseline} in A, and over {b.manifest.baseline} in B."
-    if comparison.changed_settings:
-        yield f"The settings differ in {listing(comparison.changed_settings)}."
     if a.uses_builtin_player or b.uses_builtin_player:
         yield caveats.BUILTIN_PLAYER
-    for label, side in (("A", a), ("B", b)):
-        if step_cost := player_label.step_cost(side.manifest):
-            yield f"{label}: {step_cost}"
+    in_a, in_b = (player_label.step_cost(side.manifest) for side in (a, b))
+    step_costs = {"Both sides": in_a} if in_a == in_b else {"A": in_a, "B": in_b}
+    yield from (f"{label}: {step_cost}" for label, step_cost in step_costs.items() if step_cost)
+
+
+def drift_line(comparison: StudyComparison) -> str:
+    """Returns what a machine's drift means for the speed-ups of B over A."""
+    if comparison.alternated:
+        return "A and B were trained in turns, which evens out a slow drift of the machine."
+    return "The intervals of B over A do not cover how the machine drifted between the two."
 
 
 def _question(summary: Summary) -> str:
-    return f"time to {verdicts.target(summary, 'goal')}" if summary.manifest.goal else "steps per second"
+    goal = summary.manifest.goal
+    if not goal:
+        return "steps per second"
+    held = f" for {goal['hold']} summaries" if goal["hold"] > 1 else ""
+    return f"time to {verdicts.goal_words(goal)}{held}"
 
 
-def _goal_changes(comparison: StudyComparison) -> Iterator[str]:
+def _reach_changes(comparison: StudyComparison) -> Iterator[str]:
     for name, change in comparison.reach_changes.items():
         line = f"{name} {REACH_CHANGES[change.code]} in B: {change.b.reached} of {count(change.b.runs, 'run')} "
         line += f"reached it in B, and {change.a.reached} of {change.a.runs} in A."
         yield f"{line} So few runs cannot rule out chance." if change.p_value > SIGNIFICANCE else line
+
+
+def _steps_changes(comparison: StudyComparison) -> Iterator[str]:
     by_code = defaultdict(list)
     for name, code in comparison.steps_changes.items():
         by_code[code].append(name)

@@ -99,7 +99,8 @@ class FigureData:
         runs = curve.groupby(["run", "behavior"], dropna=False)["value"]
         position, length = runs.cumcount(), runs.transform("size")
         stride = -(-length // most)
-        return curve.loc[(position % stride == 0) | (position == length - 1)]
+        kept: pd.DataFrame = curve[(position % stride == 0) | (position == length - 1)]
+        return kept
 
     @cached_property
     def runs(self) -> pd.DataFrame:
