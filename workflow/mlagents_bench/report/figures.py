@@ -136,7 +136,7 @@ def speedups(data: FigureData) -> Picture | None:
         axes.set(xscale="log", xlim=(min(finite.min(), 1) / 1.35, max(finite.max(), 1) * 1.35))
         axes.axvline(1, color=MUTED, linewidth=1)
         for position, (name, (value, low, high)) in enumerate(zip(data.names, ends, strict=True)):
-            _interval(axes, position, (value, low, high), color=data.colours[name], linewidth=3)
+            _interval(axes, position, (capped.get(name, value), low, high), color=data.colours[name], linewidth=3)
             if 0 < value < math.inf:
                 axes.plot(value, position, "o", color=data.colours[name], markeredgecolor=INK)
             elif name in capped:
