@@ -10,7 +10,7 @@ import yaml
 from mlagents_bench import assets
 from mlagents_bench.analysis.comparison import compare_studies
 from mlagents_bench.analysis.study import StudyAnalysis
-from support import BIN, MATCH, TESTS, write
+from support import BIN, CUE, TESTS, write
 
 
 @pytest.mark.slow
@@ -19,10 +19,10 @@ def test_it_trains_the_sides_in_turns_and_fails_a_blinded_agent(tmp_path, local_
     scripts = {step["name"]: step["run"] for step in job["steps"] if "run" in step}
     for side in ("base", "head"):
         game = {"gymnasium": "cue_env.py:Cue", "arguments": {"blind": side == "head"}, "max_episode_steps": 5}
-        study = {"environment": game, "trainer": "trainer.yaml", "goal": {"reward": 4}, "budget": {"steps": 5000}}
-        study |= {"seeds": 6, "configurations": {"ppo": {"areas": 16}}}
+        study = {"environment": game, "trainer": "trainer.yaml", "goal": {"reward": 4}, "budget": {"steps": 3000}}
+        study |= {"seeds": 6, "configurations": {"ppo": {"areas": 8}}}
         folder = write(tmp_path / side / job["env"]["STUDY"], yaml.safe_dump(study)).parent
-        write(folder / "trainer.yaml", {"default_settings": MATCH})
+        write(folder / "trainer.yaml", {"default_settings": CUE})
         shutil.copy(TESTS / "environments" / "cue_env.py", folder)
     variables = os.environ | job["env"] | {"SEEDS": "2", "BASE_LABEL": "1234567", "HEAD_LABEL": "89abcde"}
     variables |= {"PATH": f"{BIN}:{os.environ['PATH']}", "GITHUB_STEP_SUMMARY": "summary.md"}

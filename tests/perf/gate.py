@@ -14,18 +14,12 @@ import json
 import os
 
 from mlagents_bench import assets
-from support import TESTS, cli, start, write
+from support import CUE, TESTS, cli, start, write
 
 FOLDER = assets.ROOT / "results" / "gate"
 PAIRS = int(os.environ.get("MLAGENTS_BENCH_GATE_PAIRS", 20))
 SEEDS = 3
 STEP_COST_MS = 8
-TRAINER = {
-    "hyperparameters": {"batch_size": 64, "buffer_size": 128, "learning_rate": 0.01, "num_epoch": 3},
-    "network_settings": {"hidden_units": 16, "num_layers": 1},
-    "reward_signals": {"extrinsic": {"gamma": 0.5}},
-    "summary_freq": 80,
-}
 FAULTS = {"a game twice as slow": {"step_cost_ms": 2 * STEP_COST_MS}, "a blinded agent": {"blind": True}}
 
 
@@ -51,7 +45,7 @@ def verdict(a, b):
 
 
 def gate(_):
-    write(FOLDER / "trainer.yaml", {"default_settings": TRAINER})
+    write(FOLDER / "trainer.yaml", {"default_settings": CUE})
     faulty = {name: write_study(number, **fault) for number, (name, fault) in enumerate(FAULTS.items())}
     unchanged = [write_study(len(FAULTS) + number) for number in range(PAIRS + 1)]
     cli(FOLDER, "run", *faulty.values(), *unchanged, "--runtime", "local", seconds=7200)
