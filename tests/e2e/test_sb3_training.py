@@ -139,6 +139,14 @@ def test_players_that_crash_quit_hang_or_send_nan(tmp_path, sb3_stack):
     assert not left_running(tmp_path / "results", "local")
 
 
+def test_an_evaluations_player_that_must_be_killed_does_not_fail_the_run(tmp_path, sb3_stack):
+    keys = {"defaults": QUICK_PPO | {"player_args": ["--fault", "slow-quit"]}, "budget": {"seconds": 12}}
+    matching(tmp_path, evaluation={"episodes": 1, "every": 500}, **keys)
+    cli(tmp_path, "run", "study.yaml", "--runtime", "local")
+    assert table(tmp_path)["outcome"].tolist() == ["budget"]
+    assert "Evaluation/Average Return" in set(scalars_of(tmp_path)["tag"])
+
+
 def test_a_group_shares_one_policy_and_its_reward_is_reported_apart(tmp_path, sb3_stack):
     herd = {"pettingzoo": f"{ZOO_GAMES}:Herd", "arguments": {"steps": 1, "group_reward": 0.25}}
     keys = {"goal": {"reward": 0.95}, "budget": {"steps": 10_000}, "evaluation": {"episodes": 20, "every": 500}}

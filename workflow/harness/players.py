@@ -108,7 +108,10 @@ class ConfiguredEnvironment(UnityEnvironment):
         return output
 
     def _close(self, timeout: int | None = None) -> None:
+        process = self._process
         super()._close(1)
+        if process:  # ML-Agents kills a slow one and leaves its zombie, which the supervisor takes for a dead worker
+            process.wait()
 
 
 def behavior_name(wire_name: str) -> str:
