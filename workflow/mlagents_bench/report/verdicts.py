@@ -19,6 +19,7 @@ NO_LEADER = {
 }
 SKILL = {"eval_return": "average return", "eval_win_rate": "win rate"}
 PLAY_QUALITY = {
+    "not-evaluated": "",
     "not-compared": "In evaluation, the {measure} of {leader} was {alone}.",
     "too-few-seeds": "There are too few seeds to say whether {leader} plays as well as {baseline} ({returns}).",
     "worse": "But in evaluation {leader} plays worse than {baseline} ({returns}).",
@@ -129,7 +130,7 @@ def target(summary: Summary, metric: Metric) -> str:
 def play_quality(summary: Summary, play: quality.PlayQuality) -> str:
     """Returns the sentence on how well the leader's models play, or nothing if they were not evaluated."""
     if play.code == "not-evaluated":
-        return ""
+        return PLAY_QUALITY[play.code]
     baseline, column = summary.manifest.baseline, quality.skill_column(summary)
     ours, theirs = (number(summary.estimate(name, column).value) for name in (play.leader, baseline))
     returns = f"{SKILL[column]} {ours} against {theirs}"
