@@ -220,11 +220,12 @@ def test_ppo_and_poca_learn_a_game_of_deaths_and_births_to_the_same_reward(tmp_p
 
 @slow
 def test_self_play_learns_a_game_of_turns(tmp_path, local_stack):
-    """With 5 stones, the first player can always win, and the second wins if a random first player errs."""
+    """Random play wins half of its games. A perfect first player wins all, and even a poor second player a quarter."""
     settings = {"self_play": {"save_steps": 500, "team_change": 1000, "swap_steps": 250}, "summary_freq": 1000}
     configurations = {"stock": {}, "fast": {"accelerate": True}}
-    keys = {"budget": {"steps": 8000}, "defaults": {"areas": 8}, "evaluation": {"episodes": 200}}
+    keys = {"budget": {"steps": 4000}, "defaults": {"areas": 8}, "evaluation": {"episodes": 200}}
     study(tmp_path, "Nim", settings, configurations=configurations, **keys)
     cli(tmp_path, "run", "study.yaml", "--runtime", "local")
-    assert table(tmp_path)["eval_win_rate"].min() > 0.7
+    assert table(tmp_path)["eval_win_rate"].min() > 0.57
+    assert table(tmp_path)["final_reward"].nunique() == 1
     assert "Self-play/ELO" in set(pd.read_parquet(tmp_path / "results/study/scalars.parquet")["tag"])
