@@ -7,7 +7,7 @@ SUITE_STEPS ?= $(sort $(wildcard config/suite/steps/*.yaml))
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: quick benchmark suite suite-steps reference setup test-fast test test-slow test-cluster test-windows lint perf base-image pins
+.PHONY: quick benchmark suite suite-steps reference reference-suite setup test-fast test test-slow test-cluster test-windows lint perf base-image pins
 
 quick: setup
 	$(BIN)/mlagents-bench run config/studies/quick.yaml --engine $(ENGINE) --runtime $(RUNTIME)
@@ -34,6 +34,21 @@ reference: setup
 	  rm -rf results/reference/$$name; cp -r results/.site/$$name results/reference; \
 	  (cd results/reference/$$name; rm -rf specs trainers findings.csv); \
 	  [ $$name != rollerball-speedups ] || cp results/.site/figures/$$name/ranking.png results/reference/$$name; \
+	done
+
+# Each task's tables are kept as it ends. The overall figures are then made from all that are kept, whenever they ran.
+reference-suite: RUNTIME = docker
+reference-suite: setup
+	set -e; for study in $(SUITE) $(SUITE_STEPS); do \
+	  name=$$(basename $$study .yaml); \
+	  case $$study in */steps/*) part=suite-steps;; *) part=suite;; esac; \
+	  kept=results/reference/$$part; site=results/.$$part-site; \
+	  $(BIN)/mlagents-bench run $$study --results results/$$part --runtime $(RUNTIME); \
+	  $(BIN)/mlagents-bench publish --results results/$$part --to $$site; \
+	  mkdir -p $$kept; rm -rf $$kept/$$name; cp -r $$site/$$name $$kept; \
+	  $(BIN)/mlagents-bench publish --results $$kept --to $$site; \
+	  find $$site -maxdepth 1 \( -name index.html -o -name 'overall*.csv' \) -exec cp {} $$kept \; ; \
+	  rm -rf $$kept/*/specs $$kept/*/trainers $$kept/*/findings.csv; \
 	done
 
 setup: .venv/driver.done
