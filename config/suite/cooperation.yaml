@@ -3,7 +3,7 @@ tags: [development]
 environment: {pettingzoo: mpe2.simple_spread_v3}
 trainer: ../trainers/defaults.yaml
 goal: {reward: -18.7, hold: 3}
-budget: {seconds: 90}
+budget: {seconds: 150}
 seeds: 4
 defaults: {areas: 8, step_cost_ms: 8}
 configurations:

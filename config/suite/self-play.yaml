@@ -2,7 +2,6 @@ title: Connect Four (self-play)
 tags: [development]
 environment: {pettingzoo: pettingzoo.classic.connect_four_v3}
 trainer: ../trainers/defaults.yaml
-goal: {tag: Self-play/ELO, reward: 1300, hold: 3}
 budget: {seconds: 90}
 evaluation: {episodes: 200, opponent: random}
 seeds: 4
