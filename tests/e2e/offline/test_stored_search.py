@@ -14,6 +14,7 @@ from linux_support import planned
 from mlagents_bench import files, store
 from mlagents_bench.planning.plan import plan_study
 from mlagents_bench.planning.request import Request
+from mlagents_bench.players import builtin
 from mlagents_bench.store.search import read_account
 from mlagents_bench.study import yamlfile
 from mlagents_bench.system import host
@@ -34,7 +35,15 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def problem(folder, monkeypatch):
+def same_player(monkeypatch):
+    """The built-in player has changed since, which retrains its runs. With its earlier hash, nothing else may."""
+    digest = files.read_json(next(STORED.glob("results/areas/runs/*/*/spec.json")))["player"]
+    describe = builtin.player
+    monkeypatch.setattr(builtin, "player", lambda label, _: describe(label, digest))
+
+
+@pytest.fixture
+def problem(folder, same_player, monkeypatch):
     """The search's name depends on the host, so this host takes the stored one's label."""
     label, here = table(folder, study="areas-tuned").loc[0, "host"], host.describe()
     monkeypatch.setattr(host, "describe", lambda *_: replace(here, label=label))
@@ -63,7 +72,11 @@ def test_the_report_keeps_every_stored_value_and_the_searchs_files(folder):
     assert (folder / "results" / "report" / "figures" / "areas-tuned" / "search.png").exists()
 
 
-def test_the_study_has_nothing_to_train_or_evaluate(folder):
+def test_a_changed_player_is_the_only_reason_to_train_again(folder):
+    assert {run.why for run in planned(folder / "areas.yaml", runtime="local").to_train} == {"changed: the player"}
+
+
+def test_the_study_has_nothing_to_train_or_evaluate(folder, same_player):
     plan = planned(folder / "areas.yaml", runtime="local")
     assert (len(plan.matched), plan.to_train, plan.to_evaluate) == (4, [], [])
 
