@@ -16,6 +16,7 @@ from mlagents_bench.commands import reporting
 from mlagents_bench.errors import BadInput
 from mlagents_bench.publish import publish
 from mlagents_bench.report import exports, ranking, section
+from mlagents_bench.report.overall_text import OverallText
 from mlagents_bench.report.tables import preview, refresh
 from support import HOST, TESTS, rollerball, table, write
 
@@ -49,6 +50,12 @@ def row(*summaries):
 def two(tmp_path_factory):
     folder = tmp_path_factory.mktemp("two")
     return [study(folder, "a", 2), study(folder, "b", 8)]
+
+
+def test_a_configuration_that_never_reached_a_goal_leads_nothing(tmp_path, two):
+    assert OverallText(find_overall(two)).leader == NEW
+    text = OverallText(find_overall([study(tmp_path, name, 2, lambda spec: MISS) for name in "ab"]))
+    assert not text.leader and "×" not in text.answer
 
 
 def test_it_is_the_geometric_mean_of_the_studies_own_speedups(two):

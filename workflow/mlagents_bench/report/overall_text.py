@@ -17,7 +17,7 @@ LEFT_OUT = {
     "compares-trainers": "each pair of configurations there is a workload of its own",
     "no-goal": "imported with no goal",
     "other-metric": "time to a goal and steps per second are never averaged together",
-    "other-baseline": "the baseline is not {baseline}",
+    "other-baseline": "a baseline other than {baseline}",
     "nothing-shared": "no finished runs of both {baseline} and a shared configuration",
 }
 CAPPED = (
@@ -42,7 +42,7 @@ class OverallText:
     """All that is said of the mean over studies.
 
     Attributes:
-        leader: The fastest of the configurations that are in the most studies.
+        leader: The fastest of the configurations that are in the most studies. It is empty if none reached a goal.
         gain, basis, confidence: The leader's result, as the three parts of one statement.
         on_misses: What the misses mean for that result. It is empty if there are none.
         measures: The tables of each measure that has a mean.
@@ -65,11 +65,18 @@ class OverallText:
     @property
     def answer(self) -> str:
         """The leader's result, as a paragraph."""
+        if not self.leader:
+            return self.on_misses
         return f"{self.leader} is {self.gain} {self.basis}. {self.confidence} {self.on_misses}".rstrip()
 
     def _state_result(self, measure: Measure) -> None:
         baseline = self._overall.baseline
-        means = {name: mean for name, mean in self.means[measure].items() if name != baseline}
+        means = {name: mean for name, mean in self.means[measure].items() if mean.missed_runs < mean.runs}
+        baseline_reached = means.pop(baseline, None)
+        if not means:
+            self.leader = ""
+            self.on_misses = f"Only {baseline} reached a goal." if baseline_reached else "No run reached its goal."
+            return
         self.leader = max(means, key=lambda name: len(means[name].ratios))
         mean = means[self.leader]
         capped = mean.speedup.capped

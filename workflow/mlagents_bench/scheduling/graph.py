@@ -84,11 +84,16 @@ def of_runs(
 ) -> JobGraph:
     """Returns the graph that only trains and evaluates. A `title` replaces "run 1 of 6" in the lines of progress."""
     graph = JobGraph(request=request)
+    has_several_studies = len(request.studies) > 1
+
+    def numbered(kind: str, position: int, total: int, study: str) -> str:
+        return f"{kind} {position + 1} of {total}" + (f"  {study}" if has_several_studies else "")
+
     for position, run in enumerate(runs):
         spec = run.spec
         job = TrainJob(
             run=run,
-            title=title or f"run {position + 1} of {len(runs)}",
+            title=title or numbered("run", position, len(runs), spec.study),
             on_slurm=request.slurm,
             position=position,
             shows_time_left=not title,
@@ -107,7 +112,9 @@ def of_runs(
         graph.add(Node(rule="train", wildcards=wildcards, due=False, attempt=attempt.folder.name))
         graph.add(
             Node(rule="evaluate", wildcards=wildcards, position=position),
-            EvaluateJob(evaluation=evaluation, title=title or f"evaluation {position + 1} of {len(evaluations)}"),
+            EvaluateJob(
+                evaluation=evaluation, title=title or numbered("evaluation", position, len(evaluations), setup.study)
+            ),
         )
     return graph
 
