@@ -106,6 +106,7 @@ def test_a_trainer_that_runs_out_of_memory(tmp_path, docker_image):
     assert not containers(tmp_path / "results")
 
 
+@pytest.mark.slow
 @BOTH
 def test_after_each_signal_the_same_command_carries_on(tmp_path, runtime):
     matching(tmp_path, seeds=2, budget={"seconds": 8})

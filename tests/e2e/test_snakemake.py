@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import pytest
+
 from mlagents_bench import assets, store
 from support import cli, matching, table, write
 
@@ -37,6 +39,7 @@ def attempts(folder):
     return sorted(store.attempts(folder / "results" / "study"), key=lambda attempt: attempt.record.launched)
 
 
+@pytest.mark.slow
 def test_runs_tables_and_the_report_are_targets_in_a_folder_made_by_init(tmp_path, local_stack):
     initialised(tmp_path, configurations={"plain": {}, "wide": {"areas": 2}, "third": {"areas": 3}})
     shown = re.findall(r"wildcards: study=study, configuration=(\w+), seed=1000", snakemake(tmp_path, "-n"))

@@ -39,6 +39,7 @@ def state(prefix):
     return {path: path.lstat().st_mtime_ns for path in prefix.rglob("*")}
 
 
+@pytest.mark.slow
 def test_a_plugin_trains_in_its_own_stack_which_also_checks_its_settings(tmp_path, local_stack):
     mine = own_stacks.over_ours(tmp_path / "my env")
     own_stacks.add_module(mine, "polite", PLUGIN, "[mlagents.trainer_type]\npolite = polite:offer\n")

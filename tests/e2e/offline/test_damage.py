@@ -79,7 +79,7 @@ def damages(path, generator):
                 yield f"{how} {'.'.join(map(str, [*above, key]))}", json.dumps(data).encode()
 
 
-@pytest.mark.parametrize("name", ["cartpole", "imported"])
+@pytest.mark.parametrize("name", [pytest.param("cartpole", marks=pytest.mark.slow), "imported"])
 def test_each_stored_file_in_turn(results, tmp_path, capsys, name):
     generator, good, tried = random.Random(11), figures(results / name), 0
     original = (results / name).rename(tmp_path / "original")
