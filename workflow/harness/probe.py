@@ -20,7 +20,7 @@ from harness import gym, reasons, trainers
 from harness.contract import Launch
 from harness.job import Failure, tail
 from harness.loopback import listen_on_loopback
-from harness.players import LOGS, ConfiguredEnvironment
+from harness.players import LOGS, ConfiguredEnvironment, behavior_name, team_of
 from harness.system.launching import player_launcher, remove_log, start_display, start_in_trainer_python
 from harness.system.ports import free_ports
 
@@ -188,11 +188,15 @@ def _describe(wire_name: str, sensors: list[tuple[str, tuple[int, ...]]], action
     def array(name: str, shape: tuple[int, ...], dtype: str, low: object, high: object) -> dict[str, Any]:
         return {"name": name, "shape": list(shape), "dtype": dtype, "minimum": low, "maximum": high}
 
-    name, _, team = wire_name.partition("?team=")
     continuous, branches = action_spec
     actions = [array("continuous", (continuous,), "float32", -1, 1)] if continuous else []
     if branches:
         actions.append(array("discrete", (len(branches),), "int32", 0, [size - 1 for size in branches]))
     # The protocol declares no bounds for observations.
     observations = [array(sensor, shape, "float32", None, None) for sensor, shape in sensors]
-    return {"name": name, "team": int(team or 0), "observations": observations, "actions": actions}
+    return {
+        "name": behavior_name(wire_name),
+        "team": team_of(wire_name),
+        "observations": observations,
+        "actions": actions,
+    }

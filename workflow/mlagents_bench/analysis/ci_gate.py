@@ -59,7 +59,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Gate:
+class CiGate:
     """The verdict on all pairs of studies."""
 
     fail_below: float
@@ -80,11 +80,11 @@ class Gate:
         return "passed" if codes.intersection(PASSING) and codes.isdisjoint(NOT_COMPARABLE) else "not-comparable"
 
 
-def judge(pairs: Sequence[tuple[Summary, Summary]], fail_below: float) -> Gate:
+def judge(pairs: Sequence[tuple[Summary, Summary]], fail_below: float) -> CiGate:
     """Judges each configuration of each pair of studies, A and B."""
     judged = max(1, sum(not _why_not_judged(a, b, name) for a, b in pairs for name in a.rows))
     checks = [{name: _check(a, b, name, fail_below, judged) for name in a.rows | b.rows} for a, b in pairs]
-    return Gate(fail_below, 1 - 2 * TAIL / judged, checks)
+    return CiGate(fail_below, 1 - 2 * TAIL / judged, checks)
 
 
 def _why_not_judged(a: Summary, b: Summary, name: str) -> Code | None:

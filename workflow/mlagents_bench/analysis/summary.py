@@ -85,6 +85,11 @@ class Summary:
         return bool((self.counted["engine"] == "builtin").any())
 
     @property
+    def uncounted_runs(self) -> int:
+        """How many of the study's runs neither count nor have failed: those unfinished, or from another host."""
+        return len(self.manifest.runs) - len(self.counted) - len(self.failed)
+
+    @property
     def labels(self) -> list[str]:
         """What `run --label` recorded with the runs. The empty string stands for any that have no label."""
         labels = self.runs["label"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mlagents_bench import files
 from mlagents_bench.analysis import comparison
-from mlagents_bench.analysis.ci_gate import Check, Gate
+from mlagents_bench.analysis.ci_gate import Check, CiGate
 from mlagents_bench.analysis.study import StudyAnalysis
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.collect import stored
@@ -65,7 +65,7 @@ class StudyPair:
             summary = side.summary
             if len(summary.failed):
                 self.warnings.append(f"Warning in {name}: {len(summary.failed)} of its runs crashed; see runs.csv.")
-            if (due := len(summary.manifest.runs) - len(summary.counted) - len(summary.failed)) > 0:
+            if (due := summary.uncounted_runs) > 0:
                 self.warnings.append(f"Warning in {name}: {due} of its runs are unfinished or from another host.")
 
     def differences(self, is_public: bool) -> Table:
@@ -113,7 +113,7 @@ class ComparisonOutput:
 
     pairs: list[StudyPair]
     alone: list[Path]
-    gate: Gate | None
+    gate: CiGate | None
 
     def show(self) -> None:
         """Prints it for a person at a terminal."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from mlagents_bench.analysis import comparison
-from mlagents_bench.analysis.ci_gate import FAILING, NOT_COMPARABLE, Check, Gate
+from mlagents_bench.analysis.ci_gate import FAILING, NOT_COMPARABLE, Check, CiGate
 from mlagents_bench.analysis.summary import Summary
 from mlagents_bench.wording import count, estimate, listing, number
 
@@ -60,7 +60,7 @@ def check_lines(a: Summary, b: Summary, checks: dict[str, Check], fail_below: fl
         yield f"{name} {sentence}"
 
 
-def headline(gate: Gate) -> str:
+def headline(gate: CiGate) -> str:
     """Returns the verdict on the whole comparison."""
     if gate.status == "failed":
         return f"The gate fails for {count(sum(code in FAILING for code in gate.codes), 'configuration')}."
@@ -71,7 +71,7 @@ def headline(gate: Gate) -> str:
     )
 
 
-def fix(gate: Gate) -> str:
+def fix(gate: CiGate) -> str:
     """Returns what to do about results that the gate cannot judge."""
     fixes = [FIXES[code] for code in NOT_COMPARABLE if code in gate.codes]
     return f"{'; '.join(fixes) or NOTHING_SHARED}."
@@ -81,7 +81,7 @@ def _is_blunt(check: Check) -> bool:
     return check.code == "passed" and check.fails_at < HALF_SPEED and not check.rate_fails_at >= HALF_SPEED
 
 
-def cautions(gate: Gate) -> Iterator[str]:
+def cautions(gate: CiGate) -> Iterator[str]:
     """Yields how far the verdict can be trusted."""
     checks = [(name, check) for study in gate.checks for name, check in study.items()]
     if single := [name for name, check in checks if check.code == "too-few-runs"]:

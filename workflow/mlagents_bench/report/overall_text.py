@@ -150,7 +150,7 @@ class OverallText:
         for name, mean in self.means.get(overall.measures[-1], {}).items():  # that measure has the most studies
             if mean.failed_runs:
                 yield f"{count(mean.failed_runs, 'run')} of {name} failed. A failed run is no miss, and counts nowhere."
-        if due := sum(len(study.manifest.runs) - len(study.counted) - len(study.failed) for study in overall.studies):
+        if due := sum(study.uncounted_runs for study in overall.studies):
             yield f"The studies are not complete: {count(due, 'run')} cannot be counted yet."
         by_code = defaultdict(list)
         for name, code in overall.left_out.items():
