@@ -6,16 +6,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.contract import default_threads
 from harness.trainers.sb3_settings import for_agents
 from linux_support import planned
 from mlagents_bench import assets
 from mlagents_bench.analysis.arms import Arm
 from mlagents_bench.analysis.diagnosis import speed_rules
+from mlagents_bench.execution.train import cpus_and_threads
 from mlagents_bench.planning.request import Request
 from mlagents_bench.publish.settings import PublicSettings
 from mlagents_bench.runtimes import stack
 from mlagents_bench.study import sb3_schema, yamlfile
+from mlagents_bench.system.host import Core
 from mlagents_bench.tuning.problem import TuningProblem
 from mlagents_bench.tuning.recommendation import Recommendation
 from refusals import refusal_of
@@ -116,9 +117,25 @@ def test_what_it_cannot_do_is_refused(tmp_path, factors, key):
     assert refusal_of(study).key == f"configurations.a.{key}"
 
 
-@pytest.mark.parametrize(("cpus", "cores", "its", "of_mlagents"), [(1, 1, 1, 1), (2, 2, 2, 1), (16, 8, 8, 4)])
-def test_it_gets_a_thread_for_each_core_as_its_users_do(cpus, cores, its, of_mlagents):
-    assert (default_threads("sb3", cpus, cores), default_threads("mlagents", cpus, cores)) == (its, of_mlagents)
+@pytest.mark.parametrize(
+    ("cores", "factors", "cpus", "its", "of_mlagents"),
+    [
+        (1, {}, 2, 1, 1),
+        (2, {}, 4, 2, 2),
+        (2, {"smt": False}, 2, 2, 1),
+        (8, {}, 16, 8, 4),
+        (8, {"torch_threads": 3}, 16, 3, 3),
+    ],
+)
+def test_it_gets_a_thread_for_each_physical_core_of_its_run(tmp_path, cores, factors, cpus, its, of_mlagents):
+    study = matching(tmp_path, configurations={"sb3": algorithm("sb3_ppo"), "stock": {}}, seeds=1)
+    leased = [Core(number, (number, number + 32)) for number in range(cores)]
+    found = {}
+    for run in planned(study).to_train:
+        run.spec.factors |= factors
+        pinned, threads = cpus_and_threads(run, leased)
+        found[run.spec.configuration] = len(set(pinned)), threads
+    assert found == {"sb3": (cpus, its), "stock": (cpus, of_mlagents)}
 
 
 def test_its_values_are_published_as_they_are():

@@ -243,6 +243,7 @@ class Launch:
     record: Record  # what the driver knows of the run
     python: str | None = None  # the Python of a user's own stack. Only the trainer's process runs in it.
     gpu: bool = False
+    threads: int = 1  # that a trainer computes with
 
 
 @dataclass(kw_only=True)
@@ -280,14 +281,6 @@ def from_json(kind: type[T], value: Any) -> T:
     elif get_origin(kind) is dict:
         value = {key: from_json(get_args(kind)[1], item) for key, item in value.items()}
     return value  # type: ignore[no-any-return]
-
-
-def default_threads(trainer: str, cpus: int, cores: int) -> int:
-    """Returns the number of compute threads that a trainer's own users get on a machine of this size.
-
-    Stable-Baselines3 leaves that to PyTorch, which takes every physical core. The other rule is ML-Agents' own.
-    """
-    return cores if trainer == "sb3" else max(1, min(4, cpus // 2))
 
 
 def on_gpu(trainer: Settings) -> bool:

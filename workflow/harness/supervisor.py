@@ -22,7 +22,6 @@ from harness.contract import (
     Launch,
     Record,
     Spec,
-    default_threads,
     from_json,
 )
 from harness.editor import EditorProcess
@@ -32,7 +31,7 @@ from harness.system import accounting
 from harness.system.channel import start_connected
 from harness.system.launching import player_launcher, start_display, start_in_trainer_python
 from harness.system.ports import free_ports
-from harness.system.processes import CAN_PIN, Interrupted, cpus, end_descendants, physical_cores
+from harness.system.processes import CAN_PIN, Interrupted, cpus, end_descendants
 from harness.trainers.arguments import TrainerArguments
 
 POLL_SECONDS = 0.25
@@ -194,8 +193,7 @@ def _train(spec: Spec, launch: Launch) -> None:
         editor = EditorProcess(launch.editor, spec, port) if launch.editor else None
         player = editor.launcher if editor else player_launcher(launch.player, _step_cost_arguments(spec))
         host = record.host.label if record.host else ""
-        threads = spec.factors.get("torch_threads") or default_threads(launch.trainer, len(cpus()), physical_cores())
-        arguments = TrainerArguments(player, port, launch.files, threads, host)
+        arguments = TrainerArguments(player, port, launch.files, launch.threads, host)
         Supervisor(spec, record, *start_trainer(launch, arguments)).run()
 
     if record.outcome == "stopped":  # perhaps before it had seen its agents

@@ -34,11 +34,6 @@ def cpus() -> list[int]:
     return psutil.Process().cpu_affinity() if CAN_PIN else list(range(os.cpu_count() or 1))
 
 
-def physical_cores() -> int:
-    """Returns the number of the host's physical cores, but no more than the job has CPUs."""
-    return min(len(cpus()), psutil.cpu_count(logical=False) or len(cpus()))
-
-
 def describe_exit(status: int) -> str:
     """Words an exit status, as in "was killed by SIGKILL"."""
     if status < 0:

@@ -19,6 +19,7 @@ from mlagents_bench.players.unity import failures, project
 from mlagents_bench.runtimes import licence, own_stack
 from mlagents_bench.runtimes.base import EditorProject, HarnessJob, log_end
 from mlagents_bench.store import named_files
+from mlagents_bench.study import trainers
 from mlagents_bench.system import host, locks
 
 
@@ -40,13 +41,12 @@ def train(run: Run, results: Path, on_slurm: bool, progress: Progress, cancellat
         if spec.factors["mode"] == "editor":
             editor = _open_project(run.setup.player, held)
             held.callback(_redact_editor_logs, folder)
-        cpus = _hardware_threads(list(cores.values()), spec.factors.get("smt"))
+        cpus, threads = cpus_and_threads(run, list(cores.values()))
 
         def try_job() -> bool:
             record = _initial_record(run, len(cores), on_slurm)
-            job = launcher.job_for(
-                run.setup, "train", folder, results, files=run.setup.files, cpus=cpus, editor=editor, record=record
-            )
+            job = launcher.job_for(run.setup, "train", folder, results, files=run.setup.files, editor=editor)
+            job = replace(job, cpus=cpus, threads=threads, record=record)
             resumed = resume.prepare_folder(folder, run.continues, record)
             store.write(folder / store.SPEC, replace(spec, resumed=resumed))
             with progress.of_part(resumed):
@@ -76,10 +76,12 @@ def _check_ready(run: Run, results: Path, cores: int) -> None:
         own_stack.check_unchanged(run.setup.own_stack)
 
 
-def _hardware_threads(cores: list[host.Core], smt: bool | None) -> list[int]:
-    if smt is False:
-        return [core.threads[0] for core in cores]
-    return [thread for core in cores for thread in core.threads]
+def cpus_and_threads(run: Run, cores: list[host.Core]) -> tuple[list[int], int]:
+    """Returns the hardware threads that a run gets of those cores, and how many threads its trainer computes with."""
+    factors = run.spec.factors
+    cpus = [cpu for core in cores for cpu in (core.threads[:1] if factors.get("smt") is False else core.threads)]
+    default = trainers.named(run.setup.trainer).default_threads(len(cpus), len(cores))
+    return cpus, factors.get("torch_threads") or default
 
 
 def _initial_record(run: Run, cores: int, on_slurm: bool) -> Record:

@@ -49,6 +49,7 @@ class HarnessJob:
     editor: EditorProject | None = None
     python: Path | None = None  # of the user's own stack
     gpu: bool = False
+    threads: int = 1  # that a trainer computes with
     record: Record = field(default_factory=lambda: Record(outcome="failed", reason=""))  # what is known so far
 
     def harness_arguments(self, editor: Sequence[str], in_container: bool, image: str | None = None) -> list[str]:
@@ -63,6 +64,7 @@ class HarnessJob:
             record=replace(self.record, image=image),
             python=str(self.python) if self.python else None,
             gpu=self.gpu,
+            threads=self.threads,
         )
         return ["-m", "harness", self.task, json.dumps(as_json(launch))]
 

@@ -33,6 +33,11 @@ class Trainer(NamedTuple):
     algorithms: tuple[str, ...]
     lacks: tuple[Feature, ...] = ()
     can_pause: bool = False  # to evaluate during training
+    takes_every_core: bool = False  # as PyTorch does when it is left alone
+
+    def default_threads(self, cpus: int, cores: int) -> int:
+        """Returns its compute threads on so many hardware threads and physical cores. The second rule is ML-Agents'."""
+        return cores if self.takes_every_core else max(1, min(4, cpus // 2))
 
 
 OLDEST_MLAGENTS = (0, 30)
@@ -74,7 +79,7 @@ HEATUP_KEYS = {known.heatup for known in ALGORITHMS.values()}
 TRAINERS = [
     Trainer(MLAGENTS, "ML-Agents", stack="mlagents", algorithms=("ppo", "sac", "poca")),
     Trainer("tf_agents", "TF-Agents", "tf_agents", ("tf_agents_dqn",), lacks=get_args(Feature), can_pause=True),
-    Trainer("sb3", "Stable-Baselines3", "sb3", tuple(SB3), lacks=get_args(Feature), can_pause=True),
+    Trainer("sb3", "Stable-Baselines3", "sb3", tuple(SB3), get_args(Feature), can_pause=True, takes_every_core=True),
 ]
 
 

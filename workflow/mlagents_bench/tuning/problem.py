@@ -6,7 +6,7 @@ from typing import Any
 
 from mlagents_bench import files, store
 from mlagents_bench.analysis.diagnosis import adaptive_rule, speed_rules
-from mlagents_bench.contract import ELO_TAG, GROUP_TAG, MLAGENTS, REWARD_TAG, behaviors, default_threads
+from mlagents_bench.contract import ELO_TAG, GROUP_TAG, MLAGENTS, REWARD_TAG, behaviors
 from mlagents_bench.errors import BadInput, choose_from
 from mlagents_bench.planning.load import LoadedStudy, StudyLoader, check_study, load
 from mlagents_bench.planning.request import Request
@@ -108,7 +108,7 @@ class TuningProblem:
     def search_space(self, obeys_areas: bool, has_camera: bool) -> SearchSpace:
         """Returns the space that this trainer and host allow, for a player with those two properties."""
         cores, threads = self._cores_of_a_run()
-        torch_threads = default_threads(self.setup.trainer, threads, len(cores))
+        torch_threads = trainers.named(self.setup.trainer).default_threads(threads, len(cores))
         factors = {"torch_threads": torch_threads} | self.configuration.factors
         factors.setdefault("device", "cpu")
         is_attached = factors["mode"] == "attached"
