@@ -16,7 +16,7 @@ from mlagents_bench.analysis.diagnosis.findings import Change, LearningCode
 from mlagents_bench.report import caveats, finding_text, verdicts
 from mlagents_bench.report import comparison as comparison_text
 from mlagents_bench.report.text import StudyText
-from mlagents_bench.wording import at_most, listing
+from mlagents_bench.wording import at_most, duration, listing
 from support import TESTS, rollerball
 from trained_runs import conclusions
 
@@ -101,3 +101,7 @@ def test_lists_are_cut_and_keep_names_with_commas_apart():
     assert listing(["a=1, b=2", "c"], last="or") == "a=1, b=2; or c"
     assert listing(list("abcde"), 3) == "a, b and 3 more"
     assert at_most(list("abcde"), 3, "runs.csv") == ["a", "b", "runs.csv has 3 more of these."]
+
+
+def test_a_short_duration_is_not_rounded_to_minutes():
+    assert [duration(seconds) for seconds in (90, 150, 180, 5400)] == ["90 s", "150 s", "3 min", "1.5 h"]

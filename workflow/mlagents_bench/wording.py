@@ -19,7 +19,7 @@ OPPONENTS = {
 
 def duration(seconds: float) -> str:
     """Returns a rough duration, such as `45 s`, `13 min` or `2.5 h`."""
-    if seconds < 90:
+    if seconds < 3 * 60:
         return f"{seconds:.0f} s"
     if seconds < 90 * 60:
         return f"{seconds / 60:.0f} min"

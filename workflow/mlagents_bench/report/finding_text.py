@@ -26,6 +26,7 @@ OUTCOMES = {
     "no-episode": "never ended an episode",
     "learnt": "learnt",
     "no-further-gain": "went on from earlier training with no further gain",
+    "no-rise-to-goal": "reached the goal with no rise to it",
     "no-update": "ended before any update",
     "too-short": "had too short a record to judge",
     "inference": "only ran inference",
@@ -41,6 +42,8 @@ LEARNING = {
     "It went from {start} to about {level} in {steps} steps, and may never have learnt.",
     "no-further-gain": "No further gain: {curve} went from {start} to about {level}. "
     "That stretch follows earlier training or lessons, which may have taught it all that it can learn.",
+    "no-rise-to-goal": "Unknown: the run reached its goal, but {curve} was already {start} at its start. "
+    "It may have learnt before its first summary, the goal may be too low, or only its best episodes may have ended.",
     "no-update": "No: the model{of_behavior} was never updated, because the run ended before its buffer was full.",
     "no-episode": "Unknown: no episode{of_behavior} ended in {steps} steps, so there is no reward to judge by.",
     "too-short": "The record{of_behavior} is too short to say. Train for longer, or lower summary_freq.",

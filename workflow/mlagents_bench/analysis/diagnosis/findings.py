@@ -14,6 +14,7 @@ LearningCode = Literal[
     "collapsed",  # it rose to a peak, and then fell
     "not-learning",  # it shows no clear rise
     "no-further-gain",  # it is flat, but began with a trained model or in a later lesson
+    "no-rise-to-goal",  # the run reached its goal, but the curve began as high
     "no-update",  # the run ended before its first update
     "no-episode",  # no episode ended, so there is no reward
     "too-short",  # there are too few summaries or updates to judge

@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 from mlagents_bench.analysis.curves import Curves, last_lesson_change
-from mlagents_bench.analysis.diagnosis.findings import Learning
+from mlagents_bench.analysis.diagnosis.findings import Learning, LearningCode
 from mlagents_bench.collect.schema import ENTROPY_TAG, RecordFlag, Row
 from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG, Settings
 from mlagents_bench.store import Manifest
@@ -52,7 +52,10 @@ def diagnose_behavior(row: Row, curves: Curves, settings: Settings, manifest: Ma
     shape = curves.shape(row, tag)
     if row.get("outcome") == "reached" and not manifest.imported:  # it was stopped at the goal, in mid-rise
         values = scalars.of(tag).value
-        return [finding("learnt", start=shape.start, level=values[-1] if len(values) else shape.end)]
+        level = values[-1] if len(values) else shape.end
+        began_at_goal = manifest.goal and tag == row.get("tag") and shape.start >= manifest.goal["reward"]
+        code: LearningCode = "no-rise-to-goal" if began_at_goal or shape.start >= level else "learnt"
+        return [finding(code, start=shape.start, level=level)]
     # A study of rates stops its runs long before they are meant to have learnt.
     is_rate_trial = not (manifest.imported or manifest.goal) and steps < settings.get("max_steps", 0)
     lacks_its_end = row.get("timed_steps") == 0 and row.get("updates")  # the timers show training, the curve none

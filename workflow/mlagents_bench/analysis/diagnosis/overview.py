@@ -14,6 +14,7 @@ OUTCOMES = (
     "collapsed",
     "no-episode",
     "no-further-gain",
+    "no-rise-to-goal",
     "no-update",
     "too-short",
     "inference",
