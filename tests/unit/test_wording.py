@@ -97,6 +97,15 @@ def test_the_answer(tmp_path, keys, b, answer):
     assert text.notes[-1] == caveats.BUILTIN_PLAYER
 
 
+@pytest.mark.parametrize("keys", [{}, {"goal": {"reward": 1}}])
+def test_a_study_is_told_that_its_record_is_too_short_only_if_it_has_a_goal(tmp_path, keys):
+    short = {"curve": [(2000, 0.1), (4000, 0.1)], "outcome": "budget"}
+    store_runs(rollerball(tmp_path, seeds=1, budget={"steps": 4000}, **keys), lambda _: short)
+    conclusions(tmp_path)
+    (diagnosis,) = StudyText.load(tmp_path / "results" / "study").diagnoses
+    assert (finding_text.IS_IT_LEARNING in diagnosis.answers) == bool(keys)
+
+
 def test_lists_are_cut_and_keep_names_with_commas_apart():
     assert listing(["a=1, b=2", "c"], last="or") == "a=1, b=2; or c"
     assert listing(list("abcde"), 3) == "a, b and 3 more"

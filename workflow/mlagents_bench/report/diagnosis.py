@@ -60,7 +60,7 @@ class DiagnosisWriter:
         run = overview.median_run(runs)
         imported = self._manifest.imported
         on_learning = finding_text.on_learning(run.learning)
-        if not imported and codes(run.learning) == {"too-short"}:
+        if not (imported or self._manifest.goal) and codes(run.learning) == {"too-short"}:
             on_learning = ""  # a study of rates keeps its runs short on purpose
         covers_all = learning.timers_cover_whole_run(run.row) if imported else not run.row.get("resumes")
         on_time = [finding_text.on_time(one, covers_all) for one in run.timing]

@@ -80,8 +80,9 @@ ADVICE = {
     Change.THREADED: "With threaded: true, mlagents-fast updates in a second process, which needs a free core. "
     "Some steps are then played with older weights, so compare the two runs by their time to a reward.",
     Change.ADAPTIVE: "With --adaptive, mlagents-fast reuses each step many times on a free core, and ignores the "
-    "hyperparameters. This may gain the most: in benchmarks it usually needs several times fewer steps than a tuned "
-    "PPO. Compare the two runs by their time to a reward.",
+    "hyperparameters. This may gain the most: on tasks with few actions it usually needs several times fewer steps "
+    "than PPO. In benchmarks it failed on a body with eight joints, and on a sparse reward where acting has a cost. "
+    "So compare the two runs by their time to a reward.",
     Change.STOP_EARLIER: "Set max_steps to {advised:,.0f}: 1.5 times the steps that it needed.",
 }
 
