@@ -39,7 +39,7 @@ reference: setup
 	  mkdir -p results/reference; \
 	  rm -rf results/reference/$$name; cp -r results/.site/$$name results/reference; \
 	  (cd results/reference/$$name; rm -rf specs trainers findings.csv); \
-	  case $$name in first-look|rollerball-speedups) cp results/.site/figures/$$name/ranking.png results/reference/$$name;; esac; \
+	  [ $$name != rollerball-speedups ] || cp results/.site/figures/$$name/ranking.png results/reference/$$name; \
 	done
 
 # Each task's tables are kept as it ends. The overall figures are then made from all that are kept, whenever they ran.
