@@ -43,9 +43,11 @@ def suite_targets(_):
             figure = f"{group}, {len(studies)} tasks, {measure} against {' or '.join(rivals)}"
             measured = "{:.2f} ({:.2f} to {:.2f})".format(*mean.capped) + f" within the budgets; bound: {mean.bound}"
             yield figure, measured, target, mean.capped.value >= target
-        own = [summary.arms["adaptive"] for summary in summaries("suite-steps", group)]
-        runs, misses = sum(len(arm.runs) for arm in own), sum(arm.misses for arm in own)
-        yield f"{group}, seeds that reach the goal", f"{runs - misses} of {runs}", "95%", misses <= 0.05 * runs
+        for part in ("suite-steps", "suite"):
+            own = [summary.arms["adaptive"] for summary in summaries(part, group)]
+            runs, misses = sum(len(arm.runs) for arm in own), sum(arm.misses for arm in own)
+            figure = f"{group}, {len(own)} tasks of {part}, seeds that reach the goal"
+            yield figure, f"{runs - misses} of {runs}", "95%", misses <= 0.05 * runs
 
 
 def retention(folder):
