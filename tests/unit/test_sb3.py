@@ -120,6 +120,7 @@ def test_what_it_cannot_do_is_refused(tmp_path, factors, key):
 @pytest.mark.parametrize(
     ("cores", "factors", "cpus", "its", "of_mlagents"),
     [
+        (1, {"smt": False}, 1, 1, 1),
         (1, {}, 2, 1, 1),
         (2, {}, 4, 2, 2),
         (2, {"smt": False}, 2, 2, 1),

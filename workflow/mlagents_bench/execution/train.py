@@ -45,8 +45,17 @@ def train(run: Run, results: Path, on_slurm: bool, progress: Progress, cancellat
 
         def try_job() -> bool:
             record = _initial_record(run, len(cores), on_slurm)
-            job = launcher.job_for(run.setup, "train", folder, results, files=run.setup.files, editor=editor)
-            job = replace(job, cpus=cpus, threads=threads, record=record)
+            job = launcher.job_for(
+                run.setup,
+                "train",
+                folder,
+                results,
+                files=run.setup.files,
+                cpus=cpus,
+                threads=threads,
+                editor=editor,
+                record=record,
+            )
             resumed = resume.prepare_folder(folder, run.continues, record)
             store.write(folder / store.SPEC, replace(spec, resumed=resumed))
             with progress.of_part(resumed):
@@ -79,7 +88,7 @@ def _check_ready(run: Run, results: Path, cores: int) -> None:
 def cpus_and_threads(run: Run, cores: list[host.Core]) -> tuple[list[int], int]:
     """Returns the hardware threads that a run gets of those cores, and how many threads its trainer computes with."""
     factors = run.spec.factors
-    cpus = [cpu for core in cores for cpu in (core.threads[:1] if factors.get("smt") is False else core.threads)]
+    cpus = host.hardware_threads(cores, factors.get("smt"))
     default = trainers.named(run.setup.trainer).default_threads(len(cpus), len(cores))
     return cpus, factors.get("torch_threads") or default
 

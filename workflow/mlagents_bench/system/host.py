@@ -93,6 +93,11 @@ def _sysctl(name: str) -> str:
     return subprocess.run(["/usr/sbin/sysctl", "-n", name], capture_output=True, text=True).stdout.strip()
 
 
+def hardware_threads(found: list[Core], smt: bool | None) -> list[int]:
+    """Lists the hardware threads that a run gets of those cores. With `smt` off, that is the first of each."""
+    return [cpu for core in found for cpu in (core.threads[:1] if smt is False else core.threads)]
+
+
 def can_pin() -> bool:
     """Whether this system can pin a process to cores."""
     return SYSTEM != MACOS

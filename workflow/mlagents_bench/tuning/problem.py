@@ -161,7 +161,7 @@ class TuningProblem:
             cores = [host.Core(number, (number,)) for number in range(factors["cpus"])]
             return cores, len(cores) * (2 if factors["smt"] else 1)
         cores = host.cores()[: factors.get("cpus")]
-        return cores, len(cores) if factors.get("smt") is False else sum(len(core.threads) for core in cores)
+        return cores, len(host.hardware_threads(cores, factors.get("smt")))
 
     def _can_accelerate(self) -> bool:
         setup = self.setup
