@@ -185,13 +185,14 @@ def test_a_study_of_rates_is_not_told_that_its_short_runs_did_not_learn(tmp_path
         ((95, 90, 87), "no-rise-to-goal"),
         ((70, 80, 90), "no-rise-to-goal"),
         ((70,), "no-rise-to-goal"),
+        ((66.1, 80, 90), "no-rise-to-goal"),  # an event file rounds 66.1 down
     ],
 )
 def test_a_run_that_reached_its_goal_has_learnt_only_if_it_began_below_it(tmp_path, rewards, code):
     curve = [(1000 * (index + 1), reward) for index, reward in enumerate(rewards)]
-    store_runs(rollerball(tmp_path, seeds=1, goal={"reward": 66}), lambda _: {"curve": curve})
+    store_runs(rollerball(tmp_path, seeds=1, goal={"reward": 66.1}), lambda _: {"curve": curve})
     tables.rebuild(tmp_path / "results" / "study")
-    assert table(tmp_path, "findings").loc[0, ["code", "start"]].tolist() == [code, rewards[0]]
+    assert table(tmp_path, "findings").loc[0, ["code", "start"]].tolist() == [code, pytest.approx(rewards[0])]
 
 
 def test_an_import_of_an_earlier_release_opens_whole_and_gets_no_advice_from_a_pause(tmp_path):

@@ -6,7 +6,7 @@ from functools import partial
 from mlagents_bench.analysis.curves import Curves, last_lesson_change
 from mlagents_bench.analysis.diagnosis.findings import Learning, LearningCode
 from mlagents_bench.collect.schema import ENTROPY_TAG, RecordFlag, Row
-from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG, Settings
+from mlagents_bench.contract import ELO_TAG, GROUP_TAG, REWARD_TAG, Goal, GoalRule, Settings
 from mlagents_bench.store import Manifest
 from mlagents_bench.store.series import Series
 
@@ -53,7 +53,9 @@ def diagnose_behavior(row: Row, curves: Curves, settings: Settings, manifest: Ma
     if row.get("outcome") == "reached" and not manifest.imported:  # it was stopped at the goal, in mid-rise
         values = scalars.of(tag).value
         level = values[-1] if len(values) else shape.end
-        began_at_goal = manifest.goal and tag == row.get("tag") and shape.start >= manifest.goal["reward"]
+        began_at_goal = (
+            manifest.goal and tag == row.get("tag") and GoalRule(Goal(manifest.goal["reward"])).is_met_by(shape.start)
+        )
         code: LearningCode = "no-rise-to-goal" if began_at_goal or shape.start >= level else "learnt"
         return [finding(code, start=shape.start, level=level)]
     # A study of rates stops its runs long before they are meant to have learnt.
