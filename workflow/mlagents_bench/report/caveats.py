@@ -154,8 +154,6 @@ def _remedies(summary: Summary, found: OpenIntervals) -> list[str]:
         if found.larger_budget and tune.shortened:
             return [f"try {longer}, which leaves room for {budget}"]
         return [first, f"try {longer}, for more seeds"]
-    if found.larger_budget:
-        first += ", for which only the misses train again"
     return [first, f"use about {found.more_seeds} seeds"] if found.more_seeds else [first]
 
 
