@@ -66,6 +66,26 @@ def test_it_is_the_geometric_mean_of_the_studies_own_speedups(two):
     assert (found["speedup_bound"], found["baseline"], found["metric"]) == ("exact", "stock", "goal")
 
 
+@pytest.mark.parametrize(("skipped", "compared", "leader"), [(1, 2, "partial"), (2, 2, "partial"), (3, 5, NEW)])
+def test_configurations_are_ranked_on_the_studies_that_they_share(tmp_path, skipped, compared, leader):
+    three = PAIR | {"partial": {"areas": 4}}
+    easy = [study(tmp_path, name, 2, only("partial", {"rate": 4000}), configurations=three) for name in "ab"]
+    overall = find_overall([*easy, *(study(tmp_path, f"hard-{index}", 1, lambda _: MISS) for index in range(skipped))])
+    common = overall.on_common_studies("seconds")
+    assert len(common.studies_of("seconds")) == compared
+    assert common.means("seconds")[NEW].speedup.capped.value == pytest.approx(4 ** (2 / compared), rel=0.01)
+    assert OverallText(overall).leader == leader
+    assert row(*overall.studies)["studies"] == 2 + skipped
+
+
+def test_skipping_a_hard_study_does_not_make_a_leader(tmp_path):
+    three = PAIR | {"partial": {"areas": 4}}
+    easy = [study(tmp_path, name, 2, only("partial", {"rate": 1500}), configurations=three) for name in "ab"]
+    overall = find_overall([*easy, study(tmp_path, "hard", 1, lambda _: MISS)])
+    assert list(overall.means("seconds"))[:2] == ["partial", NEW]
+    assert OverallText(overall).leader == NEW
+
+
 def test_a_miss_gives_a_bound_and_a_crash_does_not(tmp_path, two):
     missed = study(tmp_path, "missed", 4, only("stock", MISS))
     found = row(*two, missed)

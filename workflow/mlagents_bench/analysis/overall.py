@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from mlagents_bench.analysis import acceleration, arms, comparison, stratified
@@ -85,6 +85,17 @@ class Overall:
         studies = self.studies_of(measure, tag)
         found = {name: mean for name in (self.baseline, *self.challengers) if (mean := _mean(studies, name, measure))}
         return dict(sorted(found.items(), key=lambda item: -item[1].speedup.capped.value))
+
+    def on_common_studies(self, measure: Measure) -> "Overall":
+        """Narrows this to the studies that have every configuration, so that none ranks high by skipping hard ones.
+
+        Nothing is dropped if that would leave fewer than two studies, or fewer than half of them.
+        """
+        means, studies = self.means(measure).values(), self.studies_of(measure)
+        common = [study for study in studies if all(study.manifest.name in mean.ratios for mean in means)]
+        if len(common) < max(MIN_STUDIES, len(studies) / 2):
+            return self
+        return replace(self, studies=common, timed=[study for study in self.timed if study in common])
 
 
 def find_overall(summaries: Sequence[Summary]) -> Overall | None:

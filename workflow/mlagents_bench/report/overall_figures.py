@@ -50,6 +50,13 @@ class OverallFigures:
     def _legend_height(self) -> float:
         return LEGEND_ROW_INCHES * math.ceil(len(self._names) / LEGEND_COLUMNS) + 0.1
 
+    def _narrowed_to(self, measure: Measure) -> str:
+        """Names the studies on which the configurations are compared. It is empty if those are all of them."""
+        common = len(self.overall.on_common_studies(measure).studies_of(measure))
+        if common == len(self.overall.studies_of(measure)):
+            return ""
+        return f"the {studies(common)} that have every configuration"
+
     def _under_legend(self, figure: Figure, height: float) -> SubFigure:
         """Draws the legend of the configurations, and returns the `height` inches below it."""
         legend, body = figure.subfigures(2, height_ratios=[self._legend_height, height], squeeze=False).flat
@@ -67,12 +74,14 @@ class OverallFigures:
             body = self._under_legend(figure, height)
             panels = body.subplots(1, len(self.text.means), sharey=True, squeeze=False)[0]
             for measure, axes in zip(self.text.means, panels, strict=True):
-                found = {name: one for name, one in profiles(self.overall, measure).items() if name in self._names}
+                common = self.overall.on_common_studies(measure)
+                found = {name: one for name, one in profiles(common, measure).items() if name in self._names}
                 right = 1.3 * max(one.factors.max(initial=1.5) for one in found.values())
                 for name, (factors, shares) in found.items():
                     steps = [1, *factors, right], [0, *shares, shares.max(initial=0)]
                     axes.step(*steps, where="post", color=self.colours[name], linewidth=1.8, clip_on=False)
-                title = f"{MEASURES[measure].capitalize()}\n({studies(len(self.overall.studies_of(measure)))})"
+                compared = self._narrowed_to(measure) or studies(len(common.studies_of(measure)))
+                title = f"{MEASURES[measure].capitalize()}\n{wrap(f'({compared})', 30)}"
                 axes.set_title(title, fontsize=9)
                 axes.set(xscale="log", xlim=(1, right), ylim=(0, 1.02), xlabel="factor of the best run (log)")
                 axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
@@ -87,7 +96,7 @@ class OverallFigures:
         return picture("profile", "Performance profile", caption, self.text.labels, total, draw)
 
     def _speedups(self, measure: Measure) -> Picture:
-        means = self.text.means[measure]
+        means = self.overall.on_common_studies(measure).means(measure)
         names = [name for name in means if name in self._names[:-1]]
         dots = {name: np.exp([ratio.capped for ratio in means[name].ratios.values()]) for name in names}
         every = np.concatenate([[1], *dots.values(), *(means[name].speedup.capped for name in names)])
@@ -110,7 +119,8 @@ class OverallFigures:
 
         caption = "Each dot is a study. The upright bar is the geometric mean, and the line its 95% interval."
         text = self.text.measures[measure]
-        return picture(f"speedups-{measure}", text.heading, caption, text.labels, 1.9 + 0.5 * len(names), draw)
+        title = ", in ".join(filter(None, [text.heading, self._narrowed_to(measure)]))
+        return picture(f"speedups-{measure}", title, caption, text.labels, 1.9 + 0.5 * len(names), draw)
 
     def _each_study(self, measure: Measure) -> Picture:
         shown = self.overall.studies_of(measure)[:MAX_PANELS]

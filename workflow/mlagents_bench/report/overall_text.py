@@ -42,7 +42,7 @@ class OverallText:
     """All that is said of the mean over studies.
 
     Attributes:
-        leader: The fastest of the configurations that are in the most studies. It is empty if none reached a goal.
+        leader: The fastest configuration on the common studies. It is empty if none reached a goal.
         gain, basis, confidence: The leader's result, as the three parts of one statement.
         on_misses: What the misses mean for that result. It is empty if there are none.
         measures: The tables of each measure that has a mean.
@@ -77,7 +77,8 @@ class OverallText:
             self.leader = ""
             self.on_misses = f"Only {baseline} reached a goal." if baseline_reached else "No run reached its goal."
             return
-        self.leader = max(means, key=lambda name: len(means[name].ratios))
+        ranked = self._overall.on_common_studies(measure).means(measure)
+        self.leader = max((name for name in ranked if name in means), key=lambda name: len(ranked[name].ratios))
         mean = means[self.leader]
         capped = mean.speedup.capped
         within = " within the budget" if _has_misses(mean) else ""
