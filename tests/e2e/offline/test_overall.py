@@ -58,6 +58,14 @@ def test_a_configuration_that_never_reached_a_goal_leads_nothing(tmp_path, two):
     assert not text.leader and "×" not in text.answer
 
 
+def test_a_tie_of_misses_shows_how_far_each_got(tmp_path, two):
+    def missed(spec):
+        return MISS | {"curve": [(20_000, 0), (40_000, 0.75 if spec.configuration == NEW else 0.25)]}
+
+    by_study = OverallText(find_overall([*two, study(tmp_path, "hard", 1, missed)])).measures["steps"].by_study
+    assert by_study[-1] == ["hard", *(f"1.00× (4 of 4 missed; median final reward {end})" for end in (0.25, 0.75))]
+
+
 def test_it_is_the_geometric_mean_of_the_studies_own_speedups(two):
     found = row(*two)
     assert found["speedup"] == pytest.approx(math.sqrt(math.prod(one.rows[NEW]["speedup"] for one in two)))

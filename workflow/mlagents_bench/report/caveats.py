@@ -132,13 +132,13 @@ def open_intervals_note(summary: Summary, found: OpenIntervals | None) -> str:
     """Returns why some speed-ups have an unbounded interval, and what to try. It is empty if none has."""
     if not found:
         return ""
-    causes = [
-        f"{name} missed the goal in {misses} of {count(summary.rows[name]['runs'], 'run')}"
-        for name, misses in found.misses.items()
+    missed = [
+        f"{name} ({misses} of {count(summary.rows[name]['runs'], 'run')})" for name, misses in found.misses.items()
     ]
+    cause = f"{listing(missed, 3)} missed the goal" if missed else "a time is 0"
     several, names = len(found.names) > 1, listing(found.names)
     subject = f"The intervals of {names} are" if several else f"The interval of {names} is"
-    note = f"{subject} open, because {listing(causes, 3) or 'a time is 0'}."
+    note = f"{subject} open, because {cause}."
     if not (found.larger_budget or found.max_steps):
         return note
     return f"{note} To close {'them' if several else 'it'}, {'; or '.join(_remedies(summary, found))}."

@@ -227,5 +227,10 @@ def _study_cell(study: Summary, name: str, mean: Mean) -> str:
     if not ratio:
         return "failed" if study.rows.get(name, {}).get("failed") else "–"
     cell = number(math.exp(ratio.capped), "×")
-    misses = study.arms[name].misses if study.manifest.goal else 0
-    return f"{cell} ({misses} of {len(study.arms[name].runs)} missed)" if misses else cell
+    arm = study.arms[name]
+    if not (study.manifest.goal and arm.misses):
+        return cell
+    detail = f"{arm.misses} of {len(arm.runs)} missed"
+    if arm.misses == len(arm.runs):  # misses tie, however far from the goal they ended
+        detail += f"; median final reward {number(study.rows[name].get('final_reward'))}"
+    return f"{cell} ({detail})"
