@@ -5,6 +5,7 @@ import math
 import random
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -192,7 +193,7 @@ def test_a_run_that_reached_its_goal_has_learnt_only_if_it_began_below_it(tmp_pa
     curve = [(1000 * (index + 1), reward) for index, reward in enumerate(rewards)]
     store_runs(rollerball(tmp_path, seeds=1, goal={"reward": 66.1}), lambda _: {"curve": curve})
     tables.rebuild(tmp_path / "results" / "study")
-    assert table(tmp_path, "findings").loc[0, ["code", "start"]].tolist() == [code, pytest.approx(rewards[0])]
+    assert table(tmp_path, "findings").loc[0, ["code", "start"]].tolist() == [code, float(np.float32(rewards[0]))]
 
 
 def test_an_import_of_an_earlier_release_opens_whole_and_gets_no_advice_from_a_pause(tmp_path):

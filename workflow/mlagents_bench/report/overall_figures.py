@@ -52,7 +52,7 @@ class OverallFigures:
 
     def _narrowed_to(self, measure: Measure) -> str:
         """Names the studies on which the configurations are compared. It is empty if those are all of them."""
-        common = len(self.overall.on_common_studies(measure).studies_of(measure))
+        common = len(self.text.common[measure].studies_of(measure))
         if common == len(self.overall.studies_of(measure)):
             return ""
         return f"the {studies(common)} that have every configuration"
@@ -74,7 +74,7 @@ class OverallFigures:
             body = self._under_legend(figure, height)
             panels = body.subplots(1, len(self.text.means), sharey=True, squeeze=False)[0]
             for measure, axes in zip(self.text.means, panels, strict=True):
-                common = self.overall.on_common_studies(measure)
+                common = self.text.common[measure]
                 found = {name: one for name, one in profiles(common, measure).items() if name in self._names}
                 right = 1.3 * max(one.factors.max(initial=1.5) for one in found.values())
                 for name, (factors, shares) in found.items():
@@ -96,7 +96,7 @@ class OverallFigures:
         return picture("profile", "Performance profile", caption, self.text.labels, total, draw)
 
     def _speedups(self, measure: Measure) -> Picture:
-        means = self.overall.on_common_studies(measure).means(measure)
+        means = self.text.common[measure].means(measure)
         names = [name for name in means if name in self._names[:-1]]
         dots = {name: np.exp([ratio.capped for ratio in means[name].ratios.values()]) for name in names}
         every = np.concatenate([[1], *dots.values(), *(means[name].speedup.capped for name in names)])

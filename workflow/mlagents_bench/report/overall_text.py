@@ -45,6 +45,7 @@ class OverallText:
         leader: The fastest configuration on the common studies. It is empty if none reached a goal.
         gain, basis, confidence: The leader's result, as the three parts of one statement.
         on_misses: What the misses mean for that result. It is empty if there are none.
+        common: For each measure, the studies on which the configurations are ranked.
         measures: The tables of each measure that has a mean.
         labels: The footnotes of a figure that covers all measures.
     """
@@ -55,6 +56,7 @@ class OverallText:
         measures = overall.measures if overall.has_stock_baseline else overall.measures[::-1]
         means = {measure: overall.means(measure) for measure in measures}
         self.means = {measure: by_name for measure, by_name in means.items() if len(by_name) > 1}
+        self.common = {measure: overall.on_common_studies(measure) for measure in self.means}
         self.title = f"Over {studies(len(overall.studies))}"
         self.measures = {measure: self._tables(measure) for measure in self.means}
         self.labels = list(_labels(overall.studies))
@@ -77,7 +79,7 @@ class OverallText:
             self.leader = ""
             self.on_misses = f"Only {baseline} reached a goal." if baseline_reached else "No run reached its goal."
             return
-        ranked = self._overall.on_common_studies(measure).means(measure)
+        ranked = self.common[measure].means(measure)
         self.leader = max((name for name in ranked if name in means), key=lambda name: len(ranked[name].ratios))
         mean = means[self.leader]
         capped = mean.speedup.capped
