@@ -133,6 +133,15 @@ def test_once_prints_and_writes_only_the_page_and_names_stay_text(tmp_path):
     assert "does not exist" in cli(tmp_path, "watch", "nothing", "--once", status=2)
 
 
+def test_large_rewards_are_written_out_in_the_terminal_and_on_the_page(tmp_path):
+    rewards = 20_000 + 230_000 * RISE
+    write_events(tmp_path / "results" / "run" / "Game" / FILE, summaries(rewards), start=time.time() - 300)
+    output = portable_cli(tmp_path, "watch", "results", "--once", "--goal", "1250000", "--page", "page.html")
+    assert "20,000 to 250,000" in output and "reward is 250,000." in output and "goal of 1,250,000" in output
+    page = (tmp_path / "page.html").read_text()
+    assert 'x="79.0" y="12.0" dy="4" text-anchor="end">1,250,000<' in page and "e+0" not in output + page
+
+
 def test_it_follows_a_run_that_begins_later_until_it_is_stopped(tmp_path):
     (tmp_path / "results").mkdir()
     page = tmp_path / "page.html"

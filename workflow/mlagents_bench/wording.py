@@ -54,6 +54,11 @@ def number(value: float | None, unit: str = "") -> str:
     return f"{value:.2f}{unit}" if abs(value) >= 0.1 else f"{value:.2g}{unit}"
 
 
+def reward_text(value: float, digits: int = 4) -> str:
+    """Returns a reward to so many significant figures, or to all of its whole digits if it has more."""
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:,.{digits}g}"
+
+
 def interval(low: float | None, high: float | None) -> str:
     """Returns `low to high`, or nothing if there is no interval."""
     return "" if low is None or high is None or math.isnan(low) else f"{number(low)} to {number(high)}"

@@ -20,7 +20,7 @@ from mlagents_bench.store import events
 from mlagents_bench.study import named_files, trainer_file, yamlfile
 from mlagents_bench.tuning import outlook
 from mlagents_bench.tuning.time_budget import BASELINE_RUNS_IN_A_SEARCH
-from mlagents_bench.wording import duration, time_option
+from mlagents_bench.wording import duration, reward_text, time_option
 
 BUDGET_FACTOR = 3  # the budget over the steps that the run needed, which vary severalfold between seeds
 RATE_RUNS_IN_A_SEARCH = 25  # with no goal. Six of the baseline, and six of the winner, confirm a gain.
@@ -179,7 +179,7 @@ def _goal_section(diagnosis: RunDiagnosis, settings: dict[str, Any]) -> DraftedG
     listed = ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in goal.items())
     level = "level that the run ended at"
     if best.code == "collapsed":
-        level = f"run's peak, from which it later fell to {best.level:.3g}"
+        level = f"run's peak, from which it later fell to {reward_text(best.level, 3)}"
     seconds = best.seconds
     if seconds is None and (rate := diagnosis.row.get("steps_per_second")):
         seconds = best.step / rate

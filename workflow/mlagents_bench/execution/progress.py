@@ -12,7 +12,7 @@ from rich.text import Text
 from mlagents_bench.contract import Record, Resumed
 from mlagents_bench.execution.time_left import QueueEstimate
 from mlagents_bench.planning.plan import Run
-from mlagents_bench.wording import duration, tag_words
+from mlagents_bench.wording import duration, reward_text, tag_words
 
 LOG_EVERY_SECONDS = 10
 LOG_EVERY_SHARE = 0.02  # of the time so far, so that a run of hours does not flood the log
@@ -78,7 +78,7 @@ class Progress:
 
     def _reward(self, message: dict[str, Any]) -> str:
         goal = self._run.spec.goal
-        value = "-" if message["reward"] is None else f"{message['reward']:,.5g}"
+        value = "-" if message["reward"] is None else reward_text(message["reward"], 5)
         return f"{tag_words(message['tag'])} {value}" + (f" (goal {goal.reward:,.10g})" if goal else "")
 
     def _time_left(self, message: dict[str, Any], rate: float, queue: QueueEstimate) -> str:

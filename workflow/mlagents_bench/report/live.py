@@ -9,14 +9,14 @@ import numpy as np
 from mlagents_bench.analysis.live import LiveStatus
 from mlagents_bench.collect.watched import WatchedCurve
 from mlagents_bench.report.rendering import templates
-from mlagents_bench.wording import duration, number, tag_words
+from mlagents_bench.wording import duration, number, reward_text, tag_words
 
 PAGE_MARK = "<!doctype html>\n<!-- mlagents-bench watch -->"
 BARS = "▁▂▃▄▅▆▇█"
 PLAIN_BARS = "_.-~=+*#"  # for an output that has no such characters
 SPARKLINE_COLUMNS = 60
 PLOT_POINTS = 300
-PLOT_LEFT, PLOT_RIGHT, PLOT_TOP, PLOT_BOTTOM = 60, 590, 12, 170  # in the units of the template's viewBox
+PLOT_RIGHT, PLOT_TOP, PLOT_BOTTOM, DIGIT_WIDTH = 590, 12, 170, 8.5  # in the units of the template's viewBox
 WARNINGS = ("not-learning", "collapsed", "no-episode", "plateau")
 FINDINGS = {
     "still-learning": "Still learning: the {tag} has risen from {start} to about {level}.",
@@ -90,14 +90,15 @@ class LiveText:
         status, goal = self.status, self.watched.goal
         if not len(status.curve.value):
             return ""
-        text = f"The {tag_words(status.tag)} is {status.curve.value[-1]:,.5g}."
+        text = f"The {tag_words(status.tag)} is {reward_text(status.curve.value[-1], 5)}."
         if not goal:
             return text
         if status.reached:
-            return f"{text} It reached the goal of {goal.reward:g} at step {status.reached.step:,}."
+            return f"{text} It reached the goal of {goal.reward:,.10g} at step {status.reached.step:,}."
         if self.is_training and status.seconds_to_goal is not None:
-            return f"{text} At its recent pace, the goal of {goal.reward:g} is {duration(status.seconds_to_goal)} away."
-        return f"{text} The goal is {goal.reward:g}."
+            time_left = duration(status.seconds_to_goal)
+            return f"{text} At its recent pace, the goal of {goal.reward:,.10g} is {time_left} away."
+        return f"{text} The goal is {goal.reward:,.10g}."
 
     @property
     def finding(self) -> str:
@@ -109,9 +110,9 @@ class LiveText:
             sentence = sentence.replace("Still learning", "Still learning at its end")
         sentence = sentence.format(
             tag=tag_words(status.tag),
-            start=f"{shape.start:,.4g}",
-            level=f"{shape.end:,.4g}",
-            peak=f"{shape.best:,.4g}",
+            start=reward_text(shape.start),
+            level=reward_text(shape.end),
+            peak=reward_text(shape.best),
             arrival=shape.goal.step if shape.goal else 0,
             held=duration(status.seconds - shape.goal.seconds) if shape.goal else "",
         )
@@ -133,7 +134,8 @@ class LiveText:
         if len(values) < 2:
             return ""
         heights = np.interp(values, [values.min(), values.max()], [0, len(bars) - 1]).round().astype(int)
-        return f"{''.join(bars[height] for height in heights)}  {values.min():,.4g} to {values.max():,.4g}"
+        line = "".join(bars[height] for height in heights)
+        return f"{line}  {reward_text(values.min())} to {reward_text(values.max())}"
 
     def _thinned(self, points: int) -> tuple[Any, Any]:
         """Returns the curve's steps and values, as the means of at most so many stretches."""
@@ -153,16 +155,19 @@ class LiveText:
         goal = self.watched.goal
         levels = [values.min(), values.max(), *([goal.reward] if goal else [])]
         low, high = min(levels), max(levels)
+        labels = {value: reward_text(value) for value in np.linspace(low, high, 3)}
+        left = DIGIT_WIDTH * (1 + max(map(len, labels.values())))
 
         def x(step: Any) -> Any:
-            return np.interp(step, [0, self.status.step], [PLOT_LEFT, PLOT_RIGHT]).round(1)
+            return np.interp(step, [0, self.status.step], [left, PLOT_RIGHT]).round(1)
 
         def y(value: Any) -> Any:
             return np.interp(value, [low, high], [PLOT_BOTTOM, PLOT_TOP]).round(1)
 
         return {
             "points": " ".join(itertools.starmap("{},{}".format, zip(x(steps), y(values), strict=True))),
-            "levels": [(y(value), f"{value:,.4g}") for value in np.unique(np.linspace(low, high, 3))],
+            "left": left,
+            "levels": [(y(value), label) for value, label in labels.items()],
             "steps": [(x(step), f"{step:,.0f}") for step in np.linspace(0, self.status.step, 3)],
             "goal": y(goal.reward) if goal else None,
             "tag": tag_words(self.status.tag),

@@ -97,7 +97,7 @@ def _how_to_confirm(summary: Summary, verdict: StudyVerdict) -> Paragraph | None
     check: CommandWords = ["mlagents-bench", "import", "results", "--name", "repeats", "--group", r"(.+-again)_\d+"]
     check += ["--baseline", rival_id]
     if manifest.goal:
-        check.append(f"--goal={manifest.goal['reward']:g}")
+        check.append(f"--goal={manifest.goal['reward']:.10g}")
         if manifest.goal["tag"] != REWARD_TAG:
             check += ["--tag", manifest.goal["tag"]]
     text = (

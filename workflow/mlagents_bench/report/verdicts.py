@@ -9,7 +9,18 @@ from mlagents_bench.analysis.study import Conclusions
 from mlagents_bench.analysis.summary import Metric, Summary
 from mlagents_bench.analysis.verdict import StudyVerdict
 from mlagents_bench.contract import REWARD_TAG
-from mlagents_bench.wording import bounds, count, estimate, interval, listing, number, requirement, span, tag_words
+from mlagents_bench.wording import (
+    bounds,
+    count,
+    estimate,
+    interval,
+    listing,
+    number,
+    requirement,
+    reward_text,
+    span,
+    tag_words,
+)
 
 SAME = f"the same within {stats.SAME:.0%}"
 NO_LEADER = {
@@ -122,8 +133,7 @@ def target(summary: Summary, metric: Metric) -> str:
     if len(summary.common_rewards) > 1:
         return "each behavior's common reward"
     tags = summary.counted.loc[summary.counted["common_reward"].notna(), "tag"].unique()
-    reward = summary.common_rewards[0]
-    value = f"{reward:,.0f}" if abs(reward) >= 1000 else f"{reward:.4g}"
+    value = reward_text(summary.common_rewards[0])
     return f"{tag_words(tags[0] if len(tags) == 1 else REWARD_TAG)} {value}"
 
 
