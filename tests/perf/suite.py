@@ -51,7 +51,10 @@ def suite_targets(_):
 
 
 def retention(folder):
-    """Trains each adaptive run of `make suite-steps` again, for three times its steps, and evaluates its ONNX model."""
+    """Trains each adaptive run of `make suite-steps` again, and evaluates its ONNX model.
+
+    A run gets three times its steps to the goal, but ends at the trainer file's `max_steps` of a million.
+    """
     for summary in summaries("suite-steps", "single-agent"):
         name, goal = summary.manifest.name, summary.manifest.goal["reward"]
         task = yaml.safe_load((assets.CONFIG / "suite" / "steps" / f"{name}.yaml").read_text())
