@@ -6,7 +6,7 @@ import shlex
 from mlagents_bench.analysis.diagnosis import findings
 from mlagents_bench.analysis.diagnosis.findings import Advice, Change, Learning, NoTimersCause, TimeUse, Timing, codes
 from mlagents_bench.contract import REWARD_TAG
-from mlagents_bench.wording import duration, listing, number, tag_words
+from mlagents_bench.wording import duration, listing, number, reward_text, tag_words
 
 IS_IT_LEARNING = "Is it learning?"
 WHERE_TIME_GOES = "Where does the time go?"
@@ -89,7 +89,7 @@ ADVICE = {
 
 def _reward(value: float) -> str:
     """Formats a reward with enough digits to show a small change, such as from -0.945 to -0.93."""
-    return number(value) if abs(value) >= 100 or not math.isfinite(value) else f"{value:.3g}"
+    return reward_text(value, 3) if math.isfinite(value) else number(value)
 
 
 def on_learning(learning: list[Learning]) -> str:
