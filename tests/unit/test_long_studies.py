@@ -1,11 +1,14 @@
 """What a long study says on its way: the estimate, the time left, and the ranking so far."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
 from linux_support import planned, store_runs
+from mlagents_bench.contract import Budget
 from mlagents_bench.execution import estimate, interim_ranking, time_left
+from mlagents_bench.execution.progress import Progress
 from mlagents_bench.study.trainers import amount
 from support import rollerball
 
@@ -40,6 +43,18 @@ def test_the_estimate_says_how_rough_it_is_and_that_a_goal_cuts_it_short(tmp_pat
     assert estimate.sentence(runs, [100, None]) is None
     runs = planned(rollerball(tmp_path, seeds=6, budget={"seconds": 110}, goal={"reward": 1})).to_train
     assert estimate.sentence(runs, [100] * 6).endswith("(5 min to 12 min), or less as runs end early.")
+
+
+@pytest.mark.parametrize(
+    ("budget", "cap", "limit"),
+    [({"seconds": 100}, None, 100), ({"seconds": 100}, 60, 60), ({"seconds": 100}, 110, 100), ({"steps": 900}, 60, 60)],
+)
+def test_the_line_of_progress_gives_the_time_at_which_the_run_is_stopped(tmp_path, capsys, budget, cap, limit):
+    [run] = planned(rollerball(tmp_path, configurations={"one": {}}, seeds=1, budget=budget)).to_train
+    run = replace(run, spec=replace(run.spec, cap=cap and Budget(seconds=cap)))
+    message = {"step": 500, "seconds": 20, "episodes": 9, "reward": 0.5, "tag": "Self-play/ELO", "warnings": []}
+    Progress(run, "run 1", redraw=False).update(message)
+    assert f"  20 s of {limit} s  " in capsys.readouterr().out
 
 
 def test_the_time_left_goes_by_each_configurations_own_runs(tmp_path):

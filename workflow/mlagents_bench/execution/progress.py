@@ -67,13 +67,13 @@ class Progress:
             self._console.print("  ".join(parts))
 
     def _spent(self, message: dict[str, Any]) -> list[str]:
-        """Words what the run has spent of each limit of its budget."""
-        budget = self._run.spec.budget
+        """Words what the run has spent of each limit of its budget. A search may allow it less time than that."""
+        budget, cap = self._run.spec.budget, self._run.spec.cap
         parts = [f"step {message['step']:,} of {self._run.most_steps:,}"]
         if budget.episodes:
             parts.append(f"episode {message['episodes']:,} of {budget.episodes:,}")
-        if budget.seconds:
-            parts.append(f"{duration(message['seconds'])} of {duration(budget.seconds)}")
+        if limits := [limit.seconds for limit in (budget, cap) if limit and limit.seconds]:
+            parts.append(f"{duration(message['seconds'])} of {duration(min(limits))}")
         return parts
 
     def _reward(self, message: dict[str, Any]) -> str:

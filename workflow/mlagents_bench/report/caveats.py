@@ -22,7 +22,7 @@ SENTENCES = {
     "ranked-by-elo": "ELO is won against a run's own earlier selves, so it compares two runs only roughly.",
     "ranked-by-common-reward": "With no goal, runs are ranked by their time to the reward that the weakest good run "
     "reached. To choose the reward yourself, {set_a_goal}.",
-    "ranked-by-rate": "This study has no goal, so it ranks steps per second. "
+    "ranked-by-rate": "This ranking is by steps per second, and not by the time to a goal. "
     "A higher rate need not mean faster learning.",
     "rewards-inconclusive": "The rewards do not show which run learnt faster, so none is recommended. "
     "To compare them, {set_a_goal}, or follow another curve with --tag.",
