@@ -1,19 +1,18 @@
-"""A simulated game, for the search. Each run replays a recorded learning curve, stretched by how good its settings are.
+"""A simulated game, for the search. Each run replays a recorded one, stretched by how good its settings are.
 
 So the spread between seeds and its heavy tail are those of real runs.
 """
 
+import csv
 import math
 import random
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import optuna
-import pandas as pd
 
-from mlagents_bench import assets
 from mlagents_bench.analysis import stats
-from mlagents_bench.contract import REWARD_TAG
 from mlagents_bench.store.search_state import TrialResult
 from mlagents_bench.study.model import TuneSection
 from mlagents_bench.tuning import confirmation, race, space
@@ -24,21 +23,17 @@ SETTINGS = {"trainer_type": "ppo", "hyperparameters": {"batch_size": 256, "buffe
 CAN = {"areas": space.AREAS.around(1), "envs": [1, 2, 4]}
 SPACE = space.build_space({"areas": 1, "envs": 1}, [SETTINGS], TuneSection(), CAN, has_goal=True)
 OVERHEAD = 4
-RECORDED = ("rollerball-speedups", "tune-rollerball-tuned")
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 
 @cache
-def recorded_curves():
-    """Each distinct reference run to reward 1: its length over the median of its configuration, and its rewards."""
-    curves = {}
-    for study in RECORDED:
-        scalars = pd.read_parquet(assets.ROOT / "results" / "reference" / study / "scalars.parquet")
-        for _, own in scalars[scalars["tag"] == REWARD_TAG].groupby("configuration", observed=True):
-            runs = [run for _, run in own.groupby("run", observed=True)]
-            median = np.median([run["step"].max() for run in runs])
-            curves |= {tuple(run["value"]): float(run["step"].max() / median) for run in runs}
-    return [(length, rewards) for rewards, length in curves.items()]
+def recorded_runs():
+    """Real runs of RollerBall to reward 1: the steps of each over its configuration's median, and its first reward.
+
+    They are kept apart from results/reference, so that `make reference` changes no seeded test.
+    """
+    with Path(__file__).with_name("simulation_runs.csv").open(encoding="utf-8", newline="") as file:
+        return [(float(run["steps_over_median"]), float(run["first_reward"])) for run in csv.DictReader(file)]
 
 
 class SimulatedGame:
@@ -93,13 +88,13 @@ class SimulatedGame:
         return steps / self.rate(changes) * math.exp(self._effect * (self._penalty(changes) - self._penalty({})))
 
     def needs(self, changes, seed):
-        """The seconds to the goal, and the rewards on the way."""
-        length, rewards = random.Random(repr((self._seed, changes, seed))).choice(recorded_curves())
+        """The seconds to the goal, and the first reward."""
+        length, first_reward = random.Random(repr((self._seed, changes, seed))).choice(recorded_runs())
         drift = math.exp(0.1 * math.sin(self.clock / 500))
-        return self.typical(changes) * length**self._spread * drift, rewards
+        return self.typical(changes) * length**self._spread * drift, first_reward
 
     def run(self, changes, seed, cap):
-        needs, rewards = self.needs(changes, seed)
+        needs, first_reward = self.needs(changes, seed)
         needs = math.inf if self.goal is None or (self.compares_rates and seed >= confirmation.FIRST_SEED) else needs
         seconds = min(needs, cap, self.budget)
         if self.clock + seconds > self.dies_at:
@@ -118,7 +113,7 @@ class SimulatedGame:
             steps=steps,
             rate=rate,
             cycles=cycles,
-            first_reward=rewards[0],
+            first_reward=first_reward,
             episode_length=20,
         )
 
