@@ -140,6 +140,20 @@ def test_auto_stops_each_configuration_once_it_is_decided(tmp_path):
     assert {run.spec.configuration for run in again.to_train} == {"broken"}
 
 
+@pytest.mark.parametrize(("baseline_seeds", "code"), [(6, "medians-differ"), (12, "seeds-differ")])
+def test_a_note_says_why_a_speed_up_is_not_the_ratio_of_the_medians(tmp_path, baseline_seeds, code):
+    steps = {"base": [2, 3, 4, 40, 41, 42, *[2] * 6], "other": [1, 1, 1, 5, 5, 5]}
+    study = rollerball(tmp_path, configurations={"base": {}, "other": {"areas": 2}}, seeds="auto", goal={"reward": 1})
+    request = Request(studies=[study], results=tmp_path / "results", runtime="docker")
+    plan = plan_study(planned(study).loaded, request, Counter(base=baseline_seeds, other=6))
+    store_runs(study, lambda spec: {"steps": 1000 * steps[spec.configuration][spec.seed // 1000 - 1]}, made=plan)
+    summary, found = analysed(tmp_path)
+    assert summary.loc["other", "speedup"] == pytest.approx(32**0.5, rel=0.1)
+    notes = by_code(found["notes"])
+    assert notes.keys() & {"medians-differ", "seeds-differ"} == {code}
+    assert notes[code]["names"] == ["other"]
+
+
 def sequentially(estimate_at, most=30):
     for count in range(stats.FIRST_LOOK, most + 1):
         found = estimate_at(count, stats.tail_at_look(count))

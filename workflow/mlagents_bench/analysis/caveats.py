@@ -63,15 +63,30 @@ def _on_goal(summary: Summary) -> Iterator[Caveat]:
         yield Caveat("resolution", numbers={"steps": steps, "low": steps / max(rates), "high": steps / min(rates)})
     if paired := [name for name in summary.compared if summary.rows[name]["paired"]]:
         yield Caveat("paired", paired)
+    yield from _on_surprising_speedups(summary)
+
+
+def _on_surprising_speedups(summary: Summary) -> Iterator[Caveat]:
+    """Yields why a speed-up is far from the ratio of the two medians in the table."""
+    baseline = summary.manifest.baseline
+    on_other_seeds, on_all_runs = [], []
     for name in summary.compared[:TOP_ROWS]:
         row = summary.rows[name]
         if not row["median_seconds"]:
             continue
-        of_medians = summary.rows[manifest.baseline]["median_seconds"] / row["median_seconds"]
+        of_medians = summary.rows[baseline]["median_seconds"] / row["median_seconds"]
         are_finite = 0 < of_medians < math.inf and 0 < row["speedup"] < math.inf
-        if are_finite and not 1 / SURPRISING_RATIO < of_medians / row["speedup"] < SURPRISING_RATIO:
-            yield Caveat("medians-differ", [name], numbers={"of_medians": of_medians, "speedup": row["speedup"]})
-            return
+        if not are_finite or 1 / SURPRISING_RATIO < of_medians / row["speedup"] < SURPRISING_RATIO:
+            continue
+        arm = summary.arms[name]
+        if (arm.sequential or row["paired"]) and arm.by_seed.keys() != summary.arms[baseline].by_seed.keys():
+            on_other_seeds.append(name)
+        else:
+            numbers = {"of_medians": of_medians, "speedup": row["speedup"]}
+            on_all_runs.append(Caveat("medians-differ", [name], numbers=numbers))
+    if on_other_seeds:
+        yield Caveat("seeds-differ", on_other_seeds)
+    yield from on_all_runs[:1]
 
 
 def _on_having_no_goal(summary: Summary) -> Iterator[Caveat]:

@@ -31,6 +31,8 @@ SENTENCES = {
     "so their times are compared seed by seed, to the last step that both took.",
     "medians-differ": "The medians of {baseline} and {names} are {of_medians}× apart, but the speed-up is {speedup}×. "
     "The speed-up is the median ratio over all pairs of their runs, so it does not depend on one run of each.",
+    "seeds-differ": "{names} did not run all the same seeds as {baseline}. A speed-up is over the seeds that both "
+    "have, and a median is over all of a configuration's own, so go by the speed-up.",
     "curve-reused": "{runs} had been trained further, for another goal or budget, and gave only the curve: "
     "no model, evaluation or CPU time. --again trains afresh.",
     "resumed": "Resumed from a checkpoint: {names}. The time adds up over the parts of such a run, without the work "

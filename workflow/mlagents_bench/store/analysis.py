@@ -14,7 +14,7 @@ from mlagents_bench.store.layout import ANALYSIS, REPORT, RUNS, SCALARS, STUDY_F
 from mlagents_bench.store.manifest import PLANNED, Manifest, read_manifest
 from mlagents_bench.store.versioned import Damaged, Newer, Shape, read
 
-ANALYSIS_VERSION = 6  # raise it when the analysis changes, so that stored tables are made again. Nothing retrains.
+ANALYSIS_VERSION = 7  # raise it when the analysis changes, so that stored tables are made again. Nothing retrains.
 
 
 class Stamp(Shape):
