@@ -33,7 +33,7 @@ reference: STUDIES += config/examples/tune-rollerball.yaml
 reference: setup
 	set -e; for study in $(STUDIES); do \
 	  name=$$(basename $$study .yaml); \
-	  case $$name in tune-*) command="tune --time 60m"; name=$$name-tuned;; *) command=run;; esac; \
+	  case $$name in tune-*) command=tune; name=$$name-tuned;; *) command=run;; esac; \
 	  $(BIN)/mlagents-bench $$command $$study --engine $(ENGINE) --runtime $(RUNTIME); \
 	  $(BIN)/mlagents-bench publish --to results/.site; \
 	  mkdir -p results/reference; \
