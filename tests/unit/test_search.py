@@ -7,6 +7,7 @@ import numpy as np
 import optuna
 import pytest
 
+from mlagents_bench.commands import tune
 from mlagents_bench.store.search_state import TrialResult
 from mlagents_bench.tuning import confirmation, outputs, race, storage
 from mlagents_bench.tuning.space import BATCH_SIZE, SearchSpace
@@ -57,6 +58,27 @@ def test_where_nothing_differs_it_seldom_claims_a_gain(searches, within):
     print(f"{claims} claims and {confirmed} leaders in {searches} searches")
     assert confirmed > searches / 2  # the search itself is mostly fooled
     assert claims <= 0.05 * searches + 2  # 2.5% are expected for each trainer, and the count is random
+
+
+def test_the_progress_line_calls_that_trial_the_best_which_the_search_would_recommend():
+    found = search(game := SimulatedGame(0), 3600, within=FAST)
+    submit, passed_over = game.submit, []
+
+    def check(request, trial):
+        if found.best:
+            runs, status = found.history.state.runs, tune._status(found, 3600)
+            assert (
+                "confirming" in status or f"best trial-{found.history.runs_of(found.best.changes)[0].trial}," in status
+            )
+            if not found.best.seconds:
+                passed_over.extend(
+                    run for run in runs if found.rate_of(run.changes) > found.rate_of(found.best.changes)
+                )
+        submit(request, trial)
+
+    game.submit = check
+    found.run()
+    assert passed_over  # more agents had a higher rate, but not by enough
 
 
 def test_it_searches_on_the_fast_trainer_and_confirms_a_winner_for_each_trainer_against_the_stock_baseline():

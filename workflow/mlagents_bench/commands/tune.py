@@ -17,12 +17,12 @@ from mlagents_bench.store import ownership
 from mlagents_bench.study import durations, yamlfile
 from mlagents_bench.system import locks, processes
 from mlagents_bench.tuning import conclusion, outlook, storage
+from mlagents_bench.tuning.confirmation import Challenger
 from mlagents_bench.tuning.history import SearchHistory
 from mlagents_bench.tuning.problem import SEARCH_FOLDER, TuningProblem
 from mlagents_bench.tuning.runner import ScheduledRunner
 from mlagents_bench.tuning.search import Search
 from mlagents_bench.tuning.space import SearchSpace
-from mlagents_bench.tuning.throughput_search import SEEDS
 from mlagents_bench.wording import count, duration, number, span
 
 MAX_SECONDS = 366 * 24 * 3600
@@ -117,12 +117,11 @@ def _status(search: Search, limit: float) -> str:
     state, left = history.state, f"{duration(max(0, limit - history.spent))} left"
     if state.confirmation:
         return f"[{left}; confirming, {count(state.blocks, 'seed')} done]"
-    measured = [run for run in state.runs if run.seed in SEEDS and run.result.steady_rate]
-    if search.best and search.best.seconds:
-        best = f"trial-{history.runs_of(search.best.changes)[0].trial}, {span(search.best.seconds)}"
-    elif measured:
-        fastest = max(measured, key=lambda run: run.result.rate)
-        best = f"trial-{fastest.trial}, {number(fastest.result.rate)} steps/s"
+    changes, seconds = search.best or Challenger({})
+    if seconds:
+        best = f"trial-{history.runs_of(changes)[0].trial}, {span(seconds)}"
+    elif rate := search.rate_of(changes):
+        best = f"trial-{history.runs_of(changes)[0].trial}, {number(rate)} steps/s"
     else:
         best = "none yet"
     return f"[{left}; {count(len({run.trial for run in state.runs}), 'trial')}; best {best}]"

@@ -70,6 +70,10 @@ class Search:
         """mlagents-fast's rate over the stock trainer's: 0 if it fails, and None if either has no rate."""
         return self._rates.accelerator_gain if self.space.can_accelerate else None
 
+    def rate_of(self, changes: Changes) -> float:
+        """Returns a candidate's steps per second, or 0 if no short run has measured them."""
+        return self._rates.rate_of(changes)
+
     def run(self) -> tuple[ConfirmationPlan, SeedCounts]:
         """Returns the confirmation's plan and its completed seeds. Raises `TooShortError` if it cannot confirm."""
         state = self._state
