@@ -23,7 +23,7 @@ FROM_PYTHON = {
 HIDE_GPU = "import os; os.environ.update(CUDA_VISIBLE_DEVICES=str(-1))"
 STUDY_FACTORS = ("graphics", "cpus", "torch_threads", "accelerate", "adaptive", "device")
 INSTALL = (
-    "`mlagents-bench train` takes the same arguments as mlagents-fast, and needs no ML-Agents. To install "
+    "The command mlagents-bench train takes the same arguments as mlagents-fast, and needs no ML-Agents. To install "
     "mlagents-fast beside your own, run this in a clone of mlagents-bench: pip install ./workflow/accelerator"
 )
 BUILD = "YOUR_BUILD"
