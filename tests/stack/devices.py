@@ -32,6 +32,7 @@ def devices_under(asked):
         host = LearnerHost()
         host.new_tensor = lambda _: torch.zeros(1).device.type
         found.append(host.answer(Request("A", asked, "new_tensor", (), None)).result)
+        devices.forget_default_device()
 
     for work in (lambda: TrainerController.trainer_update_func(controller, SimpleNamespace(advance=advance)), answer):
         thread = threading.Thread(target=work)

@@ -46,8 +46,8 @@ def keep_tensors_on_chosen_device() -> None:
         _set_default_device(torch_utils.default_device())
         try:
             stock_trainer_update_func(controller, trainer)
-        finally:  # a default that outlives its thread can abort the process as Python exits
-            _set_default_device(torch_utils.torch.device("cpu"))
+        finally:
+            forget_default_device()
 
     torch_utils.set_torch_config = set_torch_config
     TrainerController.trainer_update_func = trainer_update_func
@@ -57,6 +57,11 @@ def _set_default_device(device: Any) -> None:
     """Sets the calling thread's default device. For the CPU it sets none, since any default slows PyTorch's calls."""
     if hasattr(torch_utils.torch, "set_default_device"):  # from PyTorch 2.0
         torch_utils.torch.set_default_device(None if device.type == "cpu" else device)
+
+
+def forget_default_device() -> None:
+    """Must be called before a thread ends. A default that outlives its thread can abort the process as Python exits."""
+    _set_default_device(torch_utils.torch.device("cpu"))
 
 
 def use(device: str) -> None:

@@ -161,6 +161,7 @@ def serve(connection: Any, inherited: Any, torch_threads: int) -> None:
         with suppress(EOFError, OSError):
             while True:
                 connection.send_bytes(pickle.dumps(host.answer(pickle.loads(connection.recv_bytes()))))
+        devices.forget_default_device()
 
     # After a fork, OpenMP would wait for ever for the workers that the first thread had in the parent. A new thread
     # gets new workers.
