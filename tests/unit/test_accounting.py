@@ -12,7 +12,9 @@ from harness.system import accounting
 
 @pytest.fixture
 def trainer():
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
+    command = [sys.executable, "-c", "print(flush=True); input()"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()  # Popen can return before the program has any memory, or a command line
         yield process
         process.kill()
 
