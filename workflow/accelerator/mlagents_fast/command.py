@@ -25,6 +25,7 @@ def install(listen: Address | None = None, adaptive: bool = False) -> None:
     versions.require_mlagents()
     from mlagents.trainers import learn
 
+    from mlagents_fast.checkpoints import load_without_gpu
     from mlagents_fast.devices import keep_tensors_on_chosen_device
     from mlagents_fast.factory import FastTrainerFactory, show_specs_to_factory
     from mlagents_fast.learners.adam import skip_compiler_import
@@ -42,6 +43,7 @@ def install(listen: Address | None = None, adaptive: bool = False) -> None:
 
     skip_compiler_import()
     keep_tensors_on_chosen_device()
+    load_without_gpu()
     report_while_training()
     show_specs_to_factory()
     # A plugin would not do: ML-Agents' plugins can replace a trainer, but not the environment manager.

@@ -40,6 +40,7 @@ from harness.system.interrupts import die_on_interrupt
 from harness.system.ports import free_ports
 from harness.trainers.arguments import TrainerArguments
 from harness.trainers.mlagents_checkpoints import Checkpointer, learning_trainer, prepare_to_load
+from mlagents_fast.checkpoints import load_without_gpu
 
 UPDATE_STAT = "Losses/Policy Loss"  # PPO, SAC and POCA report it once at the end of each update
 EPISODE_STAT = "Environment/Episode Length"  # reported once as each episode ends
@@ -203,6 +204,7 @@ def main(channel: socket.socket, arguments: TrainerArguments) -> None:
     torch.set_num_threads(arguments.threads)
     die_on_interrupt()  # ML-Agents would treat Ctrl-C as a normal end
     listen_on_loopback()
+    load_without_gpu()  # for an init_path from the user's own run
     monitor = MonitoredController.monitor = RunMonitor(spec, channel, "trainer/{}.onnx", arguments.host)
     MonitoredController.resumed_steps = spec.get("resumed", {}).get("steps", {})
     if "resumed" in spec:
