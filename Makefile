@@ -7,7 +7,7 @@ SUITE_STEPS ?= $(sort $(wildcard config/suite/steps/*.yaml))
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: first-look quick benchmark suite suite-steps reference reference-suite setup test-fast test test-slow test-cluster test-windows lint perf base-image pins
+.PHONY: first-look quick benchmark suite suite-steps reference reference-suite setup test-fast test test-slow test-cluster test-gpu test-windows lint perf base-image pins
 
 # Only the example scenes can be built with Unity.
 .DEFAULT_GOAL := $(if $(filter unity,$(ENGINE)),quick,first-look)
@@ -74,6 +74,9 @@ test-slow: .venv/dev.done
 
 test-cluster: .venv/dev.done
 	tests/cluster/run
+
+test-gpu: .venv/dev.done
+	$(BIN)/python -m pytest -m gpu
 
 test-windows: .venv/dev.done
 	tests/native/under-wine

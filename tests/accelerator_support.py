@@ -15,14 +15,14 @@ SAC = MATCH | {"trainer_type": "sac", "hyperparameters": {"batch_size": 16, "ste
 SAC["hyperparameters"] |= {"save_replay_buffer": True}
 
 
-def start_trainer(folder, side, *arguments, settings=PPO, steps=10**6, wrapper=()):
+def start_trainer(folder, side, *arguments, settings=PPO, steps=10**6, wrapper=(), stack="mlagents"):
     """Starts the "stock" or the "fast" trainer, with its output in the file `log`."""
     write(folder / "trainer.yaml", {"default_settings": settings | {"max_steps": steps}})
     with (folder / "log").open("w") as log:
         return subprocess.Popen(
             [*wrapper, "python3", TESTS / "stack" / "learn.py", side, "trainer.yaml", "--run-id=run", *arguments],
             cwd=folder,
-            env=stack_environment() | {MARK: str(folder), "PYTHONUNBUFFERED": "1"},
+            env=stack_environment(stack) | {MARK: str(folder), "PYTHONUNBUFFERED": "1"},
             stdout=log,
             stderr=log,
             start_new_session=True,

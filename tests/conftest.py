@@ -6,9 +6,10 @@ import pytest
 
 from mlagents_bench import assets, runtimes
 from mlagents_bench.runtimes import licence
+from mlagents_bench.system import host
 
 pytest.register_assert_rewrite("support")
-HEAVY = {"local_stack", "tf_agents_stack", "sb3_stack", "docker_image"}
+HEAVY = {"local_stack", "tf_agents_stack", "sb3_stack", "cuda_stack", "docker_image"}
 
 
 def need(condition, what):
@@ -64,6 +65,13 @@ def tf_agents_stack(own_cache):
 @pytest.fixture(scope="session")
 def sb3_stack(own_cache):
     return prepare_shared(own_cache, "local", "sb3", "stacks")
+
+
+@pytest.fixture(scope="session")
+def cuda_stack(own_cache):
+    assert host.has_gpu(), "nvidia-smi lists no GPU"
+    prepare_shared(own_cache, "local", "mlagents-cuda", "stacks")
+    return "mlagents-cuda"
 
 
 @pytest.fixture(scope="session")

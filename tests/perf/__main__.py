@@ -14,6 +14,7 @@ from gate import gate
 from intervals import gate_errors, overall_coverage
 from offline import importing, planning, reading, reporting
 from peer import peer
+from placement import placement
 from race import race_methods
 from relay import relay
 from suite import retention, suite_targets
@@ -23,7 +24,7 @@ from workloads import LONG, USUAL, WORKLOADS
 
 from accelerator import PAIRS, accelerator, gradients, learning
 
-EVERY = training, bridge, accelerator, gradients, learning, ablation, peer, estimates
+EVERY = training, bridge, accelerator, gradients, learning, ablation, peer, estimates, placement
 EVERY += planning, reading, importing, reporting, race_methods, overall_coverage, gate_errors, gate
 EVERY += watch_findings, watch_cost, relay, suite_targets, retention
 PARTS = {part.__name__: part for part in EVERY}

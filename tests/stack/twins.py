@@ -1,9 +1,12 @@
-"""Usage: twins.py FOLDER CASES_JSON. Trains each case with both trainers, from one seed, against the scripted player.
+"""Usage: twins.py FOLDER CASES_JSON [SIDES_JSON]. Trains each case twice, from one seed, against the scripted player.
 
 Prints, for each case and each thing that the two should share, how many numbers were compared and how far apart they
 are: the largest difference, over the largest magnitude in that array.
 
 A case with `resume` goes on to twice its steps, and each trainer then resumes the run that the other began.
+
+The two sides are the stock trainer and mlagents-fast, unless SIDES_JSON lists two others. In a side, `fast` chooses the
+trainer, `device` is its --torch-device, and `spare` is a device to which mlagents-fast moves all that it can.
 """
 
 import json
@@ -14,6 +17,7 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import gpu
 import numpy as np
 import onnx
 import onnxruntime
@@ -47,6 +51,7 @@ counts = Counter()
 def record(kind, name, value):
     """Records an array to compare. Arrays of the same name are numbered in order."""
     counts[kind, name] += 1
+    value = value.cpu() if torch.is_tensor(value) else value
     seen[kind][f"{name} {counts[kind, name]}"] = np.nan_to_num(np.array(value, np.float64), nan=NOT_A_NUMBER)
 
 
@@ -123,7 +128,7 @@ def record_gradients(optimizer):
     name = f"of {sum(weight.numel() for weight in weights)} weights"
     if counts["gradients", name] < FIRST_STEPS:
         gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
-        record("gradients", name, torch.cat([gradient.flatten() for gradient in gradients]).numpy())
+        record("gradients", name, torch.cat([gradient.flatten() for gradient in gradients]))
 
 
 def record_outputs(folder):
@@ -173,7 +178,7 @@ def record_outputs(folder):
 sent = defaultdict(list)
 
 
-def train(folder, case, fast, resumed):
+def train(folder, case, side, resumed):
     folder.mkdir(parents=True)
     sys.stdout = (folder / "out").open("w")
     settings = json.loads(json.dumps(case["settings"]).replace("DEMONSTRATION", str(folder / "a.demo")))
@@ -188,8 +193,10 @@ def train(folder, case, fast, resumed):
             behavior["max_steps"] *= 2
     (folder / "trainer.yaml").write_text(json.dumps(settings))
     listen_on_loopback()
-    if fast:
+    if side["fast"]:
         command.install()
+    if "spare" in side:
+        gpu.move_all_work_to(side["spare"])
     for trainer in (OnPolicyTrainer, OffPolicyTrainer):
         before(trainer, "_update_policy", record_stock_buffer)
     for learner in (PPOLearner, SACLearner):
@@ -200,6 +207,7 @@ def train(folder, case, fast, resumed):
     with free_ports(1) as port:
         arguments = [folder / "trainer.yaml", "--env", PLAYER, "--base-port", port, "--seed", 7, "--run-id", "run"]
         arguments += ["--results-dir", folder, *(["--resume"] if resumed else [])]
+        arguments += ["--torch-device", side["device"]] if "device" in side else []
         arguments += ["--env-args", "--answers", folder / "answers", "--game", json.dumps(case["game"])]
         arguments += ["--channels-last"] if CHANNELS_LAST else []
         learn.run_cli(learn.parse_command_line(list(map(str, arguments))))
@@ -223,21 +231,26 @@ def gap(ours, theirs):
 
 
 def compare(folder, case, resumed=(None, None)):
-    """Trains with both trainers. Returns their folders, and the gap in each kind of number."""
-    folders = [folder / "stock", folder / "fast"]
-    both = [multiprocessing.Process(target=train, args=(folders[fast], case, fast, resumed[fast])) for fast in (0, 1)]
+    """Trains both sides. Returns their folders, and the gap in each kind of number."""
+    folders = [folder / "first", folder / "second"]
+    both = [multiprocessing.Process(target=train, args=(folders[n], case, SIDES[n], resumed[n])) for n in (0, 1)]
     for process in both:
         process.start()
     for process in both:
         process.join()
         assert process.exitcode == 0, folder.name
-    stock, fast = (pickle.loads((folder / "seen").read_bytes()) for folder in folders)
-    return folders, {kind: gap(fast.get(kind, {}), stock[kind]) for kind in stock if stock[kind]}
+    first, second = (pickle.loads((folder / "seen").read_bytes()) for folder in folders)
+    return folders, {kind: gap(second.get(kind, {}), first[kind]) for kind in first if first[kind]}
 
 
-found = {}
-for name, case in json.loads(sys.argv[2]).items():
-    folders, found[name] = compare(Path(sys.argv[1], name), case)
-    if case.get("resume"):
-        _, found[f"{name}, resumed"] = compare(Path(sys.argv[1], f"{name}-resumed"), case, folders[::-1])
-print(json.dumps(found))
+SIDES = [{"fast": False}, {"fast": True}]
+if sys.argv[3:]:  # the learners' process imports this file too
+    SIDES = json.loads(sys.argv[3])
+    gpu.draw_on_the_cpu()
+if __name__ == "__main__":
+    found = {}
+    for name, case in json.loads(sys.argv[2]).items():
+        folders, found[name] = compare(Path(sys.argv[1], name), case)
+        if case.get("resume"):
+            _, found[f"{name}, resumed"] = compare(Path(sys.argv[1], f"{name}-resumed"), case, folders[::-1])
+    print(json.dumps(found))
