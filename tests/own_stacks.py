@@ -64,9 +64,13 @@ def release_20_as_most_have_it(cache):
 
 
 def newest_libraries(cache):
-    """The newest Python and PyTorch that 1.2 allows, with today's gRPC, protobuf and NumPy. It has no ML-Agents."""
+    """The newest Python and PyTorch that 1.2 allows, with today's gRPC, protobuf and NumPy. It has no ML-Agents.
+
+    Its Pillow is the last with which ML-Agents can read a camera's PNG.
+    """
     conda = ["python 3.12.*", "pytorch 2.13.* cpu_generic*", "numpy >=2", "setuptools <81"]
-    return build(cache, conda, ["grpcio", "protobuf>=6", "tensorboard", "onnx", "onnxruntime"], ["six"])
+    packages = ["grpcio", "protobuf>=6", "tensorboard", "onnx", "onnxruntime", "pillow<13"]
+    return build(cache, conda, packages, ["six"])
 
 
 def over_ours(prefix, *packages, base=None):

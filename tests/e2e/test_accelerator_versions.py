@@ -115,6 +115,13 @@ def test_the_check_passes_every_algorithm_and_signal(tmp_path, release):
     assert difference(release, tmp_path, **behaviors) is None
 
 
+def test_a_game_without_a_camera_takes_the_fast_path_where_mlagents_cannot_read_png(tmp_path, local_stack, own_cache):
+    prefix = own_stacks.like_1_2(tmp_path / "env", own_cache[0])
+    own_stacks.pip(prefix, "--no-deps", "--ignore-installed", "pillow==13.1.0")
+    log = train(prefix, tmp_path, steps=400)
+    assert "Match takes the fast path" in log and FALLBACK not in log
+
+
 def test_a_recent_grpc_aborts_no_game_that_an_old_python_starts(tmp_path, local_stack, own_cache):
     prefix = own_stacks.release_20_as_most_have_it(own_cache[0])
     assert python(prefix, tmp_path, "-c", START_MANY_GAMES).split() == ["0"] * 200

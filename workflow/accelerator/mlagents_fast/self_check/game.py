@@ -7,6 +7,7 @@ import itertools
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import grpc
@@ -18,12 +19,15 @@ from mlagents_envs.communicator_objects.observation_pb2 import PNG
 from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
 from mlagents_envs.communicator_objects.unity_to_external_pb2_grpc import UnityToExternalProtoStub
 from mlagents_envs.environment import UnityEnvironment
+from mlagents_envs.rpc_utils import process_pixels
 from PIL import Image
 
 AGENTS = 4  # of each team
 EPISODE_END_CHANCE = 0.1
 DEMONSTRATION_STEPS = 24
 STATUS_OK = 200
+CAMERA_SHAPE = [3, 3, 3]  # it is valid whether the channels come first or last
+CAMERA_VALUES = 27
 
 
 class Team(NamedTuple):
@@ -39,6 +43,22 @@ def _brain_parameters(team: Team) -> Any:
     return BrainParametersProto(brain_name=team.behavior_id, is_training=True, action_spec=actions)
 
 
+def _png(pixels: bytes) -> bytes:
+    picture = io.BytesIO()
+    Image.frombytes("RGB", (3, 3), pixels).save(picture, "PNG")
+    return picture.getvalue()
+
+
+@lru_cache(maxsize=None)
+def _mlagents_reads_png() -> bool:
+    """Its reader fails with Pillow 13, in both trainers alike. A game that sends no PNG still takes the fast path."""
+    try:
+        process_pixels(_png(bytes(CAMERA_VALUES)), 3)
+    except Exception:
+        return False
+    return True
+
+
 def _fill_agent_info(info: Any, team: Team, generator: random.Random) -> None:
     info.reward = generator.uniform(-1, 1)
     info.action_mask.extend([False, generator.random() < 0.3, False])
@@ -46,10 +66,12 @@ def _fill_agent_info(info: Any, team: Team, generator: random.Random) -> None:
     if team.group_id:
         info.group_id = team.group_id
         info.group_reward = generator.random()
-    if team.has_camera:  # 3 by 3 by 3 is a valid shape whether the channels come first or last
-        picture = io.BytesIO()
-        Image.frombytes("RGB", (3, 3), bytes(generator.randrange(256) for _ in range(27))).save(picture, "PNG")
-        info.observations.add(shape=[3, 3, 3], compression_type=PNG, compressed_data=picture.getvalue())
+    if team.has_camera:
+        pixels = bytes(generator.randrange(256) for _ in range(CAMERA_VALUES))
+        if _mlagents_reads_png():
+            info.observations.add(shape=CAMERA_SHAPE, compression_type=PNG, compressed_data=_png(pixels))
+        else:
+            info.observations.add(shape=CAMERA_SHAPE).float_data.data.extend([value / 255 for value in pixels])
 
 
 def messages(teams: Sequence[Team]) -> Iterator[Any]:
