@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import itertools
+import math
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -27,7 +28,7 @@ EPISODE_END_CHANCE = 0.1
 DEMONSTRATION_STEPS = 24
 STATUS_OK = 200
 CAMERA_SHAPE = [3, 3, 3]  # it is valid whether the channels come first or last
-CAMERA_VALUES = 27
+CAMERA_VALUES = math.prod(CAMERA_SHAPE)
 
 
 class Team(NamedTuple):
